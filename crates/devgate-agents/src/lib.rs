@@ -1,0 +1,1 @@
+//! Drives coding agents without a terminal.

@@ -1,0 +1,1 @@
+//! The devgate pipeline as a pure function of a run's journal.

@@ -1,0 +1,1 @@
+//! Carries out devgate's pipeline and keeps its journal.

@@ -1,0 +1,1 @@
+//! Forges and issue trackers behind two traits.

@@ -1,0 +1,1 @@
+//! The files, PR blocks and comments that devgate reads and writes.

@@ -1,0 +1,1 @@
+//! The git command line, typed, and the trees that devgate works in.

@@ -1,0 +1,1 @@
+//! Finds tests in source code, and the ways a change weakens them.

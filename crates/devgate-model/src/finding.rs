@@ -1,0 +1,76 @@
+//! What the guard says about a change to tests or checks.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Rule {
+    OldTestFails,
+    ApiRemoved,
+    TestDeleted,
+    TestNotRun,
+    TestSkipped,
+    TestFocused,
+    AssertionRemoved,
+    AssertionLoosened,
+    ExpectedChanged,
+    SnapshotChanged,
+    RunnerNarrowed,
+    CheckNeutered,
+    CiNeutered,
+    SuppressionAdded,
+    ExitHook,
+    SubjectMocked,
+    TestAwareCode,
+    RulesChanged,
+    /// Something that the guard could not read or run, and so did not judge.
+    NotAnalysed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    Note,
+    /// Blocks until the change is declared.
+    Declare,
+    /// Blocks until a person accepts it.
+    Ask,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GuardFinding {
+    pub rule: Rule,
+    pub effect: Effect,
+    pub file: String,
+    pub line: Option<usize>,
+    /// The test's id, or its suite path and name.
+    pub test: Option<String>,
+    /// One sentence that names the test and says what happened to it.
+    pub message: String,
+    /// The expectation before and after, as short source text.
+    pub old: Option<String>,
+    pub new: Option<String>,
+}
+
+impl GuardFinding {
+    /// Running the tests may yet turn this finding into a note.
+    pub fn awaits_replay(&self) -> bool {
+        use Rule::{CheckNeutered, ExpectedChanged, RunnerNarrowed, SnapshotChanged};
+        matches!(self.rule, ExpectedChanged | SnapshotChanged | RunnerNarrowed | CheckNeutered)
+    }
+}

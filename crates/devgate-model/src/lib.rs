@@ -1,0 +1,9 @@
+//! The values that every part of devgate shares.
+
+pub mod agent;
+pub mod change;
+pub mod check;
+pub mod finding;
+pub mod ids;
+pub mod proof;
+pub mod text;

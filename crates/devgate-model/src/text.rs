@@ -1,0 +1,63 @@
+//! Bytes to text, and text to a bounded size.
+
+use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
+
+/// The most that a task, plan, report or settings file may hold.
+pub const INPUT_LIMIT: usize = 1 << 20;
+
+/// Reads UTF-8, or whatever a byte-order mark names. `None` when the bytes are neither.
+pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    (!malformed).then_some(text)
+}
+
+/// As [`decode`], with U+FFFD for what cannot be read.
+pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// At most `limit` characters on one line, ending in `…` when cut.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    if line.chars().nth(limit).is_none() {
+        return line;
+    }
+    let kept: String = line.chars().take(limit.saturating_sub(1)).collect();
+    format!("{}…", kept.trim_end())
+}
+
+/// About `limit` bytes: the start, and more of the end, where failures are summed up.
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let head = text.floor_char_boundary(limit / 4);
+    let tail = text.ceil_char_boundary(text.len() - (limit - limit / 4));
+    format!("{}\n[… {} bytes cut …]\n{}", &text[..head], tail - head, &text[tail..]).into()
+}
+
+/// The first 12 hex digits of the SHA-256.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes)[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_fall_on_whole_characters() {
+        assert_eq!(one_line("日本\n語 🌲🌲", 6), "日本 語…");
+        assert_eq!(clip(&"é".repeat(50), 9), "é\n[… 92 bytes cut …]\nééé");
+    }
+
+    #[test]
+    fn a_byte_order_mark_picks_the_encoding() {
+        assert_eq!(decode(b"\xff\xfea\0").unwrap(), "a");
+        assert_eq!(decode(b"\xef\xbb\xbfa").unwrap(), "a");
+        assert_eq!(decode(b"caf\xe9"), None);
+    }
+}

@@ -1,0 +1,1 @@
+//! Runs new tests on old code, and old tests on new code.

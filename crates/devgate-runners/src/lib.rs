@@ -1,0 +1,1 @@
+//! Detects a project's checks, runs them and reads each test's result.

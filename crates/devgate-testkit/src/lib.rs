@@ -1,0 +1,3 @@
+//! Servers and installed programs for devgate's tests.
+
+pub mod tools;
