@@ -68,6 +68,10 @@ pub struct CheckRun {
     pub log: PathBuf,
     /// `None` when no known test runner ran.
     pub tests: Option<TestRun>,
+    /// Set when the command ran project code from outside the tree, and says which. Such a run
+    /// shows nothing about the commit, whatever its exit code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub foreign_code: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
