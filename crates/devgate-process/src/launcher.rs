@@ -1,0 +1,117 @@
+//! How children start: their supervisor, sandbox, environment and lock.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::environment::Environment;
+use crate::{Error, Process, Sandbox};
+
+#[derive(Clone)]
+pub struct Launcher {
+    exe: PathBuf,
+    pub(crate) environment: Environment,
+    pub(crate) sandbox: Option<Sandbox>,
+    pub(crate) allowed: Vec<PathBuf>,
+    pub(crate) lock: Option<PathBuf>,
+}
+
+impl Launcher {
+    /// Supervised but not sandboxed. Children get this process's environment without tokens, the
+    /// SSH agent, credential helpers and git's repository variables.
+    pub fn new(devgate_exe: PathBuf) -> Self {
+        Self::inheriting(devgate_exe, std::env::vars_os())
+    }
+
+    /// As [`Launcher::new`], with `variables` in place of this process's environment.
+    pub fn inheriting(
+        devgate_exe: PathBuf,
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
+        let environment = Environment::for_children(variables);
+        Self { exe: devgate_exe, environment, sandbox: None, allowed: Vec::new(), lock: None }
+    }
+
+    pub fn exe(&self) -> &Path {
+        &self.exe
+    }
+
+    pub fn confined(mut self, sandbox: Sandbox) -> Self {
+        self.sandbox = Some(sandbox);
+        self
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.sandbox.is_some()
+    }
+
+    /// Makes `path` writable, even below a protected path. It must exist when a child starts.
+    pub fn allow(mut self, path: impl Into<PathBuf>) -> Self {
+        self.allowed.push(path.into());
+        self
+    }
+
+    /// Takes back [`Launcher::allow`] for `path` and protects it.
+    pub fn deny(mut self, path: &Path) -> Self {
+        self.allowed.retain(|allowed| allowed != path);
+        if let Some(sandbox) = &mut self.sandbox {
+            sandbox.protected.push(path.to_owned());
+        }
+        self
+    }
+
+    /// A private, writable `TMPDIR`, created if it is missing.
+    pub fn temp_dir(self, dir: PathBuf) -> Self {
+        self.env("TMPDIR", &dir).allow(dir)
+    }
+
+    /// Each supervisor keeps a shared lock on this file until all its descendants are dead.
+    pub fn holding(mut self, lock_file: PathBuf) -> Self {
+        self.lock = Some(lock_file);
+        self
+    }
+
+    pub fn env(mut self, key: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.environment.set(key, value);
+        self
+    }
+
+    /// The value that children get, unless it is empty.
+    pub fn var(&self, key: &str) -> Option<&OsStr> {
+        self.environment.get(key)
+    }
+
+    /// Expands `$VARIABLE/rest` as children would, with the usual default of a tool's folder.
+    pub fn path(&self, template: &str) -> Option<PathBuf> {
+        self.environment.path(template)
+    }
+
+    pub fn shell(&self, command: &str) -> Process {
+        self.program("/bin/sh").args(["-c", command])
+    }
+
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Process {
+        Process::new(self.clone(), program.as_ref())
+    }
+
+    /// Checks that a child can write where it may, and cannot where it may not.
+    pub async fn probe(&self) -> Result<(), Error> {
+        let folder = tempfile::tempdir()?;
+        let open = folder.path().join("open");
+        fs_err::create_dir(&open)?;
+        let mut sandbox = self.sandbox.clone().unwrap_or_default();
+        sandbox.protected.push(folder.path().to_owned());
+        let launcher = self.clone().confined(sandbox).allow(&open);
+        let writes = launcher.shell("echo > open/file; echo > file").dir(folder.path());
+        let finished = writes.deadline(Duration::from_secs(30)).run().await?;
+        if !open.join("file").exists() {
+            let output = finished.output.trim();
+            return Err(Error::Sandbox(format!("a test command could not write: {output}")));
+        }
+        if folder.path().join("file").exists() {
+            return Err(Error::Sandbox("a test command wrote to a protected folder".into()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,113 @@
+//! Where tools keep their caches, and where people keep their credentials.
+
+use std::path::PathBuf;
+
+use crate::environment::Environment;
+
+const SYSTEM: &[&str] = &[
+    "/tmp",
+    "/var/tmp",
+    "/dev/shm",
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/tty",
+    "/dev/ptmx",
+    "/dev/pts",
+];
+
+/// Never a folder on `PATH`, nor one that holds a tool's settings.
+const CACHE_FOLDERS: &[&str] = &[
+    "$XDG_CACHE_HOME",
+    #[cfg(target_os = "macos")]
+    "$HOME/Library/Caches",
+    "$CARGO_HOME/registry",
+    "$CARGO_HOME/git",
+    "$SCCACHE_DIR",
+    "$CCACHE_DIR",
+    "$HOME/.npm",
+    "$npm_config_cache",
+    "$NPM_CONFIG_CACHE",
+    "$COREPACK_HOME",
+    "$PNPM_HOME/store",
+    "$npm_config_store_dir",
+    "$XDG_STATE_HOME/pnpm",
+    "$YARN_CACHE_FOLDER",
+    "$YARN_GLOBAL_FOLDER",
+    "$BUN_INSTALL/install/cache",
+    "$BUN_INSTALL_CACHE_DIR",
+    "$PIP_CACHE_DIR",
+    "$UV_CACHE_DIR",
+    "$POETRY_CACHE_DIR",
+    "$PRE_COMMIT_HOME",
+    "$GOPATH/pkg",
+    "$GOMODCACHE",
+    "$GOCACHE",
+    "$GOTMPDIR",
+    "$HOME/.m2/repository",
+    "$MAVEN_USER_HOME/wrapper",
+    "$GRADLE_USER_HOME/.tmp",
+    "$GRADLE_USER_HOME/caches",
+    "$GRADLE_USER_HOME/daemon",
+    "$GRADLE_USER_HOME/jdks",
+    "$GRADLE_USER_HOME/native",
+    "$GRADLE_USER_HOME/notifications",
+    "$GRADLE_USER_HOME/workers",
+    "$GRADLE_USER_HOME/wrapper",
+];
+
+const CACHE_LOCKS: &[&str] = &["$CARGO_HOME/.package-cache", "$CARGO_HOME/.package-cache-mutate"];
+
+const SECRETS: &[&str] = &[
+    "$HOME/.ssh",
+    "$HOME/.netrc",
+    "$NETRC",
+    "$HOME/.git-credentials",
+    "$XDG_CONFIG_HOME/git/credentials",
+    "$HOME/.config/gh/hosts.yml",
+    "$XDG_CONFIG_HOME/gh/hosts.yml",
+    "$GH_CONFIG_DIR/hosts.yml",
+    "$XDG_CONFIG_HOME/hub",
+    "$XDG_CONFIG_HOME/glab-cli",
+    "$GLAB_CONFIG_DIR/config.yml",
+    "$HOME/.python-gitlab.cfg",
+    "$XDG_CONFIG_HOME/tea",
+    "$HOME/.tea",
+    "$XDG_DATA_HOME/forgejo-cli",
+    "$XDG_CONFIG_HOME/.jira",
+    "$HOME/.jira.d",
+    "$XDG_CONFIG_HOME/linear",
+    "$HOME/Library/Application Support/glab-cli",
+    "$HOME/Library/Application Support/tea",
+];
+
+/// The temporary folders, devices and caches that are `wanted`. Missing caches are created, since
+/// a child could not do so itself.
+pub fn shared(environment: &Environment, wanted: impl Fn(&PathBuf) -> bool) -> Vec<PathBuf> {
+    let expand = |templates| expand(environment, templates).filter(&wanted).collect::<Vec<_>>();
+    let (folders, locks) = (expand(CACHE_FOLDERS), expand(CACHE_LOCKS));
+    // Under a read-only home the tool fails as it would without a sandbox.
+    for folder in folders.iter().filter(|folder| !folder.exists()) {
+        let _ = std::fs::create_dir_all(folder);
+    }
+    for lock in locks.iter().filter(|lock| !lock.exists()) {
+        let _ = std::fs::File::create_new(lock);
+    }
+    [expand(SYSTEM), folders, locks].concat()
+}
+
+/// With the links inside those that are folders, as a dotfile manager leaves them.
+pub fn secrets(environment: &Environment) -> Vec<PathBuf> {
+    let places: Vec<_> = expand(environment, SECRETS).collect();
+    let entries = places.iter().filter_map(|place| place.read_dir().ok()).flatten().flatten();
+    let links: Vec<_> =
+        entries.map(|entry| entry.path()).filter(|path| path.is_symlink()).collect();
+    // `NETRC=/dev/null` is no secret.
+    places.into_iter().chain(links).filter(|path| path.is_file() || path.is_dir()).collect()
+}
+
+fn expand(environment: &Environment, templates: &[&str]) -> impl Iterator<Item = PathBuf> {
+    templates.iter().filter_map(|template| environment.path(template))
+}

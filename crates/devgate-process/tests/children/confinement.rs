@@ -1,0 +1,152 @@
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+
+use devgate_process::{Finished, Launcher, Sandbox, denied_write_hint};
+use libtest_mimic::Trial;
+use tempfile::TempDir;
+
+use crate::{exe, launcher, trials};
+
+pub fn all() -> Vec<Trial> {
+    trials![
+        the_probe_passes,
+        only_the_tree_temporary_files_and_caches_are_writable,
+        credentials_are_unreadable,
+        an_inherited_temporary_folder_stays_writable,
+        a_variable_cannot_open_a_protected_path,
+        the_user_can_add_a_path_and_a_denial_says_so,
+        a_denied_tree_is_read_only,
+    ]
+}
+
+/// A home, a checkout and devgate's state, all below the temporary folder.
+struct Machine(TempDir);
+
+impl Machine {
+    fn new() -> Self {
+        let machine = Self(tempfile::tempdir().unwrap());
+        for file in ["home/.profile", "checkout/.git/config", "state/journal", "state/tree/file"] {
+            machine.write(file);
+        }
+        machine
+    }
+
+    fn path(&self, relative: &str) -> PathBuf {
+        self.0.path().join(relative)
+    }
+
+    fn write(&self, relative: &str) {
+        fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
+        fs::write(self.path(relative), "text").unwrap();
+    }
+
+    fn launcher(&self, writable: &[&str]) -> Launcher {
+        let path = std::env::var_os("PATH").unwrap().into();
+        let sandbox = Sandbox {
+            protected: vec![self.path("checkout"), self.path("state")],
+            writable: writable.iter().map(|path| self.path(path)).collect(),
+        };
+        let launcher = Launcher::inheriting(exe(), [("HOME", self.path("home")), ("PATH", path)]);
+        launcher.confined(sandbox).allow(self.path("state/tree"))
+    }
+
+    async fn run(&self, launcher: &Launcher, script: &str) -> Finished {
+        launcher.shell(script).dir(self.path("state/tree")).run().await.unwrap()
+    }
+
+    async fn permits(&self, launcher: &Launcher, scripts: &[&str]) {
+        for script in scripts {
+            let finished = self.run(launcher, script).await;
+            assert!(finished.exit.success(), "{script}: {}", finished.output);
+        }
+    }
+
+    async fn refuses(&self, launcher: &Launcher, scripts: &[&str]) {
+        for script in scripts {
+            let Finished { exit, output, .. } = self.run(launcher, script).await;
+            assert!(!exit.success() && denied_write_hint(&output).is_some(), "{script}: {output}");
+        }
+    }
+}
+
+async fn the_probe_passes() {
+    launcher().probe().await.unwrap();
+}
+
+async fn only_the_tree_temporary_files_and_caches_are_writable() {
+    let machine = Machine::new();
+    machine.write("home/.cargo/bin/cargo");
+    machine.write("sibling/file");
+    symlink(machine.path("checkout"), machine.path("link")).unwrap();
+    let launcher = machine.launcher(&[]);
+    let permitted = [
+        "mkdir a b && echo > a/f && ln a/f b/f && mv a b",
+        "f=$(mktemp) && echo x > $f && cat $f > /dev/null && echo > /dev/stderr",
+        "touch ~/.cache/x ~/.npm/x ~/.cargo/registry/x ~/.m2/repository/x ../../sibling/x",
+        "python3 -c 'import os, multiprocessing; os.openpty(); multiprocessing.Lock()'",
+    ];
+    machine.permits(&launcher, &permitted).await;
+    let refused = [
+        "echo >> ~/.profile",
+        "touch ~/new",
+        "echo > ~/.cargo/bin/cargo",
+        "touch ~/.cargo/config.toml",
+        "touch ../../checkout/new",
+        "touch ../../link/new",
+        "rm ../../checkout/.git/config",
+        "mv ../../checkout ../../moved",
+        "echo > ../journal",
+        "ln -s ../journal link && echo > link",
+    ];
+    machine.refuses(&launcher, &refused).await;
+}
+
+async fn credentials_are_unreadable() {
+    let machine = Machine::new();
+    for file in [".ssh/id", ".config/gh/hosts.yml", ".git-credentials", "dotfiles/key"] {
+        machine.write(&format!("home/{file}"));
+    }
+    symlink(machine.path("home/dotfiles/key"), machine.path("home/.ssh/key")).unwrap();
+    let launcher = machine.launcher(&[]);
+    let reads = ["cat ~/.ssh/id", "cat ~/.ssh/key", "cat ~/.config/gh/*", "cat ~/.git-credentials"];
+    machine.refuses(&launcher, &reads).await;
+    let others = ["cat ~/.profile ../../checkout/.git/config", "echo > new && cat new $(mktemp)"];
+    machine.permits(&launcher, &others).await;
+}
+
+async fn an_inherited_temporary_folder_stays_writable() {
+    let machine = Machine::new();
+    machine.write("home/tmp/file");
+    let launcher = machine.launcher(&[]).env("TMPDIR", machine.path("home/tmp"));
+    machine.permits(&launcher, &["touch $TMPDIR/new"]).await;
+    assert!(machine.path("home/tmp/new").exists());
+}
+
+async fn a_variable_cannot_open_a_protected_path() {
+    let machine = Machine::new();
+    for name in ["TMPDIR", "XDG_CACHE_HOME"] {
+        for folder in ["", "home", "checkout", "checkout/.git"] {
+            let launcher = machine.launcher(&[]).env(name, machine.path(folder));
+            machine.refuses(&launcher, &["touch ~/new", "touch ../../checkout/.git/new"]).await;
+            machine.permits(&launcher, &["mktemp"]).await;
+        }
+    }
+}
+
+async fn the_user_can_add_a_path_and_a_denial_says_so() {
+    let machine = Machine::new();
+    machine.write("home/data/file");
+    let output = machine.run(&machine.launcher(&[]), "touch ~/data/new").await.output;
+    let hint = denied_write_hint(&output).unwrap();
+    assert!(hint.contains("home/data/new") && hint.contains("[sandbox] writable"), "{hint}");
+    assert_eq!(denied_write_hint("assertion failed"), None);
+    machine.permits(&machine.launcher(&["home/data"]), &["touch ~/data/new"]).await;
+}
+
+async fn a_denied_tree_is_read_only() {
+    let machine = Machine::new();
+    let launcher = machine.launcher(&[]).deny(&machine.path("state/tree"));
+    machine.refuses(&launcher, &["echo > file"]).await;
+    machine.permits(&launcher, &["cat file"]).await;
+}
