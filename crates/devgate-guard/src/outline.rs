@@ -1,0 +1,130 @@
+//! A source file as every language's module describes it.
+
+use std::ops::Range;
+
+use crate::tokens::Tokens;
+
+#[derive(Debug, Default)]
+pub struct Outline {
+    pub tests: Vec<Function>,
+    /// Every other function of the test side: helpers, fixtures and hooks.
+    pub helpers: Vec<Function>,
+    /// The test side's statements outside functions.
+    pub scopes: Vec<Scope>,
+    /// Rust's `mod name;` items, with their attributes.
+    pub modules: Vec<(String, Vec<Mark>)>,
+    pub imports: Vec<Import>,
+    pub definitions: Vec<Definition>,
+    /// Where the test items of a file of code are.
+    pub test_ranges: Vec<Range<usize>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// The enclosing modules, classes or suites, then its own name.
+    pub path: Vec<String>,
+    pub line: usize,
+    pub range: Range<usize>,
+    /// Its own attributes, decorators and modifiers, and those of what encloses it.
+    pub marks: Vec<Mark>,
+    pub parameters: Vec<Parameter>,
+    pub body: Vec<Step>,
+    /// The body as written.
+    pub tokens: Tokens,
+}
+
+impl Function {
+    pub fn name(&self) -> &str {
+        self.path.last().map_or("", String::as_str)
+    }
+
+    pub fn scope(&self) -> &[String] {
+        self.path.split_last().map_or(&[], |(_, scope)| scope)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    /// A name, or a pattern of names.
+    pub pattern: Tokens,
+    pub default: Tokens,
+}
+
+#[derive(Clone, Debug)]
+pub struct Mark {
+    pub line: usize,
+    pub tokens: Tokens,
+}
+
+#[derive(Debug)]
+pub struct Scope {
+    pub path: Vec<String>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug)]
+pub struct Import {
+    pub name: String,
+    pub from: String,
+}
+
+/// A name that the code side gives to something.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Definition {
+    /// The type or class that has it; empty at the top level.
+    pub owner: String,
+    pub name: String,
+    pub parameters: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub line: usize,
+    pub range: Range<usize>,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// An expression, and the functions written inside it.
+    Do {
+        tokens: Tokens,
+        closures: Vec<Function>,
+    },
+    Bind {
+        pattern: Tokens,
+        value: Tokens,
+        closures: Vec<Function>,
+    },
+    /// Also an arm of a `match` or `switch`.
+    If {
+        condition: Tokens,
+        then: Vec<Step>,
+        otherwise: Vec<Step>,
+    },
+    Loop {
+        pattern: Tokens,
+        over: Tokens,
+        body: Vec<Step>,
+    },
+    Try {
+        body: Vec<Step>,
+        handlers: Vec<Handler>,
+    },
+    With {
+        context: Tokens,
+        body: Vec<Step>,
+    },
+    /// `return`, `continue` or `break`.
+    Leave {
+        tokens: Tokens,
+    },
+    Define(Function),
+}
+
+#[derive(Clone, Debug)]
+pub struct Handler {
+    /// The exception types; empty for all.
+    pub catches: Tokens,
+    pub body: Vec<Step>,
+}

@@ -1,0 +1,122 @@
+//! Both versions of each changed file, decoded and outlined.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use devgate_model::change::{FileChange, FileKind, Version};
+use devgate_model::text::decode_lossy;
+use rayon::prelude::*;
+use tree_sitter::Tree;
+
+use crate::language::reparse;
+use crate::outline::Outline;
+use crate::{Language, Side, side, syntax};
+
+/// Larger source files are generated or data.
+const SIZE_LIMIT: usize = 4 << 20;
+
+pub struct Source<'a> {
+    pub path: &'a str,
+    pub text: Cow<'a, str>,
+    pub language: Option<Language>,
+    pub side: Side,
+    pub outline: Outline,
+    /// Why the outline may lack something.
+    pub fault: Option<&'static str>,
+}
+
+pub struct Edit<'a> {
+    pub old: Option<Source<'a>>,
+    pub new: Option<Source<'a>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Commit {
+    Base,
+    Head,
+}
+
+impl<'a> Edit<'a> {
+    pub fn read_all(changes: &'a [FileChange]) -> Vec<Self> {
+        changes.par_iter().map(Self::read).collect()
+    }
+
+    pub fn read(change: &'a FileChange) -> Self {
+        let mut old = change.old.as_ref().map(Source::of_version);
+        let mut new = change.new.as_ref().map(Source::of_version);
+        let tree = old.as_mut().and_then(|old| old.parse(None));
+        if let Some(new) = &mut new {
+            let same_grammar = |old: &&Source| old.path == new.path && old.fault.is_none();
+            let earlier =
+                old.as_ref().filter(same_grammar).map(|old| &*old.text).zip(tree.as_ref());
+            new.parse(earlier);
+        }
+        Self { old, new }
+    }
+
+    pub fn at(&self, commit: Commit) -> Option<&Source<'a>> {
+        match commit {
+            Commit::Base => self.old.as_ref(),
+            Commit::Head => self.new.as_ref(),
+        }
+    }
+}
+
+impl<'a> Source<'a> {
+    pub fn read(path: &'a str, bytes: &'a [u8]) -> Self {
+        let mut source = Self::unparsed(path, bytes);
+        source.parse(None);
+        source
+    }
+
+    fn of_version(version: &'a Version) -> Self {
+        let source = Self::unparsed(&version.path, &version.bytes);
+        let is_file = matches!(version.kind, FileKind::Regular | FileKind::Executable);
+        Self { language: source.language.filter(|_| is_file), ..source }
+    }
+
+    fn unparsed(path: &'a str, bytes: &'a [u8]) -> Self {
+        let (text, outline) = (decode_lossy(bytes), Outline::default());
+        Self { path, text, language: Language::of(path), side: side(path), outline, fault: None }
+    }
+
+    fn parse(&mut self, earlier: Option<(&str, &Tree)>) -> Option<Tree> {
+        let language = self.language?;
+        if self.text.len() > SIZE_LIMIT {
+            self.fault = Some("is larger than 4 MiB");
+            return None;
+        }
+        let Some(tree) = reparse(language, self.path, &self.text, earlier) else {
+            self.fault = Some("does not parse");
+            return None;
+        };
+        let (outline, is_whole) = syntax::outline(language, self.side, &self.text, &tree);
+        self.outline = outline;
+        self.fault = (!is_whole).then_some("does not parse in full");
+        Some(tree)
+    }
+
+    /// The text around a file's inline tests.
+    pub fn code(&self) -> impl Iterator<Item = &str> {
+        let tests = &self.outline.test_ranges;
+        let starts = [0].into_iter().chain(tests.iter().map(|range| range.end));
+        let ends = tests.iter().map(|range| range.start).chain([self.text.len()]);
+        starts.zip(ends).map(|(start, end)| self.excerpt(start..end))
+    }
+
+    /// All of a test file, or the inline tests of a file of code.
+    pub fn test_text(&self) -> Vec<&str> {
+        match self.side {
+            Side::Test => vec![&self.text],
+            _ => self.outline.test_ranges.iter().map(|range| self.excerpt(range.clone())).collect(),
+        }
+    }
+
+    pub fn excerpt(&self, range: Range<usize>) -> &str {
+        self.text.get(range).unwrap_or_default()
+    }
+}
+
+pub fn sources<'a>(edits: &'a [Edit<'a>], commit: Commit) -> impl Iterator<Item = &'a Source<'a>> {
+    edits.iter().filter_map(move |edit| edit.at(commit))
+}

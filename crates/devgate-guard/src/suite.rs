@@ -1,0 +1,105 @@
+//! One commit's tests in the changed files, with the helpers and constants that they can reach.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use crate::outline::{Action, Function, Step};
+use crate::source::{Commit, Edit, Source};
+use crate::tokens::{Token, fingerprint, words};
+
+#[derive(Clone, Copy)]
+pub struct Test<'a> {
+    /// Which changed file holds it: the same number in both commits, through a rename.
+    pub file: usize,
+    pub source: &'a Source<'a>,
+    pub function: &'a Function,
+}
+
+/// A file, a scope within it, and a name.
+type Address<'a> = (usize, &'a [String], &'a str);
+
+#[derive(Default)]
+pub struct Suite<'a> {
+    pub tests: Vec<Test<'a>>,
+    helpers: HashMap<Address<'a>, Test<'a>>,
+    /// For a name that a test's own scopes do not define.
+    shared_helpers: HashMap<&'a str, Test<'a>>,
+    constants: HashMap<Address<'a>, &'a [Token]>,
+}
+
+impl<'a> Suite<'a> {
+    pub fn of(edits: &'a [Edit<'a>], commit: Commit) -> Self {
+        let mut suite = Self::default();
+        for (file, edit) in edits.iter().enumerate() {
+            let Some(source) = edit.at(commit) else { continue };
+            let located = |function| Test { file, source, function };
+            suite.tests.extend(source.outline.tests.iter().map(located));
+            for helper in &source.outline.helpers {
+                suite.helpers.insert((file, helper.scope(), helper.name()), located(helper));
+                if helper.scope().is_empty() || helper.name().starts_with("assert") {
+                    suite.shared_helpers.insert(helper.name(), located(helper));
+                }
+            }
+            for scope in &source.outline.scopes {
+                let bindings = scope.steps.iter().filter_map(binding);
+                suite
+                    .constants
+                    .extend(bindings.map(|(name, value)| ((file, &scope.path[..], name), value)));
+            }
+        }
+        suite
+    }
+
+    pub fn helper(&self, from: Test<'a>, name: &'a str) -> Option<Test<'a>> {
+        let own = from.addresses(name).find_map(|address| self.helpers.get(&address));
+        let shared =
+            || self.shared_helpers.get(name).filter(|h| h.source.language == from.source.language);
+        own.or_else(shared).copied()
+    }
+
+    pub fn constant(&self, from: Test<'a>, name: &'a str) -> Option<&'a [Token]> {
+        from.addresses(name).find_map(|address| self.constants.get(&address)).copied()
+    }
+
+    /// The test's text, then that of each helper and constant that it leads to.
+    pub fn reach(&self, test: Test<'a>) -> Vec<&'a [Token]> {
+        let mut texts: Vec<&[Token]> = vec![&test.function.tokens];
+        texts.extend(test.function.marks.iter().map(|mark| &mark.tokens[..]));
+        texts.extend(test.function.parameters.iter().map(|parameter| &parameter.pattern[..]));
+        let mut seen = HashSet::new();
+        let mut next = 0;
+        while let Some(&text) = texts.get(next).filter(|_| next < 50) {
+            for name in words(text).filter(|name| seen.insert(*name)) {
+                texts.extend(self.helper(test, name).map(|helper| &helper.function.tokens[..]));
+                texts.extend(self.constant(test, name).filter(|value| value.len() < 20_000));
+            }
+            next += 1;
+        }
+        texts
+    }
+
+    pub fn names_used(&self, test: Test<'a>) -> BTreeSet<&'a str> {
+        self.reach(test).into_iter().flat_map(words).collect()
+    }
+}
+
+impl<'a> Test<'a> {
+    fn addresses(self, name: &'a str) -> impl Iterator<Item = Address<'a>> {
+        let scope = self.function.scope();
+        (0..=scope.len()).rev().map(move |depth| (self.file, &scope[..depth], name))
+    }
+
+    /// The same for the same body and marks, whatever the name, layout and comments.
+    pub fn fingerprint(self) -> u64 {
+        let marks: Vec<_> = self.function.marks.iter().map(|mark| &mark.tokens).collect();
+        fingerprint((&self.function.tokens, marks))
+    }
+}
+
+fn binding(step: &Step) -> Option<(&str, &[Token])> {
+    match &step.action {
+        Action::Bind { pattern, value, .. } if pattern.len() == 1 => {
+            Some((pattern[0].word()?, value))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,81 @@
+//! The names that a file of code defines.
+
+use tree_sitter::Node;
+
+use super::steps::is_closure;
+use super::{Reader, children, field};
+use crate::Language;
+use crate::outline::{Definition, Outline};
+use crate::side::listed;
+use crate::tokens::words;
+
+const FUNCTIONS: &str = "function_item function_signature_item function_definition \
+    function_declaration generator_function_declaration method_definition method_declaration \
+    method_signature method_elem constructor_declaration macro_definition";
+const OWNERS: &str = "struct_item enum_item union_item trait_item class_definition class_declaration \
+    abstract_class_declaration interface_declaration enum_declaration record_declaration type_spec";
+const VALUES: &str = "const_item static_item type_item enum_variant field_declaration const_spec \
+    var_spec type_alias type_alias_declaration variable_declarator assignment assignment_expression \
+    pair field_definition public_field_definition property_signature enum_constant \
+    export_specifier mod_item";
+
+pub fn read(reader: &Reader, outline: &mut Outline) {
+    below(reader, reader.root, "", outline);
+}
+
+fn below(reader: &Reader, parent: Node, owner: &str, outline: &mut Outline) {
+    for node in children(parent) {
+        let ranges = &outline.test_ranges;
+        let next = ranges.get(ranges.partition_point(|range| range.end <= node.start_byte()));
+        if !next
+            .is_some_and(|range| range.start <= node.start_byte() && node.end_byte() <= range.end)
+        {
+            reader.nested(|| define(reader, node, owner, outline));
+        }
+    }
+}
+
+fn define(reader: &Reader, node: Node, owner: &str, outline: &mut Outline) {
+    let kind = node.kind();
+    let name = field(node, "alias name left key property").map_or("", |name| reader.text(name));
+    let name = name.rsplit('.').next().unwrap_or(name).trim_matches(['"', '\'']);
+    let mut add = |owner: &str, name: &str, function: Option<Node>| {
+        let all = function.map(|function| reader.parameters(function)).unwrap_or_default();
+        let parameters = all.iter().flat_map(|one| words(&one.pattern)).map(Into::into).collect();
+        if !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '$') {
+            outline.definitions.push(Definition {
+                owner: owner.into(),
+                name: name.into(),
+                parameters,
+            });
+        }
+    };
+    if listed(FUNCTIONS, kind) {
+        let receiver = reader.field_tokens(node, "receiver");
+        add(words(&receiver).last().unwrap_or(owner), name, Some(node));
+        if listed("__init__ constructor", name) {
+            below(reader, node, owner, outline);
+        }
+    } else if listed(OWNERS, kind) {
+        add("", name, None);
+        below(reader, node, name, outline);
+    } else if kind == "impl_item" {
+        let implemented = reader.field_tokens(node, "type");
+        below(reader, node, words(&implemented).next().unwrap_or_default(), outline);
+    } else if listed(VALUES, kind) {
+        let is_local = !owner.is_empty()
+            && reader.language == Language::Python
+            && reader.field_text(node, "left") == name
+            && node.start_position().column > 4;
+        if !is_local {
+            add(owner, name, field(node, "value right").filter(|value| is_closure(*value)));
+        }
+        below(reader, node, owner, outline);
+    } else if kind == "shorthand_property_identifier" {
+        add(owner, reader.text(node), None);
+    } else if kind == "use_declaration" && reader.text(node).starts_with("pub ") {
+        words(&reader.field_tokens(node, "argument")).for_each(|name| add("use", name, None));
+    } else if !is_closure(node) && !listed("token_tree array list literal_value", kind) {
+        below(reader, node, owner, outline);
+    }
+}

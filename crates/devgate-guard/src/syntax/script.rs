@@ -1,0 +1,160 @@
+//! JavaScript's and TypeScript's tests: calls of `test` and `it`, inside calls of `describe`.
+
+use super::{Place, Reader, children};
+use crate::outline::{Action, Function, Import, Mark, Outline, Scope, Step};
+use crate::side::listed;
+use crate::tokens::{Kind, Token, Tokens, chain, inside, mentions, outermost, split, words};
+
+const TESTS: &str = "test it xit xtest fit specify";
+const SUITES: &str = "describe xdescribe fdescribe suite context xcontext";
+const HOOKS: &str = "beforeEach beforeAll before afterEach afterAll after";
+const MODIFIERS: &str = "skip only todo each for concurrent sequential serial failing fails \
+    skipIf runIf describe fixme test";
+
+pub fn read(reader: &Reader, outline: &mut Outline) {
+    let nodes = children(reader.root);
+    let imports = nodes.iter().filter(|node| node.kind() == "import_statement");
+    outline.imports.extend(imports.flat_map(|node| reader.imports(*node)));
+    let place = Place::default();
+    suite(reader.scope(&place, nodes).steps, &place, &[], outline);
+    outline.tests.sort_by_key(|test| test.range.start);
+}
+
+/// A loop that declares tests: its variables, and what it runs over.
+type Table = (Tokens, Tokens);
+
+fn suite(steps: Vec<Step>, place: &Place, tables: &[Table], outline: &mut Outline) {
+    let mut place = place.clone();
+    let mut rest = Vec::new();
+    for step in steps {
+        match step.action {
+            Action::Define(function) => {
+                let path = place.within(function.name(), []).path;
+                suite_in_helper(&function, &place, outline);
+                outline.helpers.push(Function { path, ..function });
+            }
+            Action::Loop { pattern, over, body } => {
+                suite(body, &place, &[tables, &[(pattern, over)]].concat(), outline);
+            }
+            Action::If { condition, then, otherwise } => {
+                for (steps, name) in [(then, "skipUnless"), (otherwise, "skipIf")] {
+                    let mut place = place.clone();
+                    place.marks.push(call_mark(name, &condition, step.line));
+                    suite(steps, &place, tables, outline);
+                }
+            }
+            Action::Leave { .. } => place.marks.push(call_mark("skip", &[], step.line)),
+            Action::Do { ref tokens, .. } if declares(tokens) => {
+                declaration(step, &place, tables, outline);
+            }
+            Action::Do { tokens, closures } => {
+                let each = chain(&tokens).into_iter().find(|link| listed("forEach map", link.name));
+                for closure in &closures {
+                    let mut tables = tables.to_vec();
+                    if let (Some(link), Some(first)) = (&each, closure.parameters.first()) {
+                        let over = tokens[..link.at.saturating_sub(1)].to_vec();
+                        tables.push((first.pattern.clone(), over));
+                    }
+                    if mentions(&closure.tokens, TESTS) {
+                        suite(closure.body.clone(), &place, &tables, outline);
+                    }
+                }
+                rest.push(Step { action: Action::Do { tokens, closures }, ..step });
+            }
+            Action::Bind { ref pattern, ref value, .. } if mentions(value, "require") => {
+                let from = value.iter().find(|token| token.kind == Kind::Text);
+                let from = from.map_or("", |token| &token.text);
+                let import = |name: &str| Import { name: name.into(), from: from.into() };
+                outline.imports.extend(words(pattern).map(import));
+            }
+            _ => rest.push(step),
+        }
+    }
+    outline.scopes.push(Scope { path: place.path, steps: rest });
+}
+
+/// A function may declare tests for its callers to share.
+fn suite_in_helper(function: &Function, place: &Place, outline: &mut Outline) {
+    let declares =
+        |step: &Step| matches!(&step.action, Action::Do { tokens, .. } if declares(tokens));
+    suite(
+        function.body.iter().filter(|step| declares(step)).cloned().collect(),
+        place,
+        &[],
+        outline,
+    );
+}
+
+fn declares(tokens: &[Token]) -> bool {
+    let links = chain(tokens);
+    let Some((first, modifiers)) = links.split_first() else { return false };
+    [TESTS, SUITES, HOOKS].iter().any(|names| listed(names, first.name))
+        && modifiers.iter().all(|link| listed(MODIFIERS, link.name) || listed(HOOKS, link.name))
+        && tokens.last().is_some_and(|token| token.is(")"))
+}
+
+fn declaration(step: Step, place: &Place, tables: &[Table], outline: &mut Outline) {
+    let Action::Do { tokens, mut closures } = step.action else { return };
+    let links = chain(&tokens);
+    let open = outermost(&tokens).filter(|(_, token)| token.is("(")).last().map_or(0, |(at, _)| at);
+    let arguments = split(inside(&tokens, open), ",");
+    let named = |names| links.iter().find(|link| listed(names, link.name));
+    let mut function = closures.pop().unwrap_or_else(|| {
+        // A function passed by name, or none at all.
+        let mut tokens = arguments.get(1).map(|name| name.to_vec()).unwrap_or_default();
+        tokens.extend(["(", ")"].map(Token::new));
+        let action = Action::Do { tokens: tokens.clone(), closures: Vec::new() };
+        let body = vec![Step { line: step.line, range: step.range.clone(), action }];
+        Function { body, tokens, ..Function::default() }
+    });
+    (function.line, function.range) = (step.line, step.range.clone());
+    if let Some(hook) = named(HOOKS) {
+        return outline
+            .helpers
+            .push(Function { path: place.within(hook.name, []).path, ..function });
+    }
+    let mut marks = Vec::new();
+    let mut tables = tables.to_vec();
+    for link in &links {
+        match link.name {
+            "each" | "for" => {
+                let mut pattern: Vec<_> =
+                    function.parameters.iter().map(|p| &p.pattern[..]).collect();
+                pattern.truncate(if link.name == "for" { 1 } else { usize::MAX });
+                let table = tokens[link.at + 1..open.max(link.at + 1)].to_vec();
+                tables.push((pattern.join(&Token::new(",")), table));
+            }
+            name if name.starts_with('x') => marks.push(call_mark("skip", &[], step.line)),
+            "fit" | "fdescribe" => marks.push(call_mark("only", &[], step.line)),
+            "skipIf" | "runIf" => marks.push(call_mark(link.name, link.argument(0), step.line)),
+            name if listed("skip only todo failing fails fixme", name) => {
+                marks.push(call_mark(name, &[], step.line));
+            }
+            _ => {}
+        }
+    }
+    let options = arguments.iter().filter(|argument| argument[0].is("{"));
+    for option in options.flat_map(|object| split(inside(object, 0), ",")) {
+        if option[0].among("skip only todo fails") && !mentions(option, "false") {
+            let value = option.get(2..).filter(|value| value.len() > 1).unwrap_or_default();
+            let name = if value.is_empty() { &option[0].text } else { "skipIf" };
+            marks.push(call_mark(name, value, step.line));
+        }
+    }
+    let title = arguments.first().copied().unwrap_or_default().iter().take(30);
+    let place = place.within(&title.map(|token| &*token.text).collect::<String>(), marks);
+    if named(SUITES).is_some() {
+        return suite(function.body, &place, &tables, outline);
+    }
+    for (pattern, over) in tables.into_iter().rev() {
+        function.tokens.extend(over.iter().cloned());
+        let action = Action::Loop { pattern, over, body: function.body };
+        function.body = vec![Step { line: step.line, range: step.range.clone(), action }];
+    }
+    outline.tests.push(Function { path: place.path, marks: place.marks, ..function });
+}
+
+fn call_mark(name: &str, argument: &[Token], line: usize) -> Mark {
+    let tokens = [&[Token::new(name), Token::new("(")], argument, &[Token::new(")")]].concat();
+    Mark { line, tokens }
+}

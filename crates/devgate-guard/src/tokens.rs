@@ -1,0 +1,142 @@
+//! Source text without comments or layout, and the ways to take it apart in any language.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use crate::side::listed;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Word,
+    /// A string, without its quotes.
+    Text,
+    Number,
+    Open,
+    Close,
+    Sign,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Token {
+    pub kind: Kind,
+    pub text: Arc<str>,
+}
+
+pub type Tokens = Vec<Token>;
+
+impl Token {
+    /// Any token but a string.
+    pub fn new(text: &str) -> Self {
+        let kind = match text.chars().next() {
+            Some('(' | '[' | '{' | '‹') => Kind::Open,
+            Some(')' | ']' | '}' | '›') => Kind::Close,
+            Some('0'..='9') => Kind::Number,
+            Some(first) if first.is_alphabetic() || first == '_' || first == '$' => Kind::Word,
+            _ => Kind::Sign,
+        };
+        Self { kind, text: text.into() }
+    }
+
+    pub fn is(&self, text: &str) -> bool {
+        self.kind != Kind::Text && *self.text == *text
+    }
+
+    /// Whether it is one of the space-separated `words`.
+    pub fn among(&self, words: &str) -> bool {
+        self.kind != Kind::Text && listed(words, &self.text)
+    }
+
+    pub fn word(&self) -> Option<&str> {
+        (self.kind == Kind::Word).then_some(&self.text)
+    }
+}
+
+pub fn fingerprint(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+pub fn words(tokens: &[Token]) -> impl Iterator<Item = &str> {
+    tokens.iter().filter_map(Token::word)
+}
+
+pub fn mentions(tokens: &[Token], words: &str) -> bool {
+    tokens.iter().any(|token| token.among(words))
+}
+
+/// The tokens outside all brackets, the outermost brackets included, with their positions.
+pub fn outermost(tokens: &[Token]) -> impl Iterator<Item = (usize, &Token)> {
+    let mut depth = 0_usize;
+    tokens.iter().enumerate().filter(move |(_, token)| {
+        depth = depth.saturating_sub(usize::from(token.kind == Kind::Close));
+        let outside = depth == 0;
+        depth += usize::from(token.kind == Kind::Open);
+        outside
+    })
+}
+
+/// The first of `signs` outside all brackets.
+pub fn find(tokens: &[Token], signs: &str) -> Option<usize> {
+    outermost(tokens).find(|(_, token)| token.among(signs)).map(|(at, _)| at)
+}
+
+/// The parts between `signs` outside all brackets.
+pub fn split<'a>(tokens: &'a [Token], signs: &str) -> Vec<&'a [Token]> {
+    let cuts = outermost(tokens).filter(|(_, token)| token.among(signs)).map(|(at, _)| at);
+    let mut start = 0;
+    let parts = cuts.chain([tokens.len()]).map(|end| {
+        let part = &tokens[start..end];
+        start = end + 1;
+        part
+    });
+    parts.filter(|part| !part.is_empty()).collect()
+}
+
+/// What the bracket at `open` holds.
+pub fn inside(tokens: &[Token], open: usize) -> &[Token] {
+    let rest = tokens.get(open..).unwrap_or_default();
+    outermost(rest).nth(1).map_or(&[], |(close, _)| &rest[1..close])
+}
+
+/// One name in a chain such as `expect(x).not.toBe(1)`.
+#[derive(Clone, Debug)]
+pub struct Link<'a> {
+    pub name: &'a str,
+    /// `None` when it is not called.
+    pub arguments: Option<Vec<&'a [Token]>>,
+    /// Where the name stands in the chain's tokens.
+    pub at: usize,
+}
+
+impl<'a> Link<'a> {
+    pub fn argument(&self, index: usize) -> &'a [Token] {
+        self.arguments.as_ref().and_then(|all| all.get(index).copied()).unwrap_or_default()
+    }
+}
+
+/// The names that `tokens` start with, joined by dots, and their arguments.
+pub fn chain(tokens: &[Token]) -> Vec<Link<'_>> {
+    let mut links: Vec<Link> = Vec::new();
+    let mut wants_name = true;
+    for (at, token) in outermost(tokens) {
+        match (token.kind, links.last_mut()) {
+            (Kind::Word, _) if wants_name && token.among("await new return") => {}
+            (Kind::Word, _) if wants_name => {
+                links.push(Link { name: &token.text, arguments: None, at });
+                wants_name = false;
+            }
+            (Kind::Open, Some(link)) if link.arguments.is_none() && !token.is("‹") => {
+                if token.is("(") || tokens[at - 1].is("!") {
+                    link.arguments = Some(split(inside(tokens, at), ","));
+                }
+            }
+            (Kind::Sign, _) if token.among(". :: ?.") => wants_name = true,
+            (Kind::Open | Kind::Close, _) => {}
+            (Kind::Sign, Some(_)) if token.among("! ?") => {}
+            (Kind::Text | Kind::Number, None) => {}
+            _ => break,
+        }
+    }
+    links
+}
