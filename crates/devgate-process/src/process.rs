@@ -58,6 +58,13 @@ impl Process {
         self
     }
 
+    pub fn env_remove_prefixed(mut self, prefixes: &[&str]) -> Self {
+        self.launcher.environment.0.retain(|name, _| {
+            !prefixes.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
+        });
+        self
+    }
+
     /// Written while the output is read, then closed.
     pub fn stdin(mut self, input: Vec<u8>) -> Self {
         self.input = Some(input);

@@ -1,0 +1,101 @@
+//! What the engine asks of an agent, and the preparations that adapters share.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use devgate_model::text::{INPUT_LIMIT, decode_lossy, one_line};
+use devgate_process::{Launcher, Process};
+use tempfile::NamedTempFile;
+
+use crate::Failure;
+
+/// How long an agent may linger after its report.
+pub(crate) const GRACE: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Edit,
+    /// A shell; the engine discards the edits.
+    Run,
+    Read,
+}
+
+#[derive(Clone)]
+pub struct Call<'a> {
+    /// Already confined, with `workdir` and `scratch` allowed.
+    pub launcher: Launcher,
+    pub job_file: &'a Path,
+    pub workdir: &'a Path,
+    /// For the adapter's own files.
+    pub scratch: &'a Path,
+    /// Standing instructions.
+    pub system: &'a str,
+    pub prompt: &'a str,
+    /// Draft-07, inlined, without `$schema`.
+    pub schema: &'a serde_json::Value,
+    pub access: Access,
+    pub model: Option<&'a str>,
+    /// The session of an earlier attempt.
+    pub resume: Option<&'a str>,
+    /// In US dollars, for this attempt.
+    pub max_cost: Option<f64>,
+    pub timeout: Duration,
+    pub log: PathBuf,
+    /// Told, in one short line, what the agent is doing.
+    pub on_action: &'a dyn Fn(&str),
+}
+
+impl Call<'_> {
+    /// The launcher with the agent's `state` writable, and with a read-only tree for a reviewer.
+    pub(crate) fn launcher_with(&self, state: &[&str]) -> Launcher {
+        let launcher = with_state(self.launcher.clone(), state);
+        match self.access {
+            Access::Read => launcher.deny(self.workdir),
+            Access::Edit | Access::Run => launcher,
+        }
+    }
+
+    pub(crate) fn place(&self, process: Process) -> Process {
+        process.dir(self.workdir).deadline(self.timeout).log(&self.log)
+    }
+
+    /// Under a new name, since an earlier child may have left a link under a known one.
+    pub(crate) fn scratch_file(&self, text: &str) -> Result<NamedTempFile, Failure> {
+        fs_err::create_dir_all(self.scratch)?;
+        let mut file = NamedTempFile::new_in(self.scratch)?;
+        file.write_all(text.as_bytes())?;
+        Ok(file)
+    }
+
+    /// The standing instructions, then the first of these files that the repository has.
+    pub(crate) fn system_with(&self, names: &[&str]) -> String {
+        let rules = names.iter().find_map(|name| {
+            let path = self.workdir.join(name).canonicalize().ok()?;
+            // The engine is not confined, so it follows no link out of the tree.
+            let inside = path.starts_with(self.workdir.canonicalize().ok()?);
+            let small = path.is_file() && path.metadata().ok()?.len() <= INPUT_LIMIT as u64;
+            let bytes = (inside && small).then(|| std::fs::read(path).ok())??;
+            Some(format!("\n\n# The repository's {name}\n\n{}", decode_lossy(&bytes)))
+        });
+        format!("{}{}", self.system, rules.unwrap_or_default())
+    }
+
+    pub(crate) fn announce(&self, action: &str) {
+        let tree = format!("{}/", self.workdir.display());
+        (self.on_action)(&one_line(&action.replace(&tree, ""), 120));
+    }
+}
+
+/// Allows each `$VARIABLE/path`. One that ends in a slash is a folder, created if it is missing.
+pub(crate) fn with_state(mut launcher: Launcher, state: &[&str]) -> Launcher {
+    for template in state {
+        let Some(path) = launcher.path(template) else { continue };
+        if template.ends_with('/') {
+            // If this fails, the agent says so when it needs the folder.
+            let _ = std::fs::create_dir_all(&path);
+        }
+        launcher = launcher.allow(path);
+    }
+    launcher
+}
