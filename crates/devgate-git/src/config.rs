@@ -1,0 +1,46 @@
+//! The user's git settings, read once.
+
+use crate::{Repo, Result};
+
+pub(crate) struct Config(Vec<Entry>);
+
+pub(crate) struct Entry {
+    pub is_local: bool,
+    pub key: String,
+    pub value: String,
+}
+
+impl Config {
+    pub fn entries(&self) -> &[Entry] {
+        &self.0
+    }
+
+    /// `key` has its section and name in lower case, as git lists them.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.iter().rfind(|entry| entry.key == key).map(|entry| entry.value.as_str())
+    }
+
+    pub fn is_on(&self, key: &str) -> bool {
+        let is_off = |value: &str| {
+            matches!(value.to_ascii_lowercase().as_str(), "false" | "no" | "off" | "0" | "")
+        };
+        self.get(key).is_some_and(|value| !is_off(value))
+    }
+}
+
+impl Repo {
+    pub(crate) async fn config(&self) -> Result<&Config> {
+        let read = || async {
+            let fields = self.git(&["config", "--list", "--show-scope", "-z"]).names().await?;
+            // The command scope holds devgate's own overrides.
+            let pairs = fields.chunks_exact(2).filter(|pair| pair[0] != "command");
+            let entries = pairs.map(|pair| {
+                let (key, value) = pair[1].split_once('\n').unwrap_or((&pair[1], "true"));
+                let is_local = matches!(pair[0].as_str(), "local" | "worktree");
+                Entry { is_local, key: key.to_owned(), value: value.to_owned() }
+            });
+            Ok(Config(entries.collect()))
+        };
+        self.config.get_or_try_init(read).await
+    }
+}

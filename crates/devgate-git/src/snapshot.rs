@@ -1,0 +1,67 @@
+//! Turns a tree's files into a git tree, whatever its own index and `HEAD` say.
+
+use std::collections::BTreeSet;
+
+use devgate_model::ids::{Commit, TreeId};
+
+use crate::command::{fields, lossy};
+use crate::{Result, Tree};
+
+pub struct Snapshot {
+    pub tree: TreeId,
+    /// Folders that are repositories of their own, whose files no commit would hold.
+    pub nested_repositories: Vec<String>,
+    /// Submodules with edits, which no commit would hold either.
+    pub edited_submodules: Vec<String>,
+}
+
+impl Tree {
+    /// `litter` are gitignore patterns of untracked paths to leave out.
+    pub async fn snapshot(&self, litter: &[String]) -> Result<Snapshot> {
+        let listing = self.differing(litter).await?;
+        let paths: BTreeSet<&[u8]> = fields(&listing).collect();
+        let (nested, files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|p| p.ends_with(b"/"));
+        if !files.is_empty() {
+            let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+            self.writer(&update)?.input([files.join(&0), vec![0]].concat()).run().await?;
+        }
+        let mut edited_submodules = Vec::new();
+        for (submodule, _) in self.submodules().await? {
+            if !submodule.differing(litter).await?.is_empty() {
+                let path = submodule.path.strip_prefix(&self.path).unwrap_or(&submodule.path);
+                edited_submodules.push(path.display().to_string());
+            }
+        }
+        let tree = self.writer(&["write-tree"])?.id().await?;
+        let nested_repositories = nested.into_iter().map(lossy).collect();
+        Ok(Snapshot { tree, nested_repositories, edited_submodules })
+    }
+
+    async fn differing(&self, litter: &[String]) -> Result<Vec<u8>> {
+        let list = ["ls-files", "-z", "--modified", "--deleted", "--others", "--exclude-standard"];
+        self.git(&list).args(litter.iter().flat_map(|pattern| ["-x", pattern])).bytes().await
+    }
+
+    /// Brings back work that was committed or stashed in the tree's own repository and then
+    /// switched away from. Returns whether there was any.
+    pub async fn restore_shelved(&self, parent: &Commit) -> Result<bool> {
+        let Some(shelved) = self.shelved() else { return Ok(false) };
+        let restore = self.writer(&["read-tree", "-u", "--reset", shelved.as_str()])?;
+        let objects = self.private_dir().join("objects");
+        let restored = restore.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects).run().await;
+        // The next snapshot must hash those files again, into the user's repository.
+        self.writer(&["read-tree", parent.as_str()])?.run().await?;
+        Ok(restored.is_ok())
+    }
+
+    fn shelved(&self) -> Option<Commit> {
+        let read = |name| {
+            let path = self.private_dir().join(name);
+            path.is_file().then(|| std::fs::read_to_string(path).ok()).flatten()
+        };
+        let reflog = read("logs/HEAD").unwrap_or_default();
+        let committed = reflog.lines().rfind(|line| line.contains("\tcommit"));
+        let commit = committed.and_then(|line| line.split(' ').nth(1)?.parse().ok());
+        commit.or_else(|| read("refs/stash")?.trim().parse().ok())
+    }
+}

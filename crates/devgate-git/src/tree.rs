@@ -1,0 +1,140 @@
+//! A folder that devgate fills from commits.
+//!
+//! Git does not know it as a worktree. devgate drives it through the user's repository and an
+//! index kept outside the folder, so nothing written inside can steer devgate's own git calls.
+
+use std::path::{Path, PathBuf};
+
+use devgate_model::ids::{Branch, Commit};
+use devgate_model::text::digest;
+
+use crate::command::Git;
+use crate::{Repo, Result};
+
+/// Settings of the user's that would hide an edit or leave a file out.
+const SEE_EVERYTHING: &[&str] = &[
+    "core.fsmonitor=false",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "core.ignoreStat=false",
+    "core.checkStat=default",
+    "core.trustctime=true",
+    "core.safecrlf=false",
+    "index.sparse=false",
+];
+
+#[derive(Clone)]
+pub struct Tree {
+    pub(crate) repo: Repo,
+    pub(crate) path: PathBuf,
+    pub(crate) index: PathBuf,
+    /// Shown to programs in the tree, so that `git diff main` means the change.
+    pub(crate) base: Option<(Branch, Commit)>,
+    busy: PathBuf,
+}
+
+/// Which untracked files a switch removes, apart from the spared ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sweep {
+    All,
+    KeepIgnored,
+}
+
+impl Tree {
+    /// Git holds a shared lock on `busy` while it writes files.
+    pub fn new(repo: &Repo, path: PathBuf, base: Option<(Branch, Commit)>, busy: PathBuf) -> Self {
+        Self { repo: repo.clone(), index: path.with_extension("index"), path, base, busy }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn git(&self, args: &[&str]) -> Git {
+        self.repo.git_in(&self.path, SEE_EVERYTHING, args).env("GIT_INDEX_FILE", &self.index)
+    }
+
+    /// For a git that writes. The caller has the tree to itself, so any index lock is stale.
+    pub(crate) fn writer(&self, args: &[&str]) -> Result<Git> {
+        let _ = std::fs::remove_file(self.index.with_added_extension("lock"));
+        let busy = fs_err::File::options().read(true).append(true).create(true).open(&self.busy)?;
+        let busy = busy.into_file();
+        busy.lock_shared()?;
+        Ok(self.git(args).holding(busy))
+    }
+
+    /// Makes the folder hold `commit`, in place, so that builds see which files changed.
+    /// `spared` are gitignore patterns.
+    pub async fn switch(&self, commit: &Commit, sweep: Sweep, spared: &[String]) -> Result<()> {
+        fs_err::create_dir_all(&self.path)?;
+        self.writer(&["read-tree", "-u", "--reset", commit.as_str()])?.run().await?;
+        let ignored = (sweep == Sweep::All).then_some("-x");
+        let spare = spared.iter().flat_map(|pattern| ["-e", pattern]);
+        self.writer(&["clean", "-ffdq"])?.args(ignored).args(spare).run().await?;
+        self.show_as(commit, None).await?;
+        for (submodule, at) in self.submodules().await? {
+            submodule.repo.obtain("origin", "HEAD", &at).await?;
+            Box::pin(submodule.switch(&at, sweep, spared)).await?;
+        }
+        Ok(())
+    }
+
+    /// The submodules that the user has filled in their own checkout, each with its commit.
+    pub(crate) async fn submodules(&self) -> Result<Vec<(Tree, Commit)>> {
+        let mut found = Vec::new();
+        if !self.path.join(".gitmodules").exists() {
+            return Ok(found);
+        }
+        for entry in self.git(&["ls-files", "-z", "--stage"]).names().await? {
+            let link = entry.strip_prefix("160000 ").and_then(|rest| rest.split_once(" 0\t"));
+            let Some((commit, path)) = link else { continue };
+            let source = self.repo.checkout().join(path);
+            if source.join(".git").exists() && !self.path.join(path).is_symlink() {
+                let tree = Self {
+                    repo: Repo::discover(&source).await?,
+                    path: self.path.join(path),
+                    index: self.index.with_added_extension(digest(path)),
+                    base: None,
+                    busy: self.busy.clone(),
+                };
+                found.push((tree, commit.parse()?));
+            }
+        }
+        Ok(found)
+    }
+
+    /// What was done to tracked files since the last switch, as a patch.
+    pub async fn rewrites(&self) -> Result<String> {
+        let diff = ["diff-files", "-p", "--no-ext-diff", "--ignore-submodules=dirty"];
+        self.git(&diff).text().await
+    }
+
+    /// Paths that the tree's commit lacks, ignored ones too. A folder stands for all in it.
+    pub async fn extras(&self) -> Result<Vec<String>> {
+        self.others(&[]).await
+    }
+
+    /// Those of [`Self::extras`] that git does not ignore.
+    pub async fn untracked(&self) -> Result<Vec<String>> {
+        self.others(&["--exclude-standard"]).await
+    }
+
+    /// Those of [`Self::extras`] that git ignores, without the ones that match `except`.
+    pub async fn ignored(&self, except: &[String]) -> Result<Vec<String>> {
+        let patterns: Vec<&str> = except.iter().flat_map(|pattern| ["-x", pattern]).collect();
+        let (all, seen) = tokio::try_join!(self.others(&patterns), self.untracked())?;
+        Ok(all.into_iter().filter(|path| !seen.contains(path)).collect())
+    }
+
+    async fn others(&self, flags: &[&str]) -> Result<Vec<String>> {
+        let list = ["ls-files", "-z", "--others", "--directory", "--no-empty-directory"];
+        self.git(&list).args(flags).names().await
+    }
+
+    /// A gitignore pattern for exactly this path.
+    pub fn pattern_for(path: &str) -> String {
+        let escaped = |c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]);
+        std::iter::once('/').chain(path.chars().flat_map(escaped)).collect()
+    }
+}
