@@ -17,7 +17,12 @@ pub struct Merge {
 
 impl Repo {
     /// Signed when the user's settings say so, which `commit-tree` would not do on its own.
-    pub async fn commit(&self, tree: &TreeId, parents: &[&Commit], message: &str) -> Result<Commit> {
+    pub async fn commit(
+        &self,
+        tree: &TreeId,
+        parents: &[&Commit],
+        message: &str,
+    ) -> Result<Commit> {
         let sign = self.config().await?.is_on("commit.gpgsign").then_some("-S");
         let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
         let git = self.git(&["commit-tree", tree.as_str()]).args(sign).args(parents);

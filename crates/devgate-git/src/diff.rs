@@ -38,10 +38,12 @@ impl Repo {
     pub async fn changes_by_commit(&self, commits: &[&Commit]) -> Result<Vec<CommitChanges>> {
         let list: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
         let git = self.git(&RAW_DIFF).args(["--stdin", "--root", "-c", "-M", "--diff-filter=d"]);
-        let (owners, raw): (Vec<_>, Vec<_>) = parse(&git.input(list).bytes().await?)?.into_iter().unzip();
+        let (owners, raw): (Vec<_>, Vec<_>) =
+            parse(&git.input(list).bytes().await?)?.into_iter().unzip();
         let mut all: Vec<CommitChanges> = Vec::new();
         for (owner, change) in owners.into_iter().zip(self.load(raw).await?) {
-            let commit = owner.ok_or_else(|| Error::Unexpected("a diff without a commit".into()))?;
+            let commit =
+                owner.ok_or_else(|| Error::Unexpected("a diff without a commit".into()))?;
             match all.last_mut().filter(|last| last.commit == commit) {
                 Some(last) => last.changes.push(change),
                 None => all.push(CommitChanges { commit, changes: vec![change] }),
@@ -51,7 +53,8 @@ impl Repo {
     }
 
     async fn load(&self, raw: Vec<RawChange>) -> Result<Vec<FileChange>> {
-        let files = raw.iter().flatten().flatten().filter(|entry| entry.kind != FileKind::Submodule);
+        let files =
+            raw.iter().flatten().flatten().filter(|entry| entry.kind != FileKind::Submodule);
         let names = files.map(|entry| entry.blob.clone()).collect();
         let mut blobs = self.blobs(names).await?.into_iter();
         let mut version = |Entry { path, kind, blob }| -> Result<Version> {

@@ -20,14 +20,19 @@ pub enum Hooked {
     NoHooks,
     /// `core.hooksPath` names a folder that the tree lacks, though the user's checkout has it.
     FolderMissing(String),
-    Accepted { message: String },
-    Rejected { output: String },
+    Accepted {
+        message: String,
+    },
+    Rejected {
+        output: String,
+    },
 }
 
 impl Tree {
     async fn hooks_folder(&self) -> Result<(PathBuf, Option<&str>)> {
         let set = self.repo.config().await?.get("core.hookspath");
-        let in_home = set.and_then(|path| Some(std::env::home_dir()?.join(path.strip_prefix("~/")?)));
+        let in_home =
+            set.and_then(|path| Some(std::env::home_dir()?.join(path.strip_prefix("~/")?)));
         let folder = in_home.or_else(|| set.map(|path| self.path.join(path)));
         Ok((folder.unwrap_or_else(|| self.repo.common_dir().join("hooks")), set))
     }
@@ -43,7 +48,8 @@ impl Tree {
     ) -> Result<Hooked> {
         let (folder, set) = self.hooks_folder().await?;
         if !COMMIT_HOOKS.iter().any(|hook| is_executable(&folder.join(hook))) {
-            let missing = set.filter(|path| !folder.exists() && self.repo.checkout().join(path).is_dir());
+            let missing =
+                set.filter(|path| !folder.exists() && self.repo.checkout().join(path).is_dir());
             return Ok(missing.map_or(Hooked::NoHooks, |path| Hooked::FolderMissing(path.into())));
         }
         self.show_as(parent, Some(branch)).await?;

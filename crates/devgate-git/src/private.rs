@@ -32,7 +32,8 @@ impl Tree {
 
     /// Makes the tree's own repository anew, with `HEAD` at `commit` and devgate's index.
     pub async fn show_as(&self, commit: &Commit, on: Option<&Branch>) -> Result<()> {
-        let (config, refs) = tokio::try_join!(self.config_text(commit), self.refs_text(commit, on))?;
+        let (config, refs) =
+            tokio::try_join!(self.config_text(commit), self.refs_text(commit, on))?;
         let (dir, common) = (self.private_dir(), self.repo.common_dir());
         match dir.symlink_metadata() {
             Ok(found) if found.is_dir() => fs_err::remove_dir_all(&dir)?,
@@ -63,7 +64,9 @@ impl Tree {
         let format = if commit.as_str().len() == 64 { "sha256" } else { "" };
         let mut text = match format {
             "" => "[core]\nrepositoryformatversion = 0\n".to_owned(),
-            _ => format!("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n"),
+            _ => format!(
+                "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n"
+            ),
         };
         text += "[commit]\ngpgsign = false\n[gc]\nauto = 0\n[core]\nfsmonitor = false\n";
         let entries = self.repo.config().await?.entries().iter().filter(|entry| entry.is_local);

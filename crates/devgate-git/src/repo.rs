@@ -59,7 +59,9 @@ impl Repo {
 
     /// Naming both folders keeps git from trusting any `.git` that it finds in `work_tree`.
     pub(crate) fn git_in(&self, work_tree: &Path, settings: &[&str], args: &[&str]) -> Git {
-        Git::with_settings(work_tree, settings, args).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", work_tree)
+        Git::with_settings(work_tree, settings, args)
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", work_tree)
     }
 
     /// Whether the user's checkout has edits to tracked files.
