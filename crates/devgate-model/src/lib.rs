@@ -5,5 +5,7 @@ pub mod change;
 pub mod check;
 pub mod finding;
 pub mod ids;
+pub mod inert;
 pub mod proof;
+pub mod scrub;
 pub mod text;
