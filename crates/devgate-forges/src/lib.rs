@@ -1,1 +1,18 @@
 //! Forges and issue trackers behind two traits.
+
+mod ci;
+mod environment;
+mod error;
+mod forge;
+mod http;
+mod locate;
+mod once;
+mod tracker;
+
+pub use ci::config::{CI_CONFIG_PATHS, is_ci_config};
+pub use ci::{CiWait, wait_for_ci};
+pub use environment::Environment;
+pub use error::{Error, ErrorKind, Result};
+pub use forge::{Forge, NewPr, OpenedPr, PrBody, Review};
+pub use locate::{Location, PrTarget, connect, locate, probe};
+pub use tracker::{Tracker, TrackerSettings, open_tracker};

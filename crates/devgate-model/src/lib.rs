@@ -4,6 +4,7 @@ pub mod agent;
 pub mod change;
 pub mod check;
 pub mod finding;
+pub mod forge;
 pub mod ids;
 pub mod inert;
 pub mod proof;

@@ -1,0 +1,159 @@
+//! GitHub as a `Forge`.
+
+use async_trait::async_trait;
+use devgate_model::forge::{CiCheck, CiRun, Comment, Pr, Repository, Thread, ThreadKind};
+use devgate_model::ids::{Branch, Commit};
+use devgate_model::scrub::Scrubbed;
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::{Connection, ci, threads};
+use crate::error::{Absent, MISSING, Result};
+use crate::forge::hub::wire;
+use crate::forge::{Forge, NewPr, Outgoing, PrBody, Review};
+use crate::http::segment;
+use crate::tracker::Tracker;
+
+const NO_DRAFTS: &str = "draft pull requests are not supported";
+
+#[async_trait(?Send)]
+impl Forge for Connection {
+    fn repository(&self) -> &Repository {
+        &self.0.repository
+    }
+
+    fn tracker(&self) -> &dyn Tracker {
+        &self.0
+    }
+
+    async fn pr(&self, number: u64) -> Result<Pr> {
+        Ok(self.0.pull(number).await?.into())
+    }
+
+    async fn prs_from(&self, branch: &Branch) -> Result<Vec<Pr>> {
+        let query = [("state", "all"), ("head", &self.0.qualified(branch))];
+        let pulls: Vec<wire::Pull> = self.0.client.list(&self.0.path("pulls"), &query).await?;
+        let here = Some(&self.0.repository.path);
+        let is_ours = |pr: &Pr| pr.head_branch == *branch && pr.head_repository.as_ref() == here;
+        Ok(pulls.into_iter().map(Pr::from).filter(is_ours).collect())
+    }
+
+    async fn merged_titles(&self, limit: usize) -> Result<Vec<String>> {
+        self.0.merged_titles(limit).await
+    }
+
+    async fn set_title(&self, pr: u64, title: &Scrubbed) -> Result<()> {
+        self.0.edit_pull(pr, json!({ "title": title })).await
+    }
+
+    async fn set_body(&self, pr: u64, body: &PrBody) -> Result<()> {
+        self.0.edit_pull(pr, json!({ "body": body.as_str() })).await
+    }
+
+    async fn set_draft(&self, pr: u64, draft: bool) -> Result<Pr> {
+        let pull = self.0.pull(pr).await?;
+        if pull.draft == draft {
+            return Ok(pull.into());
+        }
+        let name =
+            if draft { "convertPullRequestToDraft" } else { "markPullRequestReadyForReview" };
+        let query = format!(
+            "mutation($id: ID!) {{ {name}(input: {{pullRequestId: $id}}) {{ pullRequest {{ isDraft }} }} }}"
+        );
+        let pointer = format!("/{name}/pullRequest/isDraft");
+        match self.0.client.graphql(&query, json!({ "id": pull.node_id }), &pointer).await {
+            Err(error) if error.says(NO_DRAFTS) => Ok(pull.into()),
+            draft => Ok(Pr { draft: draft?, ..pull.into() }),
+        }
+    }
+
+    async fn add_labels(&self, pr: u64, labels: &[String]) -> Result<()> {
+        self.0.add_labels(pr, labels).await
+    }
+
+    async fn request_reviews(&self, pr: u64, reviewers: &[String]) -> Result<()> {
+        self.0.request_reviews(pr, reviewers).await
+    }
+
+    async fn comments(&self, pr: u64) -> Result<Vec<Comment>> {
+        self.0.comments(pr).await
+    }
+
+    async fn feedback(&self, pr: u64) -> Result<Vec<Thread>> {
+        let mut threads = threads::read(&self.0, pr).await?;
+        threads.extend(self.0.flat_feedback(pr, self.0.submitted_reviews(pr).await?).await?);
+        Ok(threads)
+    }
+
+    async fn reviews(&self, pr: u64) -> Result<Vec<Review>> {
+        self.0.deciding_reviews(pr).await
+    }
+
+    async fn can_write(&self, login: &str) -> Result<bool> {
+        if login.is_empty() {
+            return Ok(false);
+        }
+        let path = self.0.path(format!("collaborators/{}/permission", segment(login)));
+        let Some(reply) = self.0.client.read(&path, &[]).await.none_if(MISSING)? else {
+            return Ok(false);
+        };
+        Ok(matches!(&*reply.json_at::<String>("/permission")?, "admin" | "write"))
+    }
+
+    async fn checks(&self, commit: &Commit) -> Result<Vec<CiCheck>> {
+        ci::checks(&self.0, commit).await
+    }
+
+    async fn required_checks(&self, base: &Branch) -> Result<Vec<String>> {
+        ci::required(&self.0, base).await
+    }
+
+    async fn runs(&self, commit: &Commit) -> Result<Vec<CiRun>> {
+        ci::runs(&self.0, commit).await
+    }
+
+    async fn raw_log(&self, log_id: &str) -> Result<String> {
+        let path = self.0.path(format!("actions/jobs/{}/logs", segment(log_id)));
+        Ok(self.0.client.read(&path, &[]).await?.text())
+    }
+
+    async fn post_pr(&self, new: &NewPr) -> Result<Pr> {
+        let (hub, path) = (&self.0, self.0.path("pulls"));
+        let mut fields = json!({
+            "title": new.title, "body": new.body, "draft": new.draft,
+            "head": hub.qualified(&new.head), "base": new.base,
+        });
+        if hub.repository.parent.is_some() {
+            fields["head_repo"] = json!(hub.repository.path);
+        }
+        let pull: wire::Pull = match hub.client.create(&path, fields.clone()).await {
+            Err(error) if error.says(NO_DRAFTS) => {
+                fields["draft"] = json!(false);
+                hub.client.create(&path, fields).await?
+            }
+            pull => pull?,
+        };
+        Ok(pull.into())
+    }
+
+    async fn post_comment(&self, pr: u64, body: Outgoing<'_>) -> Result<Comment> {
+        self.0.add_comment(pr, body).await
+    }
+
+    async fn edit_comment(&self, _pr: u64, id: &str, body: Outgoing<'_>) -> Result<()> {
+        self.0.edit_comment(id, body).await
+    }
+
+    async fn delete_comment(&self, _pr: u64, id: &str) -> Result<()> {
+        self.0.delete_comment(id).await
+    }
+
+    async fn post_reply(&self, pr: u64, thread: &Thread, body: Outgoing<'_>) -> Result<()> {
+        let (ThreadKind::Inline { .. }, Some(first)) = (&thread.kind, thread.comments.first())
+        else {
+            return self.0.add_comment(pr, body).await.map(drop);
+        };
+        let path = self.0.path(format!("pulls/{pr}/comments/{}/replies", segment(&first.id)));
+        self.0.client.create::<IgnoredAny>(&path, json!({ "body": body.0 })).await.map(drop)
+    }
+}
