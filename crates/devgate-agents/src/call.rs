@@ -56,6 +56,11 @@ impl Call<'_> {
         }
     }
 
+    /// Only the sandbox can keep a reviewer's shell from writing.
+    pub(crate) fn has_shell(&self) -> bool {
+        self.access != Access::Read || self.launcher.is_confined()
+    }
+
     pub(crate) fn place(&self, process: Process) -> Process {
         process.dir(self.workdir).deadline(self.timeout).log(&self.log)
     }
@@ -71,14 +76,18 @@ impl Call<'_> {
     /// The standing instructions, then the first of these files that the repository has.
     pub(crate) fn system_with(&self, names: &[&str]) -> String {
         let rules = names.iter().find_map(|name| {
-            let path = self.workdir.join(name).canonicalize().ok()?;
-            // The engine is not confined, so it follows no link out of the tree.
-            let inside = path.starts_with(self.workdir.canonicalize().ok()?);
-            let small = path.is_file() && path.metadata().ok()?.len() <= INPUT_LIMIT as u64;
-            let bytes = (inside && small).then(|| std::fs::read(path).ok())??;
-            Some(format!("\n\n# The repository's {name}\n\n{}", decode_lossy(&bytes)))
+            Some(format!("\n\n# The repository's {name}\n\n{}", self.read(name)?))
         });
         format!("{}{}", self.system, rules.unwrap_or_default())
+    }
+
+    /// A small file of the tree. The engine is not confined, so it follows no link out of the tree.
+    pub(crate) fn read(&self, name: &str) -> Option<String> {
+        let path = self.workdir.join(name).canonicalize().ok()?;
+        let inside = path.starts_with(self.workdir.canonicalize().ok()?);
+        let small = path.is_file() && path.metadata().ok()?.len() <= INPUT_LIMIT as u64;
+        let bytes = (inside && small).then(|| std::fs::read(path).ok())??;
+        Some(decode_lossy(&bytes).into_owned())
     }
 
     pub(crate) fn announce(&self, action: &str) {
@@ -88,7 +97,7 @@ impl Call<'_> {
 }
 
 /// Allows each `$VARIABLE/path`. One that ends in a slash is a folder, created if it is missing.
-pub(crate) fn with_state(mut launcher: Launcher, state: &[&str]) -> Launcher {
+fn with_state(mut launcher: Launcher, state: &[&str]) -> Launcher {
     for template in state {
         let Some(path) = launcher.path(template) else { continue };
         if template.ends_with('/') {

@@ -38,7 +38,7 @@ impl Agent for Claude {
     }
 
     async fn check_login(&self, launcher: &Launcher) -> Result<(), Failure> {
-        events::check_login(self.program(launcher).args(["auth", "status"]), LOGIN).await
+        events::check_login(self.program(&launcher.plain()).args(["auth", "status"]), LOGIN).await
     }
 
     async fn run(&self, call: Call<'_>) -> Attempt {
@@ -54,21 +54,36 @@ impl Claude {
     }
 
     async fn converse(&self, call: &Call<'_>, turn: &mut Turn) -> Result<String, Failure> {
+        let keys = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+        let renews_outside =
+            call.launcher.is_confined() && keys.iter().all(|key| call.launcher.var(key).is_none());
+        if renews_outside {
+            // Renewing a subscription's token takes a lock in the home folder, which the sandbox
+            // forbids. This renews it; if there is no login, the job says so.
+            let _ = self.check_login(&call.launcher).await;
+        }
         let finds_own =
             ["CLAUDE.md", ".claude/CLAUDE.md"].iter().any(|name| call.workdir.join(name).exists());
         let system =
             call.scratch_file(&call.system_with(if finds_own { &[] } else { &["AGENTS.md"] }))?;
         let process = self.process(call, system.path());
         let finished = events::follow(process, |event| turn.record(event, call)).await?;
-        turn.outcome(call.schema).unwrap_or_else(|| Err(Failure::of_exit(&finished)))
+        match turn.outcome(call.schema) {
+            Some(Err(Failure::Fatal { hint, .. }))
+                if hint == LOGIN && renews_outside && turn.worked =>
+            {
+                Err(Failure::Transient("Claude Code's login expired during the job".into()))
+            }
+            outcome => outcome.unwrap_or_else(|| Err(Failure::of_exit(&finished))),
+        }
     }
 
     fn process(&self, call: &Call, system: &Path) -> Process {
         let (tools, allowed) = match call.access {
             Access::Edit => ("Bash,Read,Edit,Write", "Bash,Read,Edit(./**)"),
             Access::Run => ("Bash", "Bash"),
-            // The sandbox keeps the tree read-only. Without one, only commands that read may run.
-            Access::Read if call.launcher.is_confined() => ("Bash", "Bash"),
+            Access::Read if call.has_shell() => ("Bash", "Bash"),
+            // With no rule, it runs only the commands that it knows to read.
             Access::Read => ("Bash", ""),
         };
         let settings = json!({
@@ -119,6 +134,7 @@ struct Turn {
     model: Option<String>,
     /// By message id; all there is to go by when no result comes.
     requests: HashMap<String, Usage>,
+    worked: bool,
     retried: bool,
     refused_login: bool,
     resets_at: Option<Timestamp>,
@@ -144,6 +160,7 @@ impl Turn {
                 self.resets_at = seconds.and_then(|seconds| Timestamp::from_second(seconds).ok());
             }
             (Some("assistant"), _) => {
+                self.worked |= event["error"].is_null();
                 let message = &event["message"];
                 self.requests.insert(message["id"].to_string(), tokens(&message["usage"]));
                 for block in message["content"].as_array().into_iter().flatten() {

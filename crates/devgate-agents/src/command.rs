@@ -6,11 +6,9 @@ use async_trait::async_trait;
 use devgate_model::check::Exit;
 use devgate_model::text::{INPUT_LIMIT, decode_lossy};
 use devgate_process::Launcher;
-use jiff::ZonedDateTime;
 use serde_json::Value;
 
 use crate::call::GRACE;
-use crate::failure::last_words;
 use crate::{Agent, Attempt, Call, Failure, limit, report};
 
 pub struct Command(pub String);
@@ -54,12 +52,10 @@ impl Command {
         if hangs || (finished.exit == Exit::TimedOut && ends_in_report(stdout, call.schema)) {
             return report::extract(&text, call.schema);
         }
-        let words = last_words(&finished.output);
-        let reported =
-            report::find(&text, call.schema).is_some_and(|found| found.resembles_report());
-        if !reported && limit::is_notice(&words) {
-            let until = limit::reset_time(&words, &ZonedDateTime::now());
-            return Err(Failure::Limited { until, message: words });
+        if !report::is_in(&text, call.schema)
+            && let Some(limited) = limit::failure(&finished.output)
+        {
+            return Err(limited);
         }
         if !finished.exit.success() {
             return Err(Failure::of_exit(&finished));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use devgate_process::{Finished, Process};
+use devgate_process::{Child, Finished, Process};
 use serde_json::Value;
 
 use crate::Failure;
@@ -11,7 +11,7 @@ use crate::failure::last_words;
 
 pub enum Next {
     Continue,
-    /// That was the last event; the program gets a moment to save its session.
+    /// That was the last event.
     Finish,
     Abort,
 }
@@ -26,15 +26,18 @@ pub async fn follow(
         let Ok(event) = serde_json::from_str(&line) else { continue };
         match on_event(event) {
             Next::Continue => continue,
-            Next::Finish => {
-                let exit = async { while let Ok(Some(_)) = child.read().await {} };
-                let _ = tokio::time::timeout(GRACE, exit).await;
-            }
+            Next::Finish => linger(&mut child).await,
             Next::Abort => {}
         }
         break;
     }
     Ok(without_events(child.stop().await?))
+}
+
+/// Gives a program that has answered a moment to save its session and exit.
+pub async fn linger(child: &mut Child) {
+    let exit = async { while let Ok(Some(_)) = child.read().await {} };
+    let _ = tokio::time::timeout(GRACE, exit).await;
 }
 
 /// Events quote the agent's work, which must not be taken for the program's own complaint.

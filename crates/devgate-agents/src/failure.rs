@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use devgate_model::check::Exit;
 use devgate_model::text::one_line;
 use devgate_process::{Finished, denied_write_hint};
-use jiff::{Timestamp, ZonedDateTime};
+use jiff::Timestamp;
 use regex::RegexSet;
 
 use crate::limit;
@@ -76,11 +76,8 @@ impl Failure {
     pub(crate) fn of_service(status: Option<u64>, text: &str, login: &str) -> Self {
         let message = one_line(text, LONGEST_MESSAGE);
         let by_text = PATTERNS.matches(&message).into_iter().next().map(|index| CAUSES[index].0);
-        if limit::is_notice(&message) {
-            return Self::Limited {
-                until: limit::reset_time(&message, &ZonedDateTime::now()),
-                message,
-            };
+        if let Some(limited) = limit::failure(&message) {
+            return limited;
         }
         let cause = match (status, by_text) {
             (Some(401), _) => Some(Cause::Login),

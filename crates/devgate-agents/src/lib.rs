@@ -1,13 +1,16 @@
 //! Drives coding agents without a terminal. One call is one attempt: the engine retries, waits and
 //! validates the report.
 
+mod acp;
 mod call;
 mod claude;
+mod codex;
 mod command;
 mod events;
 mod failure;
 mod limit;
 mod report;
+mod session;
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -23,7 +26,12 @@ pub use failure::Failure;
 type Adapter = fn(PathBuf) -> Box<dyn Agent>;
 
 /// Each name is also the program's. The first that is installed is the default.
-const NAMED: &[(&str, Adapter)] = &[("claude", claude::open)];
+const NAMED: &[(&str, Adapter)] = &[
+    ("claude", claude::open),
+    ("codex", codex::open),
+    ("gemini", acp::gemini::open),
+    ("opencode", acp::opencode::open),
+];
 
 #[async_trait(?Send)]
 pub trait Agent {
@@ -87,7 +95,7 @@ pub fn open_in(spec: &AgentSpec, search_path: &OsStr) -> Result<Box<dyn Agent>, 
             let program = program.and_then(|program| std::path::absolute(program).ok());
             Ok(adapter(program.ok_or_else(|| Error::NotInstalled(name.clone()))?))
         }
-        AgentSpec::Acp(command) => Err(Error::Unknown(command.clone())),
+        AgentSpec::Acp(command) => Ok(Box::new(acp::Acp(acp::Custom(command.clone())))),
         AgentSpec::Command(command) => Ok(Box::new(command::Command(command.clone()))),
         AgentSpec::Host => Err(Error::Host),
     }

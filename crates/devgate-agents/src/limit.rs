@@ -7,6 +7,8 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use regex::Regex;
 
+use crate::failure::{Failure, last_words};
+
 macro_rules! pattern {
     ($text:expr) => {{
         static PATTERN: LazyLock<Regex> =
@@ -15,8 +17,14 @@ macro_rules! pattern {
     }};
 }
 
-/// Only for text that is known not to be a report, since a report may quote a notice.
-pub fn is_notice(text: &str) -> bool {
+/// Only for output that holds no report, since a report may quote a notice.
+pub fn failure(output: &str) -> Option<Failure> {
+    let message = last_words(output);
+    is_notice(&message)
+        .then(|| Failure::Limited { until: reset_time(&message, &ZonedDateTime::now()), message })
+}
+
+fn is_notice(text: &str) -> bool {
     pattern!(
         r"(hit|reached|exceeded)\ your\ ([^\s]+\ ){0,3}limit
         | (usage|hour|daily|weekly|monthly|session)[\ _]limit[\ _](has\ been\ |was\ |is\ )?(reached|exceeded|hit)
@@ -26,7 +34,7 @@ pub fn is_notice(text: &str) -> bool {
     .is_match(text)
 }
 
-pub fn reset_time(notice: &str, now: &ZonedDateTime) -> Option<Timestamp> {
+fn reset_time(notice: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     absolute(notice, now)
         .or_else(|| relative(notice, now.timestamp()))
         .or_else(|| on_the_clock(notice, now))
@@ -78,10 +86,13 @@ fn on_the_clock(notice: &str, now: &ZonedDateTime) -> Option<Timestamp> {
         Some(zone) => TimeZone::get(zone).ok()?,
         None => now.time_zone().clone(),
     });
-    let clock =
-        ["%I%p", "%I:%M%p", "%I:%M:%S%p", "%H:%M", "%H:%M:%S"].iter().find_map(|format| {
-            Time::strptime(format, format!("{}{}", &found["time"], part("half").unwrap_or(""))).ok()
-        })?;
+    let formats: &[_] = match part("half") {
+        Some(_) => &["%I%p", "%I:%M%p", "%I:%M:%S%p"],
+        None => &["%H:%M", "%H:%M:%S"],
+    };
+    let clock = formats.iter().find_map(|format| {
+        Time::strptime(format, format!("{}{}", &found["time"], part("half").unwrap_or(""))).ok()
+    })?;
     let dates = match part("month").zip(part("day")) {
         None => [Some(now.date()), now.date().tomorrow().ok()],
         Some((month, day)) => {

@@ -21,7 +21,7 @@ impl Candidate {
     }
 
     /// Has most of the required fields, unlike a log record or an error in JSON.
-    pub fn resembles_report(&self) -> bool {
+    fn resembles_report(&self) -> bool {
         self.is_complete() || self.present * 2 > self.required
     }
 }
@@ -45,6 +45,10 @@ pub fn find(text: &str, schema: &Value) -> Option<Candidate> {
         }
     }
     best
+}
+
+pub fn is_in(text: &str, schema: &Value) -> bool {
+    find(text, schema).is_some_and(|found| found.resembles_report())
 }
 
 pub fn extract(text: &str, schema: &Value) -> Result<String, Failure> {

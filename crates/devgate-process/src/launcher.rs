@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::environment::Environment;
@@ -10,6 +11,7 @@ use crate::{Error, Process, Sandbox};
 #[derive(Clone)]
 pub struct Launcher {
     exe: PathBuf,
+    inherited: Arc<Environment>,
     pub(crate) environment: Environment,
     pub(crate) sandbox: Option<Sandbox>,
     pub(crate) allowed: Vec<PathBuf>,
@@ -29,8 +31,17 @@ impl Launcher {
         variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Self {
         let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
-        let environment = Environment::for_children(variables);
-        Self { exe: devgate_exe, environment, sandbox: None, allowed: Vec::new(), lock: None }
+        Self::with(devgate_exe, Arc::new(Environment::for_children(variables)))
+    }
+
+    /// Without the sandbox and all else that was added. Never for a command that reads a work tree.
+    pub fn plain(&self) -> Self {
+        Self::with(self.exe.clone(), self.inherited.clone())
+    }
+
+    fn with(exe: PathBuf, inherited: Arc<Environment>) -> Self {
+        let environment = Environment::clone(&inherited);
+        Self { exe, inherited, environment, sandbox: None, allowed: Vec::new(), lock: None }
     }
 
     pub fn exe(&self) -> &Path {
