@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use devgate_model::forge::ForgeKind;
-use serde::{Deserialize, Serialize};
+pub use devgate_model::forge::{Location, PrTarget};
 use url::Url;
 
 use crate::environment::Environment;
@@ -12,25 +12,6 @@ use crate::forge::{Forge, PRODUCTS, Product};
 use crate::http::{Auth, Client, parse_url};
 
 const PROBE_DEADLINE: Duration = Duration::from_secs(3);
-
-/// Where a repository's API is. It holds no secret.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Location {
-    pub kind: ForgeKind,
-    pub api: String,
-    /// The repository that is pushed to, such as `owner/name`.
-    pub repository: String,
-    pub target: PrTarget,
-}
-
-/// Where a fork's issues and pull requests go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum PrTarget {
-    Parent,
-    /// The fork is treated as a repository of its own.
-    Own,
-}
 
 /// A remote on another machine.
 struct Remote {

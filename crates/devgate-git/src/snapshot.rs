@@ -37,6 +37,14 @@ impl Tree {
         Ok(Snapshot { tree, nested_repositories, edited_submodules })
     }
 
+    /// `parent` with just these files as they are now, ignored or not.
+    pub async fn snapshot_only(&self, parent: &Commit, paths: &[&str]) -> Result<TreeId> {
+        self.writer(&["read-tree", "--reset", parent.as_str()])?.run().await?;
+        let present = paths.iter().filter(|path| self.path.join(path).is_file());
+        self.writer(&["update-index", "--add", "--"])?.args(present).run().await?;
+        self.writer(&["write-tree"])?.id().await
+    }
+
     async fn differing(&self, litter: &[String]) -> Result<Vec<u8>> {
         let list = ["ls-files", "-z", "--modified", "--deleted", "--others", "--exclude-standard"];
         self.git(&list).args(litter.iter().flat_map(|pattern| ["-x", pattern])).bytes().await

@@ -17,6 +17,25 @@ pub enum ForgeKind {
     Gitlab,
 }
 
+/// Where a repository's API is. It holds no secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    pub kind: ForgeKind,
+    pub api: String,
+    /// The repository that is pushed to, such as `owner/name`.
+    pub repository: String,
+    pub target: PrTarget,
+}
+
+/// Where a fork's issues and pull requests go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PrTarget {
+    Parent,
+    /// The fork is treated as a repository of its own.
+    Own,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Visibility {
