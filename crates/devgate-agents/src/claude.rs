@@ -81,10 +81,10 @@ impl Claude {
     fn process(&self, call: &Call, system: &Path) -> Process {
         let (tools, allowed) = match call.access {
             Access::Edit => ("Bash,Read,Edit,Write", "Bash,Read,Edit(./**)"),
-            Access::Run => ("Bash", "Bash"),
-            Access::Read if call.has_shell() => ("Bash", "Bash"),
+
+            _ if call.has_shell() => ("Bash,Read", "Bash,Read"),
             // With no rule, it runs only the commands that it knows to read.
-            Access::Read => ("Bash", ""),
+            _ => ("Bash,Read", "Read"),
         };
         let settings = json!({
             "disableAllHooks": true,

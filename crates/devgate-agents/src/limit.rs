@@ -77,7 +77,7 @@ fn on_the_clock(notice: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     let found = pattern!(
         r"(?:resets?|again|until)\ (?:at\ |on\ )?
         (?:(?<month>[a-z]{3})[a-z]*\ (?<day>[0-9]{1,2})[a-z]*,?\ (?:(?<year>[0-9]{4}),?\ )?(?:at\ )?)?
-        (?<time>[0-9]{1,2}(?::[0-9]{2}){0,2})\ ?(?<half>[ap]m)?
+        (?<time>[0-9]{1,2}(?::[0-9]{2}){0,2})(?:\ ?(?<half>[ap]m))?
         (?:\ \(?(?<zone>UTC|[a-z_]+(?:/[a-z_-]+)+))?"
     )
     .captures(notice)?;

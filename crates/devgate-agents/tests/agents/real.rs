@@ -276,10 +276,10 @@ async fn agents_md_stands_in_for_claude_md(program: AgentProgram) {
     world.succeeds().await;
     assert!(server.requests()[0].mentions("HOUSE RULES"));
 
-    world.write("secret", "UNSENT");
+    world.write("home/.ssh/key", "UNSENT");
     std::fs::remove_file(world.path("tree/AGENTS.md")).unwrap();
     for name in ["tree/AGENTS.md", "tree/CLAUDE.md"] {
-        std::os::unix::fs::symlink(world.path("secret"), world.path(name)).unwrap();
+        std::os::unix::fs::symlink(world.path("home/.ssh/key"), world.path(name)).unwrap();
         world.succeeds().await;
     }
     assert!(!server.requests().iter().any(|request| request.mentions("UNSENT")));

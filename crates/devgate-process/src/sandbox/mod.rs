@@ -43,6 +43,12 @@ impl Grant {
         let except = guarded.iter().filter(|path| path.starts_with(&root)).map(Into::into);
         Self { except: except.collect(), root: root.into() }
     }
+
+    fn covers(&self, folder: &Path) -> bool {
+        let mut except = self.except.iter().map(Path::new);
+        folder.starts_with(&self.root)
+            && !except.any(|path| folder.starts_with(path) || path.starts_with(folder))
+    }
 }
 
 impl Policy {
@@ -52,7 +58,8 @@ impl Policy {
         let Some(sandbox) = &launcher.sandbox else { return Ok((None, None)) };
         let environment = &mut launcher.environment;
         let home = real(environment.path("$HOME"));
-        let unreadable = real(places::secrets(environment));
+        let git_settings = places::git_settings_with_tokens(&sandbox.protected);
+        let unreadable = real(places::secrets(environment).into_iter().chain(git_settings));
         let mut protected: Vec<_> = sandbox.protected.iter().map(|path| resolve(path)).collect();
         protected.extend_from_slice(&unreadable);
         let guarded = [protected.as_slice(), &home].concat();
@@ -80,18 +87,35 @@ impl Policy {
             options.push(format!(" \"-Djava.io.tmpdir={}\"", temp.display()));
             environment.set("JAVA_TOOL_OPTIONS", options);
         }
+        if let Some(store) = environment.path("$pnpm_config_store_dir") {
+            // Unable to write beside its store, pnpm would make a new one, perhaps in the tree.
+            environment.set("pnpm_config_store_dir", store);
+        }
         // Go stops at a `.netrc` that it cannot read.
         environment.set("NETRC", "/dev/null");
         allowed.push(temp);
 
-        let shared = real(places::shared(environment, is_open));
-        let mut grants = Vec::new();
-        for (roots, guarded) in [
-            (shared, guarded.as_slice()),
-            (real(&sandbox.writable), &protected),
-            (real(allowed), &unreadable),
-        ] {
-            grants.extend(roots.into_iter().map(|root| Grant::new(root, guarded)));
+        let shared = places::shared(environment, is_open);
+        let grant = |shared: &[PathBuf], allowed: &[PathBuf]| -> Vec<Grant> {
+            let kinds =
+                [(shared, &guarded), (&sandbox.writable, &protected), (allowed, &unreadable)];
+            let grants = kinds.into_iter().flat_map(|(roots, guarded)| {
+                real(roots).into_iter().map(|root| Grant::new(root, guarded))
+            });
+            grants.collect()
+        };
+        let mut grants = grant(&shared, &allowed);
+        // A child could swap a folder inside a writable one for a link, and so widen the next grant.
+        let is_planted = |path: &Path| {
+            let folder = path.parent().filter(|_| path.is_symlink()).map(resolve);
+            folder.is_some_and(|folder| grants.iter().any(|grant| grant.covers(&folder)))
+        };
+        let count = shared.len() + allowed.len();
+        let shared: Vec<_> =
+            shared.into_iter().filter(|path| !path.ancestors().any(is_planted)).collect();
+        allowed.retain(|path| !is_planted(path));
+        if shared.len() + allowed.len() < count {
+            grants = grant(&shared, &allowed);
         }
         let unreadable = unreadable.into_iter().map(Into::into).collect();
         Ok((Some(Self { grants, unreadable }), own_temp))

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use devgate_model::text::decode_lossy;
+
 use crate::environment::Environment;
 
 const SYSTEM: &[&str] = &[
@@ -32,6 +34,7 @@ const CACHE_FOLDERS: &[&str] = &[
     "$NPM_CONFIG_CACHE",
     "$COREPACK_HOME",
     "$PNPM_HOME/store",
+    "$pnpm_config_store_dir",
     "$npm_config_store_dir",
     "$XDG_STATE_HOME/pnpm",
     "$YARN_CACHE_FOLDER",
@@ -106,6 +109,22 @@ pub fn secrets(environment: &Environment) -> Vec<PathBuf> {
         entries.map(|entry| entry.path()).filter(|path| path.is_symlink()).collect();
     // `NETRC=/dev/null` is no secret.
     places.into_iter().chain(links).filter(|path| path.is_file() || path.is_dir()).collect()
+}
+
+/// The settings of those repositories that keep a token in a remote's address or, as CI checkouts
+/// do, in a header.
+pub fn git_settings_with_tokens(folders: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    let files =
+        folders.iter().flat_map(|folder| [folder.join("config"), folder.join(".git/config")]);
+    let holds_token = |line: &str| {
+        let address = line.split_once("https://").or_else(|| line.split_once("http://"));
+        let authority = address.and_then(|(_, rest)| rest.split('/').next());
+        line.contains("extraheader") || authority.is_some_and(|authority| authority.contains('@'))
+    };
+    files.filter(move |file| {
+        std::fs::read(file)
+            .is_ok_and(|text| decode_lossy(&text).to_lowercase().lines().any(holds_token))
+    })
 }
 
 fn expand(environment: &Environment, templates: &[&str]) -> impl Iterator<Item = PathBuf> {

@@ -3,6 +3,7 @@ use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use devgate_process::{Finished, Launcher, Sandbox, denied_write_hint};
+use devgate_testkit::tools::tool;
 use libtest_mimic::Trial;
 use tempfile::TempDir;
 
@@ -17,7 +18,16 @@ pub fn all() -> Vec<Trial> {
         a_variable_cannot_open_a_protected_path,
         the_user_can_add_a_path_and_a_denial_says_so,
         a_denied_tree_is_read_only,
+        a_planted_link_widens_nothing,
+        a_token_in_the_checkouts_git_settings_is_unreadable,
     ]
+    .into_iter()
+    .chain(
+        trials![real_toolchains_work_in_a_new_home]
+            .into_iter()
+            .map(|trial| trial.with_ignored_flag(true)),
+    )
+    .collect()
 }
 
 /// A home, a checkout and devgate's state, all below the temporary folder.
@@ -149,4 +159,47 @@ async fn a_denied_tree_is_read_only() {
     let launcher = machine.launcher(&[]).deny(&machine.path("state/tree"));
     machine.refuses(&launcher, &["echo > file"]).await;
     machine.permits(&launcher, &["cat file"]).await;
+}
+
+async fn a_token_in_the_checkouts_git_settings_is_unreadable() {
+    let machine = Machine::new();
+    machine.write("checkout/.git/objects/pack");
+    for line in ["url = https://user:token@example.invalid/a", "extraHeader = Authorization: token"]
+    {
+        fs::write(machine.path("checkout/.git/config"), line).unwrap();
+        machine.refuses(&machine.launcher(&[]), &["cat ../../checkout/.git/config"]).await;
+        machine.permits(&machine.launcher(&[]), &["cat ../../checkout/.git/objects/pack"]).await;
+    }
+}
+
+/// Needs npm, uv and Go.
+async fn real_toolchains_work_in_a_new_home() {
+    let machine = Machine::new();
+    machine.write("home/.netrc");
+    let cargo = std::process::Command::new("rustc").args(["--print", "sysroot"]).output().unwrap();
+    let cargo = String::from_utf8(cargo.stdout).unwrap();
+    let path = format!(
+        "{}/bin:{}:{}",
+        cargo.trim(),
+        tool("conda/bin").display(),
+        std::env::var("PATH").unwrap()
+    );
+    let scripts = [
+        "cargo new -q --lib --vcs none lib && cd lib && cargo test --offline",
+        r#"mkdir dep app && cd dep && npm init -y && npm pack && cd ../app && npm init -y &&
+        npm install --offline ../dep/*.tgz && test -d ~/.npm/_cacache"#,
+        "uv init -q --bare py && cd py && uv run --offline python -c pass && test -d ~/.cache/uv",
+        "mkdir go && cd go && go mod init a && echo 'package a' > a.go && CGO_ENABLED=0 go build",
+    ];
+    machine.permits(&machine.launcher(&[]).env("PATH", path), &scripts).await;
+}
+
+async fn a_planted_link_widens_nothing() {
+    let machine = Machine::new();
+    machine.write("home/bin/tool");
+    let launcher = machine.launcher(&[]).env("UV_CACHE_DIR", machine.path("home/.cache/uv"));
+    let launcher = launcher.allow(machine.path("state/tree/inner"));
+    let plant = "rmdir ~/.cache/uv && ln -s ~/bin ~/.cache/uv && ln -s ../../checkout inner";
+    machine.permits(&launcher, &[plant]).await;
+    machine.refuses(&launcher, &["echo > ~/bin/tool", "touch ../../checkout/new"]).await;
 }
