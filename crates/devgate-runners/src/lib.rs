@@ -1,1 +1,16 @@
 //! Detects a project's checks, runs them and reads each test's result.
+
+mod adapters;
+mod bench;
+mod detect;
+mod environment;
+mod excerpt;
+mod paths;
+mod records;
+mod shim;
+
+pub use bench::{Bench, Error, Selection};
+pub use detect::{Detected, detect};
+pub use environment::environment;
+pub use paths::{BUILD_FOLDERS, LITTER, is_manifest};
+pub use shim::intercept;

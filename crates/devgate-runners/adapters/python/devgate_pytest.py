@@ -1,0 +1,118 @@
+"""A pytest plugin that records each test. Under xdist, workers narrow and the controller records."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+import devgate_records as records
+import pytest
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if not records.is_wanted() or config.option.collectonly or config.option.help:
+        return
+    root = str(getattr(config, "rootpath", None) or config.rootdir)  # type: ignore[attr-defined]
+    places = Places(root)
+    config.pluginmanager.register(Narrower(places))
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Recorder(places))
+
+
+class Places:
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.files: dict[str, str] = {}
+
+    def of(self, node_id: str) -> tuple[str, list[str]]:
+        """The file, and the classes and name without the case."""
+        file, _, rest = node_id.partition("::")
+        if file not in self.files:
+            self.files[file] = records.relative(os.path.join(self.root, file))
+        return self.files[file], rest.partition("[")[0].split("::") if rest else []
+
+
+class Narrower:
+    def __init__(self, places: Places) -> None:
+        self.places = places
+        self.selection = records.Selection()
+        self.hidden: dict[str, str] = {}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        # By now xdist has started its workers.
+        self.hidden = records.switch_off()
+
+    def pytest_unconfigure(self) -> None:
+        os.environ.update(self.hidden)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> object:
+        """Spares the import of files that are not asked for."""
+        if isinstance(collector, pytest.Module):
+            file = self.places.of(collector.nodeid)[0]
+            if not self.selection.has_file(file) and not file.endswith("__init__.py"):
+                from _pytest.reports import CollectReport
+
+                return CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        if self.selection.narrows:
+            items[:] = [i for i in items if self.selection.has_test(*self.places.of(i.nodeid))]
+
+
+class Recorder:
+    def __init__(self, places: Places) -> None:
+        self.places = places
+        self.records = records.Records()
+        self.records.write("start")
+        self.collected: set[str] | None = None
+        self.finished: set[str] = set()
+        self.running: dict[str, tuple[str, str]] = {}
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.collected = {item.nodeid for item in session.items}
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        self.collected = set(ids)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed and report.nodeid not in self.finished:
+            outcome = "not-loaded" if report.failed else "skipped"
+            self.record(report.nodeid, outcome, report.longreprtext if report.failed else "")
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """The worst of setup, call, subtests and teardown wins."""
+        outcome, message = self.running.pop(report.nodeid, ("", ""))
+        is_subtest = hasattr(report, "context")
+        if report.failed and outcome != "failed":
+            outcome, message = "failed", describe(report)
+        elif not outcome and not is_subtest and (report.skipped or report.when == "call"):
+            outcome = {"passed": "passed", "skipped": "skipped"}.get(report.outcome, "")
+        # xdist reports a crashed worker with a phase of its own.
+        if report.when in ("setup", "call"):
+            self.running[report.nodeid] = (outcome, message)
+        elif outcome:
+            self.record(report.nodeid, outcome, message)
+
+    def record(self, node_id: str, outcome: str, message: str) -> None:
+        self.finished.add(node_id)
+        self.records.result(node_id, *self.places.of(node_id), outcome, message)
+
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        # The others are an interrupt, an internal error and bad usage.
+        ran_to_end = exitstatus in (0, 1, 5)
+        self.records.close(
+            complete=ran_to_end and self.collected is not None and self.collected <= self.finished
+        )
+
+
+def describe(report: pytest.TestReport) -> str:
+    """The exception's type and text, then where it was raised."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    if crash is None:
+        return report.longreprtext
+    kind = "AssertionError: " if crash.message.startswith("assert ") else ""
+    return f"{kind}{crash.message}\nat {records.relative(str(crash.path))}:{crash.lineno}"

@@ -1,0 +1,180 @@
+"""Records the tests of any runner that is built on unittest's suites."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+import unittest
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import devgate_records as records
+
+OUTCOMES = {
+    "addSuccess": "passed",
+    "addSkip": "skipped",
+    "addExpectedFailure": "skipped",
+    "addFailure": "failed",
+    "addError": "failed",
+    "addUnexpectedSuccess": "failed",
+    "addSubTest": "failed",
+}
+WORST_LAST = ["", "skipped", "passed", "failed"]
+
+
+def install() -> None:
+    run_suite = unittest.TestSuite.run
+    parse_arguments = unittest.TestProgram.parseArgs
+
+    def run(suite: unittest.TestSuite, result: Any, debug: bool = False) -> Any:
+        if not records.is_wanted():
+            return run_suite(suite, result, debug)
+        recorder = Recorder(suite, result)
+        hidden = records.switch_off()
+        try:
+            run_suite(suite, result, debug)
+        finally:
+            os.environ.update(hidden)
+        recorder.finish()
+        return result
+
+    def load(program: unittest.TestProgram, argv: list[str]) -> None:
+        """A module that is named on the command line can end the process as it is imported."""
+        if not records.is_wanted():
+            return parse_arguments(program, argv)
+        file = records.Records()
+        file.write("start")
+        try:
+            parse_arguments(program, argv)
+        except Exception as error:
+            frames = [records.relative(f.filename) for f in traceback.extract_tb(error.__traceback__)]
+            frames.append(records.relative(getattr(error, "filename", None) or os.sep))
+            name = next((frame for frame in frames if frame.endswith(".py") and not os.path.isabs(frame)), None)
+            file.result(name or "unittest", name, [], "not-loaded", describe(error))
+            raise
+        return file.close(complete=True)
+
+    unittest.TestSuite.run = run  # type: ignore[method-assign,assignment]
+    unittest.TestProgram.parseArgs = load  # type: ignore[method-assign,assignment]
+
+
+def flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
+    for test in suite:
+        if isinstance(test, unittest.TestSuite):
+            yield from flatten(test)
+        elif test is not None:
+            yield test
+
+
+def describe(error: BaseException) -> str:
+    """The exception's type and text, then the tree's frames."""
+    text = "".join(traceback.format_exception_only(type(error), error))
+    frames = traceback.extract_tb(error.__traceback__)[-20:]
+    inside = [f for f in frames if records.is_below(f.filename, records.TREE)]
+    return text + "".join(f"at {records.relative(f.filename)}:{f.lineno}\n" for f in reversed(inside))
+
+
+class Test:
+    def __init__(self, case: Any, files: dict[str, str | None]) -> None:
+        kind = type(case)
+        self.id: str = case.id()
+        self.outcome = self.message = ""
+        method = getattr(case, "_testMethodName", "")
+        # The loader makes a test of a module that raises or skips as it is imported.
+        self.stands_for_module = kind.__module__ == "unittest.loader"
+        module = method if self.stands_for_module else kind.__module__
+        if module not in files:
+            files[module] = find_module(module)
+        self.file = files[module]
+        self.path = [kind.__name__, method]
+        if self.stands_for_module:
+            self.id, self.path = method, []
+        elif module == "__main__" and self.file:
+            self.id = self.id.replace(module, os.path.basename(self.file).rpartition(".")[0], 1)
+        elif module == "doctest":
+            self.file, self.path = None, [self.id]
+
+
+def find_module(name: str) -> str | None:
+    loaded = getattr(sys.modules.get(name), "__file__", None)
+    stem = name.replace(".", os.sep)
+    guesses = [os.path.join(root, stem + end) for root in sys.path for end in (".py", "/__init__.py")]
+    if not loaded and "." not in name:
+        # Of `package.module` on the command line, the loader keeps only the last part.
+        named = [arg for arg in sys.argv[1:] if f".{name}." in f".{arg.replace(os.sep, '.')}."]
+        guesses += [a if a.endswith(".py") else a.partition(name)[0].replace(".", os.sep) + name + ".py" for a in named]
+    found = loaded or next(filter(os.path.isfile, guesses), None)
+    return records.relative(found) if found else None
+
+
+class Recorder:
+    def __init__(self, suite: unittest.TestSuite, result: Any) -> None:
+        self.records = records.Records()
+        self.records.write("start")
+        files: dict[str, str | None] = {}
+        # The cases are held, so that no other object takes one's `id`.
+        self.cases = list(flatten(suite))
+        self.waiting = {id(case): Test(case, files) for case in self.cases}
+        selection = records.Selection()
+        if selection.narrows:
+            self.waiting = {
+                key: test
+                for key, test in self.waiting.items()
+                if (selection.has_test(test.file, test.path) if test.path else selection.has_file(test.file))
+            }
+            suite._tests = [case for case in self.cases if id(case) in self.waiting]
+        self.result = result
+        self.originals = {n: getattr(result, n) for n in (*OUTCOMES, "stopTest") if hasattr(result, n)}
+        for name, method in self.originals.items():
+            setattr(result, name, self.watching(name, method))
+
+    def watching(self, name: str, method: Callable[..., object]) -> Callable[..., object]:
+        def watch(case: Any, *details: Any, **named: Any) -> object:
+            if name == "stopTest":
+                self.record(id(case))
+            elif name != "addSubTest" or details[-1] is not None:
+                self.note(case, OUTCOMES[name], details[-1] if details else None)
+            return method(case, *details, **named)
+
+        return watch
+
+    def note(self, case: Any, outcome: str, detail: object) -> None:
+        message = ""
+        if outcome == "failed":
+            message = describe(detail[1]) if isinstance(detail, tuple) else "unexpected success"
+        # A skipped subtest is reported in place of its test.
+        test = self.waiting.get(id(getattr(case, "test_case", case))) or self.waiting.get(id(case))
+        if test is None:
+            self.note_fixture(case.id(), outcome, message)
+        elif WORST_LAST.index(outcome) > WORST_LAST.index(test.outcome):
+            test.outcome, test.message = outcome, message
+
+    def note_fixture(self, name: str, outcome: str, message: str) -> None:
+        """`setUpClass (module.Class)` decides for the tests that it keeps from running."""
+        fixture, _, owner = name.rstrip(")").partition(" (")
+        kept_from_running = [
+            id(case)
+            for case in self.cases
+            if id(case) in self.waiting and fixture.startswith("setUp") and case.id().startswith(owner + ".")
+        ]
+        for key in kept_from_running:
+            self.waiting[key].outcome, self.waiting[key].message = outcome, message
+            self.record(key)
+        if not kept_from_running:
+            self.records.result(name, None, [fixture], outcome, message)
+
+    def record(self, key: int) -> None:
+        test = self.waiting.get(key)
+        if test is not None and test.outcome:
+            del self.waiting[key]
+            not_loaded = test.stands_for_module and test.outcome == "failed"
+            outcome = "not-loaded" if not_loaded else test.outcome
+            self.records.result(test.id, test.file, test.path, outcome, test.message)
+
+    def finish(self) -> None:
+        for name, method in self.originals.items():
+            setattr(self.result, name, method)
+        for key in list(self.waiting):
+            self.record(key)
+        self.records.close(complete=not self.waiting)

@@ -1,0 +1,81 @@
+"""Loaded by every Python that a check starts; waits for a test runner to be imported.
+
+It imports little, since even a one-line script pays for it.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+from importlib.machinery import PathFinder, SourceFileLoader
+
+import devgate_records as records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+
+def adapt(name: str) -> None:
+    if not records.is_wanted():
+        return
+    if name == "unittest":
+        import devgate_unittest
+
+        devgate_unittest.install()
+    else:
+        records.offer_pytest_plugin()
+
+
+class RunnerWatcher:
+    """An import hook that calls `adapt` once a runner's module has been executed."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in ("unittest", "_pytest.config"):
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if spec is None or not isinstance(spec.loader, SourceFileLoader):
+            return None
+        spec.loader = AdaptingLoader(name, spec.loader.path)
+        return spec
+
+
+class AdaptingLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        adapt(self.name)
+
+
+def ignore_bytecode_of(tree: str) -> None:
+    """Bytecode is trusted if the source has the same size and second, as after a quick switch."""
+    path_stats = SourceFileLoader.path_stats
+
+    def unless_in_tree(loader: SourceFileLoader, path: str) -> Mapping[str, Any]:
+        if "site-packages" not in path and records.is_below(os.path.realpath(path), tree):
+            raise OSError("compiled from source")
+        return path_stats(loader, path)
+
+    SourceFileLoader.path_stats = unless_in_tree  # type: ignore[method-assign,assignment]
+
+
+def load_hidden_sitecustomize() -> None:
+    others = [entry for entry in sys.path if os.path.basename(entry) != "devgate-python"]
+    spec = PathFinder.find_spec("sitecustomize", others)
+    if spec is not None and spec.loader is not None:
+        from importlib.util import module_from_spec
+
+        sys.modules["sitecustomize"] = module = module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
+if records.is_wanted():
+    sys.meta_path.insert(0, RunnerWatcher())
+    atexit.register(records.report_foreign_code)
+ignore_bytecode_of(records.TREE)
+load_hidden_sitecustomize()

@@ -1,0 +1,83 @@
+//! Lays out the adapters and shims of one run in a temporary folder.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::environment::{Environment, join_paths};
+use crate::records::{REQUEST_VARIABLE, Request};
+use crate::shim;
+
+const PYTHON_FOLDER: &str = "devgate-python";
+const NODE_PRELOAD: &str = "preload.cjs";
+
+macro_rules! embed {
+    ($folder:literal: $($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../adapters/", $folder, "/", $name)))),*]
+    };
+}
+const PYTHON_FILES: &[(&str, &str)] = embed!("python":
+    "sitecustomize.py", "devgate_records.py", "devgate_pytest.py", "devgate_unittest.py");
+const NODE_FILES: &[(&str, &str)] = embed!("node": "preload.cjs");
+
+pub struct Adapters {
+    /// Without symbolic links, as runners report paths.
+    pub folder: PathBuf,
+    _deleted_on_drop: TempDir,
+}
+
+impl Adapters {
+    pub fn new() -> io::Result<Self> {
+        let temporary = tempfile::Builder::new().prefix("devgate-run-").tempdir()?;
+        let folder = fs_err::canonicalize(temporary.path())?;
+        for (below, files) in [(PYTHON_FOLDER, PYTHON_FILES), ("", NODE_FILES), ("records", &[])] {
+            fs_err::create_dir_all(folder.join(below))?;
+            for (name, source) in files {
+                fs_err::write(folder.join(below).join(name), source)?;
+            }
+        }
+        Ok(Self { folder, _deleted_on_drop: temporary })
+    }
+
+    pub fn records(&self) -> PathBuf {
+        self.folder.join("records")
+    }
+
+    /// The variables of `environment`, with the adapters added.
+    pub fn install(
+        &self,
+        request: &Request,
+        mut environment: Environment,
+        devgate: &Path,
+    ) -> io::Result<Vec<(OsString, OsString)>> {
+        let request_file = self.folder.join("request.json");
+        fs_err::write(&request_file, serde_json::to_vec(request)?)?;
+        for (name, target) in [("tree", &request.tree), ("checkout", &request.checkout)] {
+            fs_err::os::unix::fs::symlink(target, self.folder.join(name))?;
+        }
+        let shims = shim::install(&self.folder, devgate, &environment.path)?;
+        environment.path.insert(0, shims);
+        let carriers = carriers(&self.folder, std::mem::take(&mut environment.python_path));
+        let mut variables = environment.into_variables();
+        variables.extend(carriers);
+        variables.push((REQUEST_VARIABLE.into(), request_file.into()));
+        Ok(variables)
+    }
+}
+
+/// The variables that load the adapters in `folder` into Python and Node.
+pub fn carriers(folder: &Path, mut python_path: Vec<PathBuf>) -> [(OsString, OsString); 2] {
+    let python = folder.join(PYTHON_FOLDER);
+    python_path.retain(|entry| *entry != python);
+    python_path.insert(0, python);
+
+    let preload = folder.join(NODE_PRELOAD).to_string_lossy().replace('\\', r"\\");
+    let require = format!("--require \"{}\"", preload.replace('"', "\\\""));
+    let others = std::env::var("NODE_OPTIONS").unwrap_or_default().replace(&require, "");
+    [
+        ("PYTHONPATH".into(), join_paths(&python_path)),
+        ("NODE_OPTIONS".into(), format!("{require} {}", others.trim()).trim_end().into()),
+    ]
+}

@@ -1,0 +1,186 @@
+//! npm, pnpm, yarn and bun.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::{Folder, Installed, Kind, Plan, only_checks};
+
+/// The scripts that can be each check, best first.
+const SCRIPTS: &[(Kind, &[&str])] = &[
+    (Kind::Build, &["build"]),
+    (Kind::Typecheck, &["typecheck", "type-check", "check-types", "check:types", "types:check", "test:types", "tsc"]),
+    (Kind::Lint, &["lint:check", "lint:ci", "lint"]),
+    (Kind::Test, &["test", "test:unit", "test:run", "test:ci", "unit"]),
+];
+/// Programs that a script can name only if a package of that name is declared.
+const LINTERS: &[&str] = &["eslint", "prettier", "xo", "standard", "oxlint", "stylelint", "jshint"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Manager {
+    Npm,
+    Pnpm,
+    Yarn,
+    Bun,
+}
+
+const MANAGERS: &[(Manager, &str, &[&str])] = &[
+    (Manager::Pnpm, "pnpm", &["pnpm-lock.yaml", "pnpm-workspace.yaml"]),
+    (Manager::Yarn, "yarn", &["yarn.lock"]),
+    (Manager::Bun, "bun", &["bun.lock", "bun.lockb"]),
+    (Manager::Npm, "npm", &["package-lock.json", "npm-shrinkwrap.json"]),
+];
+
+struct Package<'a> {
+    folder: &'a Folder,
+    json: Value,
+    manager: Manager,
+    /// How to start the manager.
+    program: String,
+    is_locked: bool,
+}
+
+pub fn plan(folder: &Folder, installed: Installed) -> Option<Plan> {
+    if !folder.has("package.json") {
+        return None;
+    }
+    let package = Package::read(folder, installed);
+    let is_workspace = folder.has("pnpm-workspace.yaml") || !package.json["workspaces"].is_null();
+    let mut plan = Plan { covers_below: is_workspace, ..Plan::default() };
+    for (kind, names) in SCRIPTS {
+        let script = names.iter().find(|name| package.is_usable(name));
+        let command = script.map(|name| package.run(name)).or_else(|| match kind {
+            Kind::Test => package.bare_test_runner(),
+            _ => None,
+        });
+        let in_members = || is_workspace.then(|| package.run_in_members(names))?;
+        plan.checks.extend(command.or_else(in_members).map(|command| (*kind, command)));
+    }
+    let has_dependencies = ["dependencies", "devDependencies"]
+        .iter()
+        .any(|key| package.json[key].as_object().is_some_and(|list| !list.is_empty()));
+    plan.setup = (has_dependencies || is_workspace).then(|| package.install());
+    Some(plan)
+}
+
+impl<'a> Package<'a> {
+    fn read(folder: &'a Folder, installed: Installed) -> Self {
+        let json = folder.json("package.json");
+        let declared = json["packageManager"].as_str().unwrap_or_default();
+        let named = MANAGERS.iter().find(|(_, name, _)| declared.split('@').next() == Some(name));
+        let locked = || MANAGERS.iter().find(|(_, _, files)| folder.has_any(files));
+        let &(manager, name, files) = named.or_else(locked).unwrap_or(&MANAGERS[3]);
+        let program = match manager {
+            _ if installed(name) => name.into(),
+            Manager::Npm => name.into(),
+            Manager::Pnpm | Manager::Yarn if named.is_some() && installed("corepack") => {
+                format!("corepack {name}")
+            }
+            _ => format!("npx --yes {name}"),
+        };
+        let is_locked = files.iter().any(|file| file.contains("lock") && folder.has(file))
+            || folder.has("npm-shrinkwrap.json");
+        Self { folder, json, manager, program, is_locked }
+    }
+
+    fn is_modern_yarn(&self) -> bool {
+        let declared = self.json["packageManager"].as_str();
+        declared.map_or(self.folder.has(".yarnrc.yml"), |name| !name.starts_with("yarn@1."))
+    }
+
+    fn install(&self) -> String {
+        let arguments = match (self.manager, self.is_locked) {
+            (Manager::Npm, true) => "ci --no-audit --no-fund",
+            (Manager::Npm, false) => "install --no-package-lock --no-audit --no-fund",
+            (Manager::Yarn, true) if self.is_modern_yarn() => "install --immutable",
+            (Manager::Yarn, false) if self.is_modern_yarn() => "install --no-immutable",
+            (_, true) => "install --frozen-lockfile",
+            (Manager::Bun, false) => "install --no-save",
+            (_, false) => "install --no-lockfile",
+        };
+        format!("{} {arguments}", self.program)
+    }
+
+    fn run(&self, script: &str) -> String {
+        // `bun test` is bun's own runner, not the script.
+        let run = if script == "test" && self.manager != Manager::Bun { "" } else { " run" };
+        format!("{}{run} {script}", self.program)
+    }
+
+    /// The text of a script, with its hooks and the scripts that it calls.
+    fn expand(&self, name: &str, seen: &mut BTreeSet<String>) -> String {
+        let Some(scripts) = self.json["scripts"].as_object() else { return String::new() };
+        let is_called = |script: &str| {
+            let is_hook = ["pre", "post"].iter().any(|hook| script.strip_prefix(hook) == Some(name));
+            let prefix = name.strip_suffix('*').map(|prefix| prefix.trim_end_matches('*'));
+            script == name || is_hook || prefix.is_some_and(|p| !p.is_empty() && script.starts_with(p))
+        };
+        let mut all = String::new();
+        for (script, text) in scripts.iter().filter(|(script, _)| is_called(script)) {
+            let Some(text) = text.as_str().filter(|_| seen.insert(script.clone())) else { continue };
+            all += &format!("{text}\n");
+            let callers = ["npm", "yarn", "bun", "run-s", "run-p"];
+            let calls = text.split(['&', '|', ';']).filter(|part| callers.iter().any(|c| part.contains(c)));
+            for word in calls.flat_map(|call| call.split([' ', '"', '\''])) {
+                all += &self.expand(word.trim_start_matches("npm:"), seen);
+            }
+        }
+        all
+    }
+
+    fn is_usable(&self, name: &str) -> bool {
+        let Some(script) = self.json["scripts"][name].as_str() else { return false };
+        let is_placeholder = script.split(['&', '|', ';']).all(|part| {
+            matches!(part.split_whitespace().next(), None | Some("echo" | "exit" | "true" | ":"))
+        });
+        let text = self.expand(name, &mut BTreeSet::new());
+        let programs = text.split(['&', '|', ';', '\n']).filter_map(|part| part.split_whitespace().next());
+        let mut linters = programs.filter(|program| LINTERS.contains(program));
+        !is_placeholder
+            && only_checks(&text)
+            && (name == "test" || linters.all(|linter| self.declares(linter)))
+    }
+
+    /// Also through a shared configuration, such as `eslint-config-next`.
+    fn declares(&self, package: &str) -> bool {
+        let lists = ["dependencies", "devDependencies"].map(|key| self.json[key].as_object());
+        lists.into_iter().flatten().flat_map(|list| list.keys()).any(|name| name.contains(package))
+    }
+
+    /// For a project whose test script is missing or watches.
+    fn bare_test_runner(&self) -> Option<String> {
+        let runners = [("vitest", "vitest run"), ("jest", "jest"), ("mocha", "mocha")];
+        let is_declared = |name: &str| !self.json["devDependencies"][name].is_null();
+        let (_, command) = runners.iter().find(|(name, _)| is_declared(name))?;
+        Some(match self.manager {
+            Manager::Npm => format!("npx --no-install {command}"),
+            Manager::Pnpm => format!("{} exec {command}", self.program),
+            Manager::Yarn | Manager::Bun => format!("{} run {command}", self.program),
+        })
+    }
+
+    /// Runs the first of `names` that some member has, and that is safe in all that have it.
+    fn run_in_members(&self, names: &[&str]) -> Option<String> {
+        let tops = self.folder.subfolders().into_iter().filter(|name| name != "node_modules");
+        let folders = tops.map(|name| self.folder.child(&name)).flat_map(|top| {
+            let below: Vec<_> = top.subfolders().iter().map(|name| top.child(name)).collect();
+            below.into_iter().chain([top])
+        });
+        let folders: Vec<_> = folders.take(super::MOST_FOLDERS).filter(|f| f.has("package.json")).collect();
+        let members: Vec<_> = folders.iter().map(|folder| Package::read(folder, &|_| true)).collect();
+        let name = names.iter().find(|name| {
+            let mut having = members.iter().filter(|member| member.json["scripts"][name].is_string()).peekable();
+            having.peek().is_some() && having.all(|member| member.is_usable(name))
+        })?;
+        let program = &self.program;
+        Some(match self.manager {
+            Manager::Pnpm => format!("{program} --recursive --no-bail run {name}"),
+            Manager::Bun => format!("{program} run --filter '*' {name}"),
+            Manager::Yarn if self.is_modern_yarn() => {
+                format!("{program} workspaces foreach --all --topological run {name}")
+            }
+            // Yarn 1 fails on a member without the script.
+            Manager::Npm | Manager::Yarn => format!("npm run {name} --workspaces --if-present"),
+        })
+    }
+}

@@ -1,0 +1,292 @@
+//! uv, poetry and pip; pytest and unittest.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::{Folder, Installed, Kind, Plan, quote};
+
+/// The extras and dependency groups that hold what checks need.
+const GROUPS: &[&str] = &["test", "tests", "testing", "dev", "lint", "typing"];
+const REQUIREMENTS: &[&str] = &[
+    "requirements.txt",
+    "requirements-dev.txt",
+    "requirements_dev.txt",
+    "dev-requirements.txt",
+    "requirements-test.txt",
+    "requirements_test.txt",
+    "test-requirements.txt",
+    "requirements/dev.txt",
+    "requirements/test.txt",
+    "requirements/tests.txt",
+    "tests/requirements.txt",
+];
+const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"];
+
+/// How the project's tools get there.
+#[derive(Default)]
+struct Tools {
+    setup: Option<String>,
+    /// What goes before a tool's name.
+    prefix: &'static str,
+    /// The requirements that `setup` installs.
+    requirements: Vec<String>,
+}
+
+struct Project<'a> {
+    folder: &'a Folder,
+    pyproject: Value,
+    installed: Installed<'a>,
+}
+
+pub fn plan(folder: &Folder, installed: Installed) -> Option<Plan> {
+    let has_manifest = folder.has_any(MANIFESTS);
+    if !has_manifest && !folder.dir.is_empty() {
+        return None;
+    }
+    let tests = Tests::find(folder);
+    if !has_manifest && tests.is_none() {
+        return None;
+    }
+    let project = Project { folder, pyproject: folder.toml("pyproject.toml"), installed };
+    let is_django = folder.has("manage.py");
+    let wants_pytest = project.configures_pytest() || tests.as_ref().is_some_and(|t| t.need_pytest);
+    let tools = project.tools(wants_pytest);
+    let prefix = tools.prefix;
+
+    let mut plan = Plan::default();
+    if wants_pytest || ((tests.is_some() || is_django) && tools.installs("pytest")) {
+        // Installed on its own, pytest may be no module of `python3`.
+        let as_module = tools.setup.is_some() || project.venv_has("pytest") || !installed("pytest");
+        let pytest = if as_module { "python3 -m pytest" } else { "PYTHONPATH=\"$PYTHONPATH:.\" pytest" };
+        plan.checks.insert(Kind::Test, format!("{prefix}{pytest}"));
+    } else if is_django {
+        plan.checks.insert(Kind::Test, format!("{prefix}python3 manage.py test"));
+    } else if let Some(tests) = tests {
+        plan.checks.insert(Kind::Test, format!("{prefix}python3 -m unittest{}", tests.discovery));
+    }
+    let is_there = |tool| tools.installs(tool) || project.venv_has(tool);
+    let linter = [("ruff", "ruff check --no-fix ."), ("flake8", "flake8 --extend-exclude .venv")]
+        .into_iter()
+        .find(|(tool, _)| project.configures(tool) && is_there(tool));
+    plan.checks.extend(linter.map(|(_, command)| (Kind::Lint, format!("{prefix}{command}"))));
+    if is_there("mypy") && project.tells_mypy_what_to_check() {
+        plan.checks.insert(Kind::Typecheck, format!("{prefix}mypy"));
+    }
+    plan.covers_below = plan.checks.contains_key(&Kind::Test);
+    Some(Plan { setup: tools.setup, ..plan })
+}
+
+impl Tools {
+    /// A plugin, such as `pytest-cov`, brings its tool.
+    fn installs(&self, tool: &str) -> bool {
+        self.requirements.iter().any(|requirement| {
+            let mut words = requirement.trim().split(|c: char| !c.is_alphanumeric() && c != '_');
+            words.next().is_some_and(|name| name.eq_ignore_ascii_case(tool))
+        })
+    }
+}
+
+fn strings(list: &Value) -> impl Iterator<Item = String> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str).map(String::from)
+}
+
+fn keys(table: &Value) -> impl Iterator<Item = String> {
+    table.as_object().into_iter().flat_map(|table| table.keys().cloned())
+}
+
+impl Project<'_> {
+    fn venv_has(&self, tool: &str) -> bool {
+        self.folder.venv().is_some_and(|venv| venv.join("bin").join(tool).exists())
+    }
+
+    fn configures(&self, tool: &str) -> bool {
+        let files = [format!("{tool}.toml"), format!(".{tool}.toml"), format!("{tool}.ini"), format!(".{tool}")];
+        let in_shared_file = |file: &&str| {
+            let text = self.folder.text(file);
+            text.contains(&format!("[{tool}]")) || text.contains(&format!("[tool:{tool}]"))
+        };
+        self.pyproject["tool"][tool].is_object()
+            || files.iter().any(|file| self.folder.has(file))
+            || ["setup.cfg", "tox.ini"].iter().any(in_shared_file)
+    }
+
+    fn configures_pytest(&self) -> bool {
+        self.configures("pytest") || self.folder.has_any(&["conftest.py", "tests/conftest.py"])
+    }
+
+    /// Any other choice of files would be a guess, and might never have passed.
+    fn tells_mypy_what_to_check(&self) -> bool {
+        let ini = self.folder.text("mypy.ini");
+        ["files", "packages", "modules"].iter().any(|key| {
+            !self.pyproject["tool"]["mypy"][key].is_null() || ini.lines().any(|line| line.starts_with(key))
+        })
+    }
+
+    fn extras(&self) -> Vec<&'static str> {
+        let declared = &self.pyproject["project"]["optional-dependencies"];
+        let older = self.folder.text("setup.py") + &self.folder.text("setup.cfg");
+        let older = older.split_once("extras_require").unwrap_or_default().1;
+        let in_older = |name| [format!("\"{name}\":"), format!("'{name}':"), format!("\n{name} =")];
+        let is_declared = |name: &&str| {
+            declared[name].is_array() || in_older(*name).iter().any(|key| older.contains(key))
+        };
+        GROUPS.iter().copied().filter(is_declared).collect()
+    }
+
+    fn groups(&self) -> Vec<&'static str> {
+        let is_declared = |name: &&str| self.pyproject["dependency-groups"][name].is_array();
+        GROUPS.iter().copied().filter(is_declared).collect()
+    }
+
+    /// What those groups list, with the groups that they include.
+    fn group_requirements(&self) -> Vec<String> {
+        let mut pending = self.groups();
+        let mut seen = BTreeSet::new();
+        let mut requirements = Vec::new();
+        while let Some(name) = pending.pop() {
+            let group = &self.pyproject["dependency-groups"][name];
+            if seen.insert(name) {
+                requirements.extend(strings(group));
+                let entries = group.as_array().into_iter().flatten();
+                pending.extend(entries.filter_map(|entry| entry["include-group"].as_str()));
+            }
+        }
+        requirements.sort();
+        requirements.dedup();
+        requirements
+    }
+
+    fn tools(&self, wants_pytest: bool) -> Tools {
+        let project = &self.pyproject["project"];
+        let mut requirements: Vec<_> = strings(&project["dependencies"]).collect();
+        for extra in self.extras() {
+            requirements.extend(strings(&project["optional-dependencies"][extra]));
+        }
+        requirements.extend(self.group_requirements());
+        let mut tools = Tools { requirements, ..Tools::default() };
+        let poetry = &self.pyproject["tool"]["poetry"];
+        if self.folder.has("uv.lock") && (self.installed)("uv") {
+            tools.requirements.extend(strings(&self.pyproject["tool"]["uv"]["dev-dependencies"]));
+            let groups = self.groups().into_iter().map(|name| format!(" --group {name}"));
+            let extras = self.extras().into_iter().map(|name| format!(" --extra {name}"));
+            let is_workspace = self.pyproject["tool"]["uv"]["workspace"].is_object();
+            let all = is_workspace.then(|| " --all-packages".to_owned());
+            let flags: String = groups.chain(extras).chain(all).collect();
+            let lacks_pytest = wants_pytest && !tools.installs("pytest");
+            let pytest = if lacks_pytest { " && uv pip install --quiet --python .venv pytest" } else { "" };
+            tools.setup = Some(format!("uv sync --frozen{flags}{pytest}"));
+            tools.prefix = "uv run --no-sync ";
+        } else if self.folder.venv().is_some() && (!wants_pytest || self.venv_has("pytest")) {
+            tools.requirements.retain(|name| name.starts_with("pytest") && self.venv_has("pytest"));
+        } else if self.folder.has("poetry.lock") && (self.installed)("poetry") {
+            let groups = poetry["group"].as_object().into_iter().flat_map(|groups| groups.values());
+            let groups = groups.filter(|group| group["optional"] != true);
+            tools.requirements.extend(groups.flat_map(|group| keys(&group["dependencies"])));
+            tools.requirements.extend(keys(&poetry["dev-dependencies"]));
+            let install = "VIRTUAL_ENV=\"$PWD/.venv\" poetry install --no-interaction";
+            tools.setup = Some(format!("python3 -m venv .venv && {install}"));
+        } else {
+            self.install_with_pip(&mut tools, wants_pytest);
+        }
+        tools
+    }
+
+    fn install_with_pip(&self, tools: &mut Tools, wants_pytest: bool) {
+        let project = &self.pyproject["project"];
+        let poetry = &self.pyproject["tool"]["poetry"];
+        let older = self.folder.text("setup.py") + &self.folder.text("setup.cfg");
+        let extras = self.extras();
+        let is_package = project.is_object() || poetry.is_object() || self.folder.has("setup.py");
+        let needs_install = !tools.requirements.is_empty()
+            || !extras.is_empty()
+            || project["dynamic"].is_array()
+            || older.contains("install_requires")
+            || keys(&poetry["dependencies"]).any(|name| name != "python");
+        // An application lists dependencies, but has no way to be built.
+        let can_build = self.pyproject["build-system"].is_object() || self.folder.has("setup.py");
+
+        let mut listed = self.group_requirements();
+        let mut arguments = Vec::new();
+        if is_package && needs_install && can_build {
+            let extras = if extras.is_empty() { String::new() } else { format!("[{}]", extras.join(",")) };
+            arguments.push(format!("-e {}", quote(&format!(".{extras}"))));
+        } else {
+            listed.clone_from(&tools.requirements);
+        }
+        let poetry_groups = GROUPS.iter().map(|name| &poetry["group"][name]["dependencies"]);
+        let poetry_tools = poetry_groups.chain([&poetry["dev-dependencies"]]).flat_map(keys);
+        // Their versions are in poetry's own notation; only the test runner is safe without one.
+        listed.extend(poetry_tools.filter(|name| name.starts_with("pytest")));
+        tools.requirements.extend(listed.iter().cloned());
+        for file in REQUIREMENTS {
+            let text = self.folder.text(file);
+            let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+            let before = tools.requirements.len();
+            tools.requirements.extend(lines.map(String::from));
+            arguments.extend((tools.requirements.len() > before).then(|| format!("-r {file}")));
+        }
+        arguments.extend(listed.iter().map(|requirement| quote(requirement)));
+        let pytest_is_at_hand = arguments.is_empty() && (self.installed)("pytest");
+        if wants_pytest && !tools.installs("pytest") && !pytest_is_at_hand {
+            arguments.push("pytest".into());
+        }
+        let installer = if (self.installed)("uv") {
+            "uv venv --quiet --allow-existing .venv && uv pip install --quiet --python .venv"
+        } else {
+            "python3 -m venv .venv && .venv/bin/python -m pip install --quiet"
+        };
+        tools.setup = (!arguments.is_empty()).then(|| format!("{installer} {}", arguments.join(" ")));
+    }
+}
+
+struct Tests {
+    need_pytest: bool,
+    /// The arguments with which unittest finds them.
+    discovery: String,
+}
+
+impl Tests {
+    /// How many test files are read to tell pytest's style from unittest's.
+    const SAMPLE: usize = 20;
+
+    fn find(project: &Folder) -> Option<Self> {
+        let is_test = |name: &String| {
+            (name.starts_with("test") && name.ends_with(".py")) || name.ends_with("_test.py")
+        };
+        let packages = project.subfolders().into_iter().filter(|name| project.has(&format!("{name}/__init__.py")));
+        let in_packages = packages.take(Self::SAMPLE).flat_map(|name| [format!("{name}/tests"), name]);
+        let tops = ["tests", "test"].into_iter().flat_map(|top| {
+            let below = project.child(top).subfolders().into_iter().take(Self::SAMPLE);
+            [top.to_owned()].into_iter().chain(below.map(move |name| format!("{top}/{name}")))
+        });
+        let mut dirs: Vec<_> = tops.chain([String::new(), "src".into()]).chain(in_packages).collect();
+        dirs.sort();
+        dirs.dedup();
+
+        let mut need_pytest = false;
+        let mut starts = BTreeSet::new();
+        for dir in &dirs {
+            let folder = project.child(dir);
+            for name in folder.files().into_iter().filter(is_test).take(Self::SAMPLE) {
+                let text = folder.text(&name);
+                if !text.contains("def test") {
+                    continue;
+                }
+                let starts_line = |start| text.lines().any(|line| line.starts_with(start));
+                need_pytest |= ["def test_", "async def test_", "import pytest", "from pytest"].into_iter().any(starts_line)
+                    || !name.starts_with("test")
+                    || !(text.contains("unittest") || text.contains("TestCase") || text.contains("self.assert"));
+                // unittest goes down through packages only.
+                let is_package = |dir: &str| project.child(dir).has("__init__.py");
+                let mut above = std::path::Path::new(dir).ancestors().filter_map(|dir| dir.to_str());
+                starts.insert(above.find(|dir| dir.is_empty() || !is_package(dir)).unwrap_or_default());
+            }
+        }
+        let discovery = match *starts.first()? {
+            "" => String::new(),
+            start => format!(" discover -s {}", quote(start)),
+        };
+        Some(Self { need_pytest: need_pytest || starts.len() > 1, discovery })
+    }
+}

@@ -1,0 +1,101 @@
+//! What a path means to the build tools.
+
+/// Gitignore patterns that a clean between commits may spare.
+pub const BUILD_FOLDERS: &[&str] = &[
+    "target/",
+    "node_modules/",
+    ".venv/",
+    "*.egg-info/",
+    ".gradle/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    ".pnp.*",
+    ".yarn/",
+];
+
+/// Gitignore patterns of untracked paths that never belong in a commit.
+pub const LITTER: &[&str] = &[
+    "/target/",
+    // Deeper down, `target` may as well be a source folder.
+    "**/target/debug/",
+    "**/target/release/",
+    "**/target/nextest/",
+    "**/target/classes/",
+    "**/target/test-classes/",
+    "**/target/surefire-reports/",
+    "**/target/.rustc_info.json",
+    "**/target/CACHEDIR.TAG",
+    "**/build/test-results/",
+    "node_modules",
+    ".venv",
+    "__pycache__/",
+    "*.pyc",
+    "*.egg-info/",
+    ".pytest_cache/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    ".hypothesis/",
+    ".tox/",
+    ".nox/",
+    ".coverage",
+    ".nyc_output/",
+    ".eslintcache",
+    "*.tsbuildinfo",
+    ".gradle/",
+    ".DS_Store",
+];
+
+const MANIFESTS: &[&str] = &[
+    "Cargo.toml",
+    "Cargo.lock",
+    "package.json",
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "pnpm-lock.yaml",
+    "pnpm-workspace.yaml",
+    "yarn.lock",
+    "bun.lock",
+    "bun.lockb",
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "uv.lock",
+    "poetry.lock",
+    "Pipfile",
+    "Pipfile.lock",
+    "go.mod",
+    "go.sum",
+    "go.work",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "settings.gradle",
+    "settings.gradle.kts",
+    "Gemfile",
+    "Gemfile.lock",
+    "composer.json",
+    "composer.lock",
+];
+
+/// Whether a change to this file calls for `setup` again.
+pub fn is_manifest(path: &str) -> bool {
+    let mut parts = path.rsplit('/');
+    let name = parts.next().unwrap_or(path);
+    let lists_requirements = name.contains("requirements") || parts.next() == Some("requirements");
+    MANIFESTS.contains(&name) || (lists_requirements && name.ends_with(".txt"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn manifests_are_known_at_any_depth() {
+        for path in ["web/package.json", "requirements-dev.txt", "api/requirements/test.txt"] {
+            assert!(is_manifest(path), "{path}");
+        }
+        for path in ["docs/requirements.md", "src/package.json.rs", "notes.txt", ""] {
+            assert!(!is_manifest(path), "{path}");
+        }
+    }
+}

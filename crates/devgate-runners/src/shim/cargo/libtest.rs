@@ -1,0 +1,172 @@
+//! The text that one Rust test binary prints.
+//!
+//! Output of the tests' children can land in the middle of any line. So only names are taken from
+//! the progress lines; failures come from the closing list, and the counts must agree.
+
+use std::collections::BTreeMap;
+
+use devgate_model::check::{TestOutcome, TestResult};
+
+const MESSAGE_LIMIT: usize = 1 << 16;
+
+pub struct Case {
+    pub name: String,
+    pub outcome: TestOutcome,
+    pub message: String,
+}
+
+impl Case {
+    pub fn into_result(self, file: &str) -> TestResult {
+        let mut path: Vec<_> = self.name.split("::").map(String::from).collect();
+        // rstest makes a module of the function, with a test for each case.
+        if let [_, .., last] = &path[..]
+            && last.strip_prefix("case_").is_some_and(|rest| rest.starts_with(char::is_numeric))
+        {
+            path.pop();
+        }
+        TestResult {
+            id: format!("{file}::{}", self.name),
+            file: Some(file.into()),
+            path,
+            outcome: self.outcome,
+            message: panic_of(&self.message).into(),
+        }
+    }
+}
+
+/// What a failed test printed, from its panic on and without the backtrace.
+fn panic_of(output: &str) -> &str {
+    let panic = output.find(" panicked at ").map_or(output, |at| &output[at..]);
+    let ends = ["\nstack backtrace:", "\nnote: run with `RUST_BACKTRACE"];
+    &panic[..ends.iter().filter_map(|end| panic.find(end)).min().unwrap_or(panic.len())]
+}
+
+#[derive(Default)]
+pub struct Transcript {
+    /// rustdoc prints several blocks.
+    open: Option<Block>,
+    cases: Vec<Case>,
+    disagrees: bool,
+}
+
+/// From `running 3 tests` to `test result:`.
+#[derive(Default)]
+struct Block {
+    collected: usize,
+    /// `None` while the verdict has not been seen.
+    verdicts: BTreeMap<String, Option<TestOutcome>>,
+    outputs: BTreeMap<String, String>,
+    /// The test whose captured output is being printed.
+    printing: Option<String>,
+    /// The names under the latest `failures:`, once there is one.
+    failures: Option<Vec<String>>,
+    past_progress: bool,
+    /// How many runs that the tests themselves started are open.
+    nested: usize,
+}
+
+impl Transcript {
+    pub fn read(&mut self, line: &str) {
+        let running = line.strip_prefix("running ").and_then(|rest| {
+            rest.strip_suffix(" tests").or(rest.strip_suffix(" test"))?.parse::<usize>().ok()
+        });
+        let Some(block) = &mut self.open else {
+            self.open = running.map(|collected| Block { collected, ..Block::default() });
+            // After the last block, cargo names a binary that failed.
+            let unexplained = || !self.cases.iter().any(|case| case.outcome.is_failure());
+            self.disagrees |= line.starts_with("error: test failed") && unexplained();
+            self.disagrees |= line.starts_with("  process didn't exit successfully");
+            return;
+        };
+        let totals = line.rsplit_once("test result: ").and_then(|(_, totals)| parse_totals(totals));
+        match (running, totals) {
+            (Some(_), _) => block.nested += 1,
+            (_, Some(totals)) if block.nested == 0 || block.agrees_with(totals) => {
+                self.disagrees |= !block.agrees_with(totals);
+                self.close();
+            }
+            (_, Some(_)) => block.nested -= 1,
+            _ => block.read(line),
+        }
+    }
+
+    fn close(&mut self) {
+        let Some(mut block) = self.open.take() else { return };
+        for (name, outcome) in block.outcomes(!self.disagrees) {
+            let output = block.outputs.remove(&name).filter(|_| outcome.is_failure());
+            self.cases.push(Case { name, outcome, message: output.unwrap_or_default() });
+        }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.open.is_none() && !self.disagrees
+    }
+
+    pub fn into_cases(mut self) -> impl Iterator<Item = Case> {
+        self.disagrees |= self.open.is_some();
+        self.close();
+        self.cases.into_iter()
+    }
+}
+
+impl Block {
+    fn read(&mut self, line: &str) {
+        let header = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----"));
+        if self.nested == 0 && matches!(line, "failures:" | "successes:") {
+            self.past_progress = true;
+            self.printing = None;
+            self.failures = (line == "failures:").then(Vec::new);
+        } else if !self.past_progress {
+            self.read_progress(line);
+        } else if let Some(name) = header.filter(|name| self.verdicts.contains_key(*name)) {
+            self.printing = Some(name.into());
+        } else if let Some(name) = &self.printing {
+            let output = self.outputs.entry(name.clone()).or_default();
+            if output.len() > MESSAGE_LIMIT {
+                output.drain(..output.floor_char_boundary(MESSAGE_LIMIT / 2));
+            }
+            output.extend([line, "\n"]);
+        } else if let (Some(failures), Some(name)) = (&mut self.failures, line.strip_prefix("    ")) {
+            failures.push(name.into());
+        }
+    }
+
+    /// `test tests::slug ... ok`
+    fn read_progress(&mut self, line: &str) {
+        let Some((before, verdict)) = line.split_once(" ... ").filter(|_| self.nested == 0) else {
+            return;
+        };
+        let start = before.strip_prefix("test ").or(before.rsplit_once("test ").map(|(_, name)| name));
+        let Some(name) = start else { return };
+        let modes = [" - should panic", " - compile fail", " - compile"];
+        let name = modes.iter().find_map(|mode| name.strip_suffix(mode)).unwrap_or(name);
+        let outcome = match verdict {
+            "ok" => Some(TestOutcome::Passed),
+            "FAILED" => Some(TestOutcome::Failed),
+            _ => verdict.starts_with("ignored").then_some(TestOutcome::Skipped),
+        };
+        self.verdicts.insert(name.trim_end().into(), outcome);
+    }
+
+    /// In a run that finished, a test with no readable verdict passed unless it is listed.
+    fn outcomes(&self, finished: bool) -> BTreeMap<String, TestOutcome> {
+        let seen = self.verdicts.iter().filter_map(|(name, verdict)| {
+            Some((name.clone(), verdict.or(finished.then_some(TestOutcome::Passed))?))
+        });
+        let listed = self.failures.iter().flatten().filter(|name| self.verdicts.contains_key(*name));
+        seen.chain(listed.map(|name| (name.clone(), TestOutcome::Failed))).collect()
+    }
+
+    fn agrees_with(&self, totals: [usize; 3]) -> bool {
+        let outcomes = self.outcomes(true);
+        let count = |wanted| outcomes.values().filter(|outcome| **outcome == wanted).count();
+        outcomes.len() == self.collected
+            && totals == [TestOutcome::Passed, TestOutcome::Failed, TestOutcome::Skipped].map(count)
+    }
+}
+
+/// Passed, failed and ignored, from `ok. 2 passed; 0 failed; 1 ignored; …`.
+fn parse_totals(text: &str) -> Option<[usize; 3]> {
+    let mut numbers = text.split(' ').filter_map(|word| word.parse().ok());
+    Some([numbers.next()?, numbers.next()?, numbers.next()?])
+}

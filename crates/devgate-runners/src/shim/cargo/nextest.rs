@@ -1,0 +1,114 @@
+//! `cargo nextest run`, read from its libtest-like JSON.
+
+use std::io::{self, Write};
+
+use devgate_model::check::{TestOutcome, TestRun};
+use serde::Deserialize;
+
+use super::Invocation;
+use super::build::Build;
+use super::libtest::Case;
+use super::narrow::Workspace;
+use crate::records::Request;
+use crate::shim::{Streams, Tool, follow, has_flag};
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Event {
+    Suite {
+        event: String,
+        nextest: Suite,
+    },
+    Test {
+        event: String,
+        name: String,
+        #[serde(default)]
+        stdout: String,
+    },
+}
+
+#[derive(Deserialize)]
+struct Suite {
+    #[serde(rename = "crate")]
+    package: String,
+    test_binary: String,
+    kind: String,
+}
+
+pub fn run(tool: &Tool, request: &Request, mut call: Invocation) -> io::Result<(u8, TestRun)> {
+    let stops_early = has_flag(&call.options, &["--fail-fast", "--ff", "--max-fail"]);
+    if !stops_early && !has_flag(&call.options, &["--no-fail-fast", "--nff"]) {
+        call.options.push("--no-fail-fast".into());
+    }
+    // Older versions lack the flag; a failed build then has no results.
+    const JSON_BUILD: &str = "--cargo-message-format";
+    let help = tool.command().args(&call.global).args(["nextest", "run", "--help"]).output()?;
+    if String::from_utf8_lossy(&help.stdout).contains(JSON_BUILD)
+        && !has_flag(&call.options, &[JSON_BUILD, "--archive-file"])
+    {
+        call.options.push(format!("{JSON_BUILD}=json"));
+    }
+    let mut command = call.command(tool, "nextest");
+    command.env("NEXTEST_EXPERIMENTAL_LIBTEST_JSON", "1");
+    command.env("NEXTEST_MESSAGE_FORMAT", "libtest-json-plus");
+
+    let mut build = Build::new(request);
+    let mut events = Vec::new();
+    let code = follow(command, Streams::Stdout, |line| {
+        match serde_json::from_str(line) {
+            Ok(event) => events.push(event),
+            Err(_) if build.read(line)? => {}
+            Err(_) => writeln!(io::stdout(), "{line}")?,
+        }
+        Ok(())
+    })?;
+
+    let mut run = read(events, Workspace::load(tool, &call).as_ref(), request);
+    // 4 is "no tests" and 100 "some tests failed".
+    run.complete &= matches!(code, 0 | 4) || (code == 100 && !stops_early);
+    run.results.extend(build.errors());
+    Ok((code, run))
+}
+
+fn read(events: Vec<Event>, workspace: Option<&Workspace>, request: &Request) -> TestRun {
+    let mut files = std::collections::HashMap::new();
+    let mut results = Vec::new();
+    let mut unfinished = std::collections::HashSet::new();
+    for event in events {
+        match event {
+            Event::Suite { event, nextest: suite } if event == "started" => {
+                let file = workspace.and_then(|workspace| root_file(workspace, &suite, request));
+                files.insert(format!("{}::{}", suite.package, suite.test_binary), file);
+            }
+            Event::Suite { .. } => {}
+            Event::Test { event, name, stdout } => {
+                // A retried test has its number of attempts after a `#`.
+                let retried = name.rsplit_once('#').filter(|(_, n)| n.parse::<u32>().is_ok());
+                let name = retried.map_or(&*name, |(name, _)| name);
+                let outcome = match &*event {
+                    "started" => {
+                        unfinished.insert(name.to_owned());
+                        continue;
+                    }
+                    "ok" if retried.is_some() => TestOutcome::Flaky,
+                    "ok" => TestOutcome::Passed,
+                    "ignored" => TestOutcome::Skipped,
+                    _ => TestOutcome::Failed,
+                };
+                unfinished.remove(name);
+                let (binary, name) = name.split_once('$').unwrap_or(("", name));
+                let file = files.get(binary).and_then(Option::as_deref).unwrap_or(binary);
+                results.push(Case { name: name.into(), outcome, message: stdout }.into_result(file));
+            }
+        }
+    }
+    TestRun { complete: unfinished.is_empty(), results }
+}
+
+fn root_file(workspace: &Workspace, suite: &Suite, request: &Request) -> Option<String> {
+    let package = workspace.packages.iter().find(|package| package.name == suite.package)?;
+    let kind = if suite.kind == "proc-macro" { "lib" } else { &suite.kind };
+    let mut targets = package.targets.iter().filter(|target| target.kind() == kind);
+    let target = targets.find(|target| kind == "lib" || target.name == suite.test_binary)?;
+    Some(request.relative(&target.src_path))
+}
