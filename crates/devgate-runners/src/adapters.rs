@@ -1,9 +1,10 @@
 //! Lays out the adapters and shims of one run in a temporary folder.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use devgate_process::Launcher;
 use tempfile::TempDir;
 
 use crate::environment::{Environment, join_paths};
@@ -50,16 +51,17 @@ impl Adapters {
         &self,
         request: &Request,
         mut environment: Environment,
-        devgate: &Path,
+        launcher: &Launcher,
     ) -> io::Result<Vec<(OsString, OsString)>> {
         let request_file = self.folder.join("request.json");
         fs_err::write(&request_file, serde_json::to_vec(request)?)?;
         for (name, target) in [("tree", &request.tree), ("checkout", &request.checkout)] {
             fs_err::os::unix::fs::symlink(target, self.folder.join(name))?;
         }
-        let shims = shim::install(&self.folder, devgate, &environment.path)?;
+        let shims = shim::install(&self.folder, launcher.exe(), &environment.path)?;
         environment.path.insert(0, shims);
-        let carriers = carriers(&self.folder, std::mem::take(&mut environment.python_path));
+        let python_path = std::mem::take(&mut environment.python_path);
+        let carriers = carriers(&self.folder, python_path, launcher.var("NODE_OPTIONS"));
         let mut variables = environment.into_variables();
         variables.extend(carriers);
         variables.push((REQUEST_VARIABLE.into(), request_file.into()));
@@ -68,14 +70,18 @@ impl Adapters {
 }
 
 /// The variables that load the adapters in `folder` into Python and Node.
-pub fn carriers(folder: &Path, mut python_path: Vec<PathBuf>) -> [(OsString, OsString); 2] {
+pub fn carriers(
+    folder: &Path,
+    mut python_path: Vec<PathBuf>,
+    node_options: Option<&OsStr>,
+) -> [(OsString, OsString); 2] {
     let python = folder.join(PYTHON_FOLDER);
     python_path.retain(|entry| *entry != python);
     python_path.insert(0, python);
 
     let preload = folder.join(NODE_PRELOAD).to_string_lossy().replace('\\', r"\\");
     let require = format!("--require \"{}\"", preload.replace('"', "\\\""));
-    let others = std::env::var("NODE_OPTIONS").unwrap_or_default().replace(&require, "");
+    let others = node_options.unwrap_or_default().to_string_lossy().replace(&require, "");
     [
         ("PYTHONPATH".into(), join_paths(&python_path)),
         ("NODE_OPTIONS".into(), format!("{require} {}", others.trim()).trim_end().into()),

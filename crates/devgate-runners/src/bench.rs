@@ -57,15 +57,22 @@ impl Bench {
             // The change may have removed it, so this is a failed check and not an error.
             let output = format!("check `{}`: there is no folder `{dir}`\n", check.name);
             fs_err::write(&log, &output)?;
-            return Ok(CheckRun { exit: Exit::Code(1), output, log, tests: None, foreign_code: None });
+            return Ok(CheckRun {
+                exit: Exit::Code(1),
+                output,
+                log,
+                tests: None,
+                foreign_code: None,
+            });
         }
 
         let adapters = Adapters::new()?;
         let request = self.request(&adapters, selection)?;
-        let environment = Environment::new(&self.tree, &self.checkout, dir);
+        let inherited = |name: &str| self.launcher.var(name).map(Into::into);
+        let environment = Environment::new(&self.tree, &self.checkout, dir, &inherited);
         let launcher = self.launcher.clone().allow(&self.tree).allow(&adapters.folder);
-        let mut process = launcher.shell(&check.run).dir(&workdir).env("CI", "true");
-        for (name, value) in adapters.install(&request, environment, launcher.exe())? {
+        let mut process = launcher.shell(&check.run).dir(&workdir);
+        for (name, value) in adapters.install(&request, environment, &launcher)? {
             process = process.env(name, value);
         }
         let deadline = check.timeout.unwrap_or(DEFAULT_TIMEOUT);
@@ -132,7 +139,8 @@ impl Bench {
             Selection::All => (None, None),
             Selection::Files(files) => (Some(files.clone()), None),
             Selection::Tests(tests) => {
-                let files: Option<BTreeSet<_>> = tests.iter().map(|test| test.file.clone()).collect();
+                let files: Option<BTreeSet<_>> =
+                    tests.iter().map(|test| test.file.clone()).collect();
                 let all_named = files.is_some() && tests.iter().all(|test| !test.path.is_empty());
                 (files.map(Vec::from_iter), all_named.then(|| tests.clone()))
             }
@@ -150,7 +158,8 @@ impl Bench {
         fs_err::create_dir_all(&self.logs)?;
         let name = check.name.chars().take(40).map(|c| if c.is_alphanumeric() { c } else { '-' });
         let prefix: String = name.chain(['-']).collect();
-        let file = tempfile::Builder::new().prefix(&prefix).suffix(".log").tempfile_in(&self.logs)?;
+        let file =
+            tempfile::Builder::new().prefix(&prefix).suffix(".log").tempfile_in(&self.logs)?;
         Ok(file.into_temp_path().keep()?)
     }
 }

@@ -8,8 +8,10 @@ use crate::detect::Folder;
 
 /// For setup, agents, hooks and checks in `tree`, a worktree of the user's `checkout`.
 pub fn environment(tree: &Path, checkout: &Path) -> Vec<(OsString, OsString)> {
-    Environment::new(tree, checkout, "").into_variables()
+    Environment::new(tree, checkout, "", &|name| env::var_os(name)).into_variables()
 }
+
+type Variables<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 
 pub(crate) struct Environment {
     pub path: Vec<PathBuf>,
@@ -20,7 +22,7 @@ pub(crate) struct Environment {
 
 impl Environment {
     /// For the project in the folder `dir`, which is empty for the root.
-    pub fn new(tree: &Path, checkout: &Path, dir: &str) -> Self {
+    pub fn new(tree: &Path, checkout: &Path, dir: &str, inherited: Variables) -> Self {
         let mut path = Vec::new();
         let mut python_path = Vec::new();
         let mut virtual_env = None;
@@ -37,8 +39,8 @@ impl Environment {
             }
             virtual_env = virtual_env.or(project.venv()).or(users_venv);
         }
-        path.extend(inherited("PATH"));
-        python_path.extend(inherited("PYTHONPATH").into_iter().map(|entry| {
+        path.extend(split_paths(inherited("PATH")));
+        python_path.extend(split_paths(inherited("PYTHONPATH")).into_iter().map(|entry| {
             entry.strip_prefix(checkout).map_or_else(|_| entry.clone(), |inner| tree.join(inner))
         }));
 
@@ -68,8 +70,8 @@ impl Environment {
     }
 }
 
-pub(crate) fn inherited(variable: &str) -> Vec<PathBuf> {
-    let value = env::var_os(variable).unwrap_or_default();
+pub(crate) fn split_paths(value: Option<OsString>) -> Vec<PathBuf> {
+    let value = value.unwrap_or_default();
     env::split_paths(&value).filter(|entry| !entry.as_os_str().is_empty()).collect()
 }
 
@@ -93,7 +95,7 @@ fn editable_roots(venv: &Path, checkout: &Path) -> impl Iterator<Item = PathBuf>
     let files = glob::glob(&format!("{venv}/lib/python*/site-packages/*.pth"));
     let texts = files.into_iter().flatten().flatten().flat_map(fs_err::read_to_string);
     let roots = texts.flat_map(|text| text.lines().map(PathBuf::from).collect::<Vec<_>>());
-    roots
-        .filter(|root| root.is_absolute())
-        .filter_map(move |root| Some(root.canonicalize().ok()?.strip_prefix(&checkout).ok()?.into()))
+    roots.filter(|root| root.is_absolute()).filter_map(move |root| {
+        Some(root.canonicalize().ok()?.strip_prefix(&checkout).ok()?.into())
+    })
 }

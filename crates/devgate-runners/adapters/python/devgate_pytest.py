@@ -3,10 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from typing import Any
 
 import devgate_records as records
 import pytest
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests() -> Generator[None, Any, None]:
+    """pytest ends at once when a `conftest.py` cannot be imported."""
+    outcome = yield
+    error = outcome.excinfo[1] if outcome.excinfo else None
+    if records.is_wanted() and error is not None and hasattr(error, "path"):
+        file = records.relative(str(error.path))
+        cause = error.__cause__ or error
+        failed = records.Records()
+        failed.result(file, file, [], "not-loaded", f"{type(cause).__name__}: {cause}")
+        failed.close(complete=False)
 
 
 def pytest_configure(config: pytest.Config) -> None:

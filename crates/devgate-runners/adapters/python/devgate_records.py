@@ -45,7 +45,9 @@ def offer_pytest_plugin() -> None:
 
 def switch_off() -> dict[str, str]:
     """Hides the adapters from runners that tests start. Returns the variables to put back."""
-    before = {n: os.environ.pop(n) for n in (REQUEST_VARIABLE, *PYTEST_VARIABLES) if n in os.environ}
+    before = {
+        n: os.environ.pop(n) for n in (REQUEST_VARIABLE, *PYTEST_VARIABLES) if n in os.environ
+    }
     for name, (ours, separator) in PYTEST_VARIABLES.items():
         theirs = before.get(name, "").replace(ours, "").strip(separator)
         if theirs:

@@ -48,9 +48,14 @@ def install() -> None:
         try:
             parse_arguments(program, argv)
         except Exception as error:
-            frames = [records.relative(f.filename) for f in traceback.extract_tb(error.__traceback__)]
+            frames = [
+                records.relative(f.filename) for f in traceback.extract_tb(error.__traceback__)
+            ]
             frames.append(records.relative(getattr(error, "filename", None) or os.sep))
-            name = next((frame for frame in frames if frame.endswith(".py") and not os.path.isabs(frame)), None)
+            name = next(
+                (frame for frame in frames if frame.endswith(".py") and not os.path.isabs(frame)),
+                None,
+            )
             file.result(name or "unittest", name, [], "not-loaded", describe(error))
             raise
         return file.close(complete=True)
@@ -72,7 +77,9 @@ def describe(error: BaseException) -> str:
     text = "".join(traceback.format_exception_only(type(error), error))
     frames = traceback.extract_tb(error.__traceback__)[-20:]
     inside = [f for f in frames if records.is_below(f.filename, records.TREE)]
-    return text + "".join(f"at {records.relative(f.filename)}:{f.lineno}\n" for f in reversed(inside))
+    return text + "".join(
+        f"at {records.relative(f.filename)}:{f.lineno}\n" for f in reversed(inside)
+    )
 
 
 class Test:
@@ -99,11 +106,16 @@ class Test:
 def find_module(name: str) -> str | None:
     loaded = getattr(sys.modules.get(name), "__file__", None)
     stem = name.replace(".", os.sep)
-    guesses = [os.path.join(root, stem + end) for root in sys.path for end in (".py", "/__init__.py")]
+    guesses = [
+        os.path.join(root, stem + end) for root in sys.path for end in (".py", "/__init__.py")
+    ]
     if not loaded and "." not in name:
         # Of `package.module` on the command line, the loader keeps only the last part.
         named = [arg for arg in sys.argv[1:] if f".{name}." in f".{arg.replace(os.sep, '.')}."]
-        guesses += [a if a.endswith(".py") else a.partition(name)[0].replace(".", os.sep) + name + ".py" for a in named]
+        guesses += [
+            a if a.endswith(".py") else a.partition(name)[0].replace(".", os.sep) + name + ".py"
+            for a in named
+        ]
     found = loaded or next(filter(os.path.isfile, guesses), None)
     return records.relative(found) if found else None
 
@@ -121,11 +133,17 @@ class Recorder:
             self.waiting = {
                 key: test
                 for key, test in self.waiting.items()
-                if (selection.has_test(test.file, test.path) if test.path else selection.has_file(test.file))
+                if (
+                    selection.has_test(test.file, test.path)
+                    if test.path
+                    else selection.has_file(test.file)
+                )
             }
             suite._tests = [case for case in self.cases if id(case) in self.waiting]
         self.result = result
-        self.originals = {n: getattr(result, n) for n in (*OUTCOMES, "stopTest") if hasattr(result, n)}
+        self.originals = {
+            n: getattr(result, n) for n in (*OUTCOMES, "stopTest") if hasattr(result, n)
+        }
         for name, method in self.originals.items():
             setattr(result, name, self.watching(name, method))
 
@@ -156,7 +174,9 @@ class Recorder:
         kept_from_running = [
             id(case)
             for case in self.cases
-            if id(case) in self.waiting and fixture.startswith("setUp") and case.id().startswith(owner + ".")
+            if id(case) in self.waiting
+            and fixture.startswith("setUp")
+            and case.id().startswith(owner + ".")
         ]
         for key in kept_from_running:
             self.waiting[key].outcome, self.waiting[key].message = outcome, message

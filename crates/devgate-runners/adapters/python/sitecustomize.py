@@ -14,10 +14,9 @@ import devgate_records as records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
-    from types import ModuleType
-    from typing import Any
+    from types import CodeType, ModuleType
 
 
 def adapt(name: str) -> None:
@@ -54,14 +53,15 @@ class AdaptingLoader(SourceFileLoader):
 
 def ignore_bytecode_of(tree: str) -> None:
     """Bytecode is trusted if the source has the same size and second, as after a quick switch."""
-    path_stats = SourceFileLoader.path_stats
+    get_code = SourceFileLoader.get_code
 
-    def unless_in_tree(loader: SourceFileLoader, path: str) -> Mapping[str, Any]:
+    def from_source(loader: SourceFileLoader, name: str) -> CodeType | None:
+        path = loader.path
         if "site-packages" not in path and records.is_below(os.path.realpath(path), tree):
-            raise OSError("compiled from source")
-        return path_stats(loader, path)
+            return loader.source_to_code(loader.get_data(path), path)
+        return get_code(loader, name)
 
-    SourceFileLoader.path_stats = unless_in_tree  # type: ignore[method-assign,assignment]
+    SourceFileLoader.get_code = from_source  # type: ignore[method-assign,assignment]
 
 
 def load_hidden_sitecustomize() -> None:

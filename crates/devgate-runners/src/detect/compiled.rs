@@ -21,7 +21,12 @@ pub fn cargo(folder: &Folder, installed: Installed) -> Option<Plan> {
     let lint = (has_clippy && installed("cargo-clippy")).then(|| format!("cargo clippy{scope}"));
     let has_nextest = folder.has(".config/nextest.toml") && installed("cargo-nextest");
     let runner = if has_nextest { "nextest run" } else { "test" };
-    plan(format!("cargo build{scope}"), lint, format!("cargo {runner}{scope}"), workspace.is_object())
+    plan(
+        format!("cargo build{scope}"),
+        lint,
+        format!("cargo {runner}{scope}"),
+        workspace.is_object(),
+    )
 }
 
 pub fn go(folder: &Folder, installed: Installed) -> Option<Plan> {

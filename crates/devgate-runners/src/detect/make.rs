@@ -33,7 +33,8 @@ pub fn apply(root: &Folder, parts: &mut Vec<Part>, installed: Installed) {
         }
         (None, _) => {
             let checks = TARGETS.iter().filter_map(|(kind, targets)| {
-                let target = targets.iter().find(|target| makefile.is_usable(*kind, target, installed))?;
+                let target =
+                    targets.iter().find(|target| makefile.is_usable(*kind, target, installed))?;
                 Some((*kind, format!("make {target}")))
             });
             let plan = Plan { checks: checks.collect(), ..Plan::default() };
@@ -52,7 +53,8 @@ impl Makefile {
             let mut recipe = line.strip_prefix('\t');
             let header = line.split('#').next().and_then(|line| line.split_once(':'));
             if let Some((targets, rest)) = header.filter(|_| recipe.is_none()) {
-                let (needs, inline) = rest.split_once(';').map_or((rest, None), |(a, b)| (a, Some(b)));
+                let (needs, inline) =
+                    rest.split_once(';').map_or((rest, None), |(a, b)| (a, Some(b)));
                 if targets.contains('=') || needs.contains('=') {
                     continue;
                 }

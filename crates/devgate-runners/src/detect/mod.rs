@@ -151,15 +151,19 @@ fn find_parts(root: &Path, installed: Installed) -> Vec<Part> {
 fn only_checks(command: &str) -> bool {
     command.split(['&', '|', ';', '\n']).all(|simple| {
         let words: Vec<_> = simple.split([' ', '\t', '"', '\'']).collect();
-        let words: Vec<_> = words.iter().map(|word| word.rsplit('/').next().unwrap_or(word)).collect();
+        let words: Vec<_> =
+            words.iter().map(|word| word.rsplit('/').next().unwrap_or(word)).collect();
         let has = |list: &str| list.split(' ').any(|word| words.contains(&word));
         let formats = has("fmt rustfmt black isort") || (has("ruff dprint") && has("format"));
-        !has("--fix --write --apply --apply-unsafe --in-place --update --updateSnapshot \
+        let does_more =
+            has("--fix --write --apply --apply-unsafe --in-place --update --updateSnapshot \
               --update-snapshots --snapshot-update --watch --watch=true --watchAll --watchAll=true \
               watch nodemon pre-commit docker docker-compose podman sudo")
-            && !(has("-w") && has("tsc jest vitest mocha ava gofmt goimports gofumpt prettier rollup"))
-            && !(has("-u") && has("jest vitest ava"))
-            && (!formats || has("--check --check-only --diff check"))
+                || (has("-w")
+                    && has("tsc jest vitest mocha ava gofmt goimports gofumpt prettier rollup"))
+                || (has("-u") && has("jest vitest ava"))
+                || (formats && !has("--check --check-only --diff check"));
+        !does_more
     })
 }
 

@@ -9,7 +9,18 @@ use super::{Folder, Installed, Kind, Plan, only_checks};
 /// The scripts that can be each check, best first.
 const SCRIPTS: &[(Kind, &[&str])] = &[
     (Kind::Build, &["build"]),
-    (Kind::Typecheck, &["typecheck", "type-check", "check-types", "check:types", "types:check", "test:types", "tsc"]),
+    (
+        Kind::Typecheck,
+        &[
+            "typecheck",
+            "type-check",
+            "check-types",
+            "check:types",
+            "types:check",
+            "test:types",
+            "tsc",
+        ],
+    ),
     (Kind::Lint, &["lint:check", "lint:ci", "lint"]),
     (Kind::Test, &["test", "test:unit", "test:run", "test:ci", "unit"]),
 ];
@@ -111,16 +122,22 @@ impl<'a> Package<'a> {
     fn expand(&self, name: &str, seen: &mut BTreeSet<String>) -> String {
         let Some(scripts) = self.json["scripts"].as_object() else { return String::new() };
         let is_called = |script: &str| {
-            let is_hook = ["pre", "post"].iter().any(|hook| script.strip_prefix(hook) == Some(name));
+            let is_hook =
+                ["pre", "post"].iter().any(|hook| script.strip_prefix(hook) == Some(name));
             let prefix = name.strip_suffix('*').map(|prefix| prefix.trim_end_matches('*'));
-            script == name || is_hook || prefix.is_some_and(|p| !p.is_empty() && script.starts_with(p))
+            script == name
+                || is_hook
+                || prefix.is_some_and(|p| !p.is_empty() && script.starts_with(p))
         };
         let mut all = String::new();
         for (script, text) in scripts.iter().filter(|(script, _)| is_called(script)) {
-            let Some(text) = text.as_str().filter(|_| seen.insert(script.clone())) else { continue };
+            let Some(text) = text.as_str().filter(|_| seen.insert(script.clone())) else {
+                continue;
+            };
             all += &format!("{text}\n");
             let callers = ["npm", "yarn", "bun", "run-s", "run-p"];
-            let calls = text.split(['&', '|', ';']).filter(|part| callers.iter().any(|c| part.contains(c)));
+            let calls =
+                text.split(['&', '|', ';']).filter(|part| callers.iter().any(|c| part.contains(c)));
             for word in calls.flat_map(|call| call.split([' ', '"', '\''])) {
                 all += &self.expand(word.trim_start_matches("npm:"), seen);
             }
@@ -134,7 +151,8 @@ impl<'a> Package<'a> {
             matches!(part.split_whitespace().next(), None | Some("echo" | "exit" | "true" | ":"))
         });
         let text = self.expand(name, &mut BTreeSet::new());
-        let programs = text.split(['&', '|', ';', '\n']).filter_map(|part| part.split_whitespace().next());
+        let programs =
+            text.split(['&', '|', ';', '\n']).filter_map(|part| part.split_whitespace().next());
         let mut linters = programs.filter(|program| LINTERS.contains(program));
         !is_placeholder
             && only_checks(&text)
@@ -166,10 +184,13 @@ impl<'a> Package<'a> {
             let below: Vec<_> = top.subfolders().iter().map(|name| top.child(name)).collect();
             below.into_iter().chain([top])
         });
-        let folders: Vec<_> = folders.take(super::MOST_FOLDERS).filter(|f| f.has("package.json")).collect();
-        let members: Vec<_> = folders.iter().map(|folder| Package::read(folder, &|_| true)).collect();
+        let folders: Vec<_> =
+            folders.take(super::MOST_FOLDERS).filter(|f| f.has("package.json")).collect();
+        let members: Vec<_> =
+            folders.iter().map(|folder| Package::read(folder, &|_| true)).collect();
         let name = names.iter().find(|name| {
-            let mut having = members.iter().filter(|member| member.json["scripts"][name].is_string()).peekable();
+            let mut having =
+                members.iter().filter(|member| member.json["scripts"][name].is_string()).peekable();
             having.peek().is_some() && having.all(|member| member.is_usable(name))
         })?;
         let program = &self.program;

@@ -58,7 +58,8 @@ pub fn plan(folder: &Folder, installed: Installed) -> Option<Plan> {
     if wants_pytest || ((tests.is_some() || is_django) && tools.installs("pytest")) {
         // Installed on its own, pytest may be no module of `python3`.
         let as_module = tools.setup.is_some() || project.venv_has("pytest") || !installed("pytest");
-        let pytest = if as_module { "python3 -m pytest" } else { "PYTHONPATH=\"$PYTHONPATH:.\" pytest" };
+        let pytest =
+            if as_module { "python3 -m pytest" } else { "PYTHONPATH=\"$PYTHONPATH:.\" pytest" };
         plan.checks.insert(Kind::Test, format!("{prefix}{pytest}"));
     } else if is_django {
         plan.checks.insert(Kind::Test, format!("{prefix}python3 manage.py test"));
@@ -101,7 +102,12 @@ impl Project<'_> {
     }
 
     fn configures(&self, tool: &str) -> bool {
-        let files = [format!("{tool}.toml"), format!(".{tool}.toml"), format!("{tool}.ini"), format!(".{tool}")];
+        let files = [
+            format!("{tool}.toml"),
+            format!(".{tool}.toml"),
+            format!("{tool}.ini"),
+            format!(".{tool}"),
+        ];
         let in_shared_file = |file: &&str| {
             let text = self.folder.text(file);
             text.contains(&format!("[{tool}]")) || text.contains(&format!("[tool:{tool}]"))
@@ -119,7 +125,8 @@ impl Project<'_> {
     fn tells_mypy_what_to_check(&self) -> bool {
         let ini = self.folder.text("mypy.ini");
         ["files", "packages", "modules"].iter().any(|key| {
-            !self.pyproject["tool"]["mypy"][key].is_null() || ini.lines().any(|line| line.starts_with(key))
+            !self.pyproject["tool"]["mypy"][key].is_null()
+                || ini.lines().any(|line| line.starts_with(key))
         })
     }
 
@@ -127,9 +134,10 @@ impl Project<'_> {
         let declared = &self.pyproject["project"]["optional-dependencies"];
         let older = self.folder.text("setup.py") + &self.folder.text("setup.cfg");
         let older = older.split_once("extras_require").unwrap_or_default().1;
-        let in_older = |name| [format!("\"{name}\":"), format!("'{name}':"), format!("\n{name} =")];
+        let in_older =
+            |name: &str| [format!("\"{name}\":"), format!("'{name}':"), format!("\n{name} =")];
         let is_declared = |name: &&str| {
-            declared[name].is_array() || in_older(*name).iter().any(|key| older.contains(key))
+            declared[name].is_array() || in_older(name).iter().any(|key| older.contains(key))
         };
         GROUPS.iter().copied().filter(is_declared).collect()
     }
@@ -174,7 +182,8 @@ impl Project<'_> {
             let all = is_workspace.then(|| " --all-packages".to_owned());
             let flags: String = groups.chain(extras).chain(all).collect();
             let lacks_pytest = wants_pytest && !tools.installs("pytest");
-            let pytest = if lacks_pytest { " && uv pip install --quiet --python .venv pytest" } else { "" };
+            let pytest =
+                if lacks_pytest { " && uv pip install --quiet --python .venv pytest" } else { "" };
             tools.setup = Some(format!("uv sync --frozen{flags}{pytest}"));
             tools.prefix = "uv run --no-sync ";
         } else if self.folder.venv().is_some() && (!wants_pytest || self.venv_has("pytest")) {
@@ -209,7 +218,8 @@ impl Project<'_> {
         let mut listed = self.group_requirements();
         let mut arguments = Vec::new();
         if is_package && needs_install && can_build {
-            let extras = if extras.is_empty() { String::new() } else { format!("[{}]", extras.join(",")) };
+            let extras =
+                if extras.is_empty() { String::new() } else { format!("[{}]", extras.join(",")) };
             arguments.push(format!("-e {}", quote(&format!(".{extras}"))));
         } else {
             listed.clone_from(&tools.requirements);
@@ -221,7 +231,10 @@ impl Project<'_> {
         tools.requirements.extend(listed.iter().cloned());
         for file in REQUIREMENTS {
             let text = self.folder.text(file);
-            let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+            let lines = text
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty() && !line.starts_with('#'));
             let before = tools.requirements.len();
             tools.requirements.extend(lines.map(String::from));
             arguments.extend((tools.requirements.len() > before).then(|| format!("-r {file}")));
@@ -236,7 +249,8 @@ impl Project<'_> {
         } else {
             "python3 -m venv .venv && .venv/bin/python -m pip install --quiet"
         };
-        tools.setup = (!arguments.is_empty()).then(|| format!("{installer} {}", arguments.join(" ")));
+        tools.setup =
+            (!arguments.is_empty()).then(|| format!("{installer} {}", arguments.join(" ")));
     }
 }
 
@@ -254,13 +268,18 @@ impl Tests {
         let is_test = |name: &String| {
             (name.starts_with("test") && name.ends_with(".py")) || name.ends_with("_test.py")
         };
-        let packages = project.subfolders().into_iter().filter(|name| project.has(&format!("{name}/__init__.py")));
-        let in_packages = packages.take(Self::SAMPLE).flat_map(|name| [format!("{name}/tests"), name]);
+        let packages = project
+            .subfolders()
+            .into_iter()
+            .filter(|name| project.has(&format!("{name}/__init__.py")));
+        let in_packages =
+            packages.take(Self::SAMPLE).flat_map(|name| [format!("{name}/tests"), name]);
         let tops = ["tests", "test"].into_iter().flat_map(|top| {
             let below = project.child(top).subfolders().into_iter().take(Self::SAMPLE);
             [top.to_owned()].into_iter().chain(below.map(move |name| format!("{top}/{name}")))
         });
-        let mut dirs: Vec<_> = tops.chain([String::new(), "src".into()]).chain(in_packages).collect();
+        let mut dirs: Vec<_> =
+            tops.chain([String::new(), "src".into()]).chain(in_packages).collect();
         dirs.sort();
         dirs.dedup();
 
@@ -274,13 +293,20 @@ impl Tests {
                     continue;
                 }
                 let starts_line = |start| text.lines().any(|line| line.starts_with(start));
-                need_pytest |= ["def test_", "async def test_", "import pytest", "from pytest"].into_iter().any(starts_line)
+                need_pytest |= ["def test_", "async def test_", "import pytest", "from pytest"]
+                    .into_iter()
+                    .any(starts_line)
                     || !name.starts_with("test")
-                    || !(text.contains("unittest") || text.contains("TestCase") || text.contains("self.assert"));
+                    || !(text.contains("unittest")
+                        || text.contains("TestCase")
+                        || text.contains("self.assert"));
                 // unittest goes down through packages only.
                 let is_package = |dir: &str| project.child(dir).has("__init__.py");
-                let mut above = std::path::Path::new(dir).ancestors().filter_map(|dir| dir.to_str());
-                starts.insert(above.find(|dir| dir.is_empty() || !is_package(dir)).unwrap_or_default());
+                let mut above =
+                    std::path::Path::new(dir).ancestors().filter_map(|dir| dir.to_str());
+                starts.insert(
+                    above.find(|dir| dir.is_empty() || !is_package(dir)).unwrap_or_default(),
+                );
             }
         }
         let discovery = match *starts.first()? {

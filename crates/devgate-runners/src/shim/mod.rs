@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use crate::adapters::carriers;
-use crate::environment::{inherited, join_paths};
+use crate::environment::{join_paths, split_paths};
 use crate::records::{REQUEST_VARIABLE, Request};
 
 const FOLDER: &str = "devgate-shims";
@@ -32,6 +32,10 @@ pub(crate) fn install(parent: &Path, devgate: &Path, path: &[PathBuf]) -> io::Re
 
 fn find(tool: &str, path: &[PathBuf]) -> Option<PathBuf> {
     which::which_in(tool, Some(without_shims(path)), ".").ok()
+}
+
+fn inherited(variable: &str) -> Vec<PathBuf> {
+    split_paths(env::var_os(variable))
 }
 
 fn without_shims(path: &[PathBuf]) -> OsString {
@@ -63,7 +67,8 @@ fn stand_in(name: &str) -> io::Result<u8> {
     };
     read.ok_or_else(|| {
         let folder = tool.request_file.parent().unwrap_or(&tool.request_file);
-        command.envs(carriers(folder, inherited("PYTHONPATH"))).exec()
+        let node_options = env::var_os("NODE_OPTIONS");
+        command.envs(carriers(folder, inherited("PYTHONPATH"), node_options.as_deref())).exec()
     })
 }
 
@@ -106,7 +111,8 @@ fn follow(
     });
     let mut output = BufReader::new(output);
     let mut line = Vec::new();
-    while output.by_ref().take(1 << 24).read_until(b'\n', &mut line)? > 0 && !line.ends_with(EXITED) {
+    while output.by_ref().take(1 << 24).read_until(b'\n', &mut line)? > 0 && !line.ends_with(EXITED)
+    {
         read(String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']))?;
         line.clear();
     }

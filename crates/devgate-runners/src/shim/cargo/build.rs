@@ -11,7 +11,7 @@ use crate::records::{Request, not_loaded};
 
 #[derive(Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
-enum Message {
+enum Notice {
     CompilerArtifact(Artifact),
     CompilerMessage { manifest_path: PathBuf, target: Target, message: Diagnostic },
     BuildScriptExecuted,
@@ -92,7 +92,7 @@ impl<'a> Build<'a> {
     /// Whether the line was a build message. Diagnostics are printed as cargo would.
     pub fn read(&mut self, line: &str) -> io::Result<bool> {
         match serde_json::from_str(line) {
-            Ok(Message::CompilerArtifact(Artifact { manifest_path, target, executable })) => {
+            Ok(Notice::CompilerArtifact(Artifact { manifest_path, target, executable })) => {
                 self.add_roots(&manifest_path);
                 if let Some(name) = executable.as_deref().and_then(Path::file_name) {
                     let file = self.request.relative(&target.src_path);
@@ -100,7 +100,7 @@ impl<'a> Build<'a> {
                 }
                 self.libraries.insert(target.name.replace('-', "_"));
             }
-            Ok(Message::CompilerMessage { manifest_path, target, message }) => {
+            Ok(Notice::CompilerMessage { manifest_path, target, message }) => {
                 self.add_roots(&manifest_path);
                 write!(io::stderr(), "{}", message.rendered.as_deref().unwrap_or_default())?;
                 if message.level == "error" {
@@ -113,7 +113,7 @@ impl<'a> Build<'a> {
                     }
                 }
             }
-            Ok(Message::BuildScriptExecuted | Message::BuildFinished) => {}
+            Ok(Notice::BuildScriptExecuted | Notice::BuildFinished) => {}
             Err(_) => return Ok(false),
         }
         Ok(true)
@@ -138,7 +138,9 @@ impl<'a> Build<'a> {
     /// A path that is relative to the workspace, made relative to the repository.
     pub fn source_file(&self, name: &str) -> String {
         let mut candidates = self.roots.iter().map(|root| root.join(name));
-        candidates.find(|path| path.exists()).map_or(name.into(), |path| self.request.relative(&path))
+        candidates
+            .find(|path| path.exists())
+            .map_or(name.into(), |path| self.request.relative(&path))
     }
 
     /// The root file of the binary that `command` names, the first time that it does.
@@ -156,6 +158,8 @@ impl<'a> Build<'a> {
 
     pub fn errors(&self) -> Vec<TestResult> {
         let targets = self.errors.iter();
-        targets.map(|(file, all)| not_loaded(file.clone(), Some(file.clone()), all.join("\n"))).collect()
+        targets
+            .map(|(file, all)| not_loaded(file.clone(), Some(file.clone()), all.join("\n")))
+            .collect()
     }
 }

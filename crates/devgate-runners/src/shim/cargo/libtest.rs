@@ -126,7 +126,8 @@ impl Block {
                 output.drain(..output.floor_char_boundary(MESSAGE_LIMIT / 2));
             }
             output.extend([line, "\n"]);
-        } else if let (Some(failures), Some(name)) = (&mut self.failures, line.strip_prefix("    ")) {
+        } else if let (Some(failures), Some(name)) = (&mut self.failures, line.strip_prefix("    "))
+        {
             failures.push(name.into());
         }
     }
@@ -136,7 +137,8 @@ impl Block {
         let Some((before, verdict)) = line.split_once(" ... ").filter(|_| self.nested == 0) else {
             return;
         };
-        let start = before.strip_prefix("test ").or(before.rsplit_once("test ").map(|(_, name)| name));
+        let start =
+            before.strip_prefix("test ").or(before.rsplit_once("test ").map(|(_, name)| name));
         let Some(name) = start else { return };
         let modes = [" - should panic", " - compile fail", " - compile"];
         let name = modes.iter().find_map(|mode| name.strip_suffix(mode)).unwrap_or(name);
@@ -153,7 +155,8 @@ impl Block {
         let seen = self.verdicts.iter().filter_map(|(name, verdict)| {
             Some((name.clone(), verdict.or(finished.then_some(TestOutcome::Passed))?))
         });
-        let listed = self.failures.iter().flatten().filter(|name| self.verdicts.contains_key(*name));
+        let listed =
+            self.failures.iter().flatten().filter(|name| self.verdicts.contains_key(*name));
         seen.chain(listed.map(|name| (name.clone(), TestOutcome::Failed))).collect()
     }
 

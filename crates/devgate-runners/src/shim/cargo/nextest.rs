@@ -98,7 +98,8 @@ fn read(events: Vec<Event>, workspace: Option<&Workspace>, request: &Request) ->
                 unfinished.remove(name);
                 let (binary, name) = name.split_once('$').unwrap_or(("", name));
                 let file = files.get(binary).and_then(Option::as_deref).unwrap_or(binary);
-                results.push(Case { name: name.into(), outcome, message: stdout }.into_result(file));
+                results
+                    .push(Case { name: name.into(), outcome, message: stdout }.into_result(file));
             }
         }
     }
