@@ -1,1 +1,196 @@
 //! Runs new tests on old code, and old tests on new code.
+//!
+//! `mix` and `salvage` work out the files of a mixed tree, `trial` runs a check in it, and `judge`
+//! decides what to run and what the runs mean.
+
+mod cause;
+mod identity;
+mod judge;
+mod mix;
+mod salvage;
+mod sources;
+mod syntax;
+mod tree;
+mod trial;
+
+use devgate_guard::{Analysis, Side, without_replay};
+use devgate_model::change::FileChange;
+use devgate_model::check::{Check, CheckRun, TestOutcome};
+use devgate_model::finding::{Effect, GuardFinding, Rule};
+use devgate_model::proof::{Experiment, TestProof};
+use devgate_runners::{Bench, Selection};
+
+use crate::cause::Gap;
+use crate::judge::findings::{Evidence, checks_behind, settle};
+use crate::judge::red::{Candidates, not_run};
+use crate::judge::{Change, file_finding, results};
+use crate::sources::{Commit, Sources};
+use crate::tree::Overlay;
+use crate::trial::Trial;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot mix the two commits in the check tree: {0}")]
+    Tree(#[from] std::io::Error),
+    #[error(transparent)]
+    Run(#[from] devgate_runners::Error),
+}
+
+/// A check and its runs on both commits.
+pub struct Suite<'a> {
+    pub check: &'a Check,
+    pub base: Option<&'a CheckRun>,
+    pub head: &'a CheckRun,
+}
+
+impl Suite<'_> {
+    fn has_ids(&self) -> bool {
+        self.head.tests.is_some() || self.base.is_some_and(|base| base.tests.is_some())
+    }
+
+    fn trial_check(&self) -> Check {
+        self.check.clone()
+    }
+}
+
+/// Labels the change's tests and settles the guard's findings. `suites` has every check, the fast
+/// ones too. `bench.tree` must hold head, set up; its files are rewritten in place and put back,
+/// and the caller cleans up what the runs leave there.
+pub async fn experiment(
+    bench: &Bench,
+    changes: &[FileChange],
+    analysis: &Analysis,
+    suites: &[Suite<'_>],
+) -> Result<Experiment, Error> {
+    let sources = Sources::new(changes, &bench.tree);
+    let change = Change { sources: &sources, analysis };
+    let blind: Vec<_> = suites.iter().filter(|s| s.check.is_test() && !s.has_ids()).collect();
+    let notes = blind.iter().map(|suite| not_replayed(&format!("`{}` gives no test ids", suite.check.name)));
+    let checks: Vec<_> = suites.iter().map(|suite| suite.check).collect();
+    let sighted: Vec<_> = suites.iter().filter(|suite| suite.has_ids()).collect();
+    if sighted.is_empty() {
+        let no_check = blind.is_empty().then(|| not_replayed("no check runs tests"));
+        let findings = without_replay(analysis.findings.clone()).into_iter().chain(notes).chain(no_check);
+        return Ok(Experiment { proofs: Vec::new(), findings: findings.collect() });
+    }
+
+    let mut evidence = Evidence { has_blind_check: !blind.is_empty(), ..Evidence::default() };
+    let on_head: Vec<_> = sighted.iter().flat_map(|suite| results(suite.head)).collect();
+    for suite in &sighted {
+        evidence.dynamic.extend(judge::head::findings(change, suite, &on_head));
+    }
+    // The runs on head's code come first, while its build is warm.
+    evidence.passed_as_before = run_as_before(bench, change, &checks).await?;
+    replay(bench, change, &sighted, &mut evidence).await?;
+    evidence.dynamic.extend(notes);
+
+    let candidates: Vec<_> = sighted.iter().map(|suite| Candidates::of(change, suite)).collect();
+    let mut proofs = prove(bench, change, &candidates).await?;
+    let unseen = analysis.tests.iter().filter(|test| !candidates.iter().any(|c| c.includes(test)));
+    let unseen: Vec<_> = unseen.map(not_run).collect();
+    evidence.new_tests_ran = unseen.is_empty();
+    proofs.extend(unseen);
+    Ok(Experiment { proofs, findings: settle(change, &checks, &evidence) })
+}
+
+/// Runs `check` on the base's code with head's test side, and puts head back.
+pub async fn run_on_old_code(
+    bench: &Bench,
+    changes: &[FileChange],
+    check: &Check,
+) -> Result<CheckRun, Error> {
+    let sources = Sources::new(changes, &bench.tree);
+    let overlay = mix::red(&sources, red_manifests(&sources));
+    Trial::new(bench, &sources, Commit::Head, overlay).run(check, &Selection::All).await
+}
+
+fn not_replayed(reason: &str) -> GuardFinding {
+    let message = format!("{reason}, so the base's tests were not replayed and only static rules apply");
+    file_finding(Rule::NotAnalysed, Effect::Note, "", message)
+}
+
+/// The checks behind `check-neutered` findings that head passes with the base's settings.
+async fn run_as_before<'c>(
+    bench: &Bench,
+    change: Change<'_>,
+    checks: &[&'c Check],
+) -> Result<Vec<&'c Check>, Error> {
+    let neutered = || blocking(change, Rule::CheckNeutered);
+    let mut overlay = Overlay::new();
+    mix::restore_settings(&mut overlay, change.sources, neutered());
+    let is_behind = |check: &&&Check| neutered().any(|f| checks_behind(f, checks).contains(check));
+    let due: Vec<_> = checks.iter().filter(is_behind).filter(|_| !overlay.is_empty()).collect();
+    let mut trial = Trial::new(bench, change.sources, Commit::Head, overlay);
+    let mut passed = Vec::new();
+    for check in due {
+        let run = trial.run(check, &Selection::All).await?;
+        passed.extend(run.exit.success().then_some(*check));
+    }
+    Ok(passed)
+}
+
+fn blocking(change: Change<'_>, rule: Rule) -> impl Iterator<Item = &GuardFinding> {
+    change.analysis.findings.iter().filter(move |f| f.rule == rule && f.effect != Effect::Note)
+}
+
+async fn replay<'a>(
+    bench: &Bench,
+    change: Change<'_>,
+    suites: &[&Suite<'a>],
+    evidence: &mut Evidence<'a>,
+) -> Result<(), Error> {
+    let mut overlay = mix::replay(change.sources);
+    let settings = blocking(change, Rule::RunnerNarrowed).chain(blocking(change, Rule::CheckNeutered));
+    mix::restore_settings(&mut overlay, change.sources, settings);
+    let gap = Gap::new(change.sources, change.analysis, Commit::Base);
+    let plans: Vec<_> = suites.iter().filter_map(|s| judge::replay::plan(change, s, &overlay)).collect();
+    let has_baseline = |suite: &&&Suite<'_>| suite.base.map(results).is_some_and(|results| {
+        results.iter().any(|test| test.outcome != TestOutcome::NotLoaded)
+    });
+    for suite in suites.iter().filter(|suite| !has_baseline(suite) && !change.analysis.only_adds_tests) {
+        let reason = format!("`{}` has no results on the base", suite.check.name);
+        evidence.dynamic.push(not_replayed(&reason));
+    }
+    let mut trial = Trial::new(bench, change.sources, Commit::Base, overlay);
+    for plan in &plans {
+        let observation = trial.observe(plan, &gap).await?;
+        evidence.replayed.extend(judge::replay::outcomes(change, plan, &observation, &gap));
+    }
+    evidence.dynamic.extend(judge::replay::findings(change, &evidence.replayed));
+    Ok(())
+}
+
+async fn prove(
+    bench: &Bench,
+    change: Change<'_>,
+    suites: &[Candidates<'_>],
+) -> Result<Vec<TestProof>, Error> {
+    let sources = change.sources;
+    let gap = Gap::new(sources, change.analysis, Commit::Head);
+    let overlay = mix::red(sources, red_manifests(sources));
+    let is_head = overlay.is_empty();
+    let mut fallback = Some(mix::red(sources, Commit::Base)).filter(|other| *other != overlay);
+    let mut trial = Trial::new(bench, sources, Commit::Head, overlay);
+    let mut proofs = Vec::new();
+    for candidates in suites {
+        let mut observation = None;
+        if let Some(plan) = candidates.plan().filter(|_| !is_head) {
+            let mut seen = trial.observe(&plan, &gap).await?;
+            // The base's code may not build with head's manifests.
+            if let Some(overlay) = fallback.take_if(|_| seen.is_empty(&plan)) {
+                trial.reset(overlay);
+                seen = trial.observe(&plan, &gap).await?;
+            }
+            observation = Some(seen);
+        }
+        proofs.extend(candidates.label(observation.as_ref(), &gap));
+    }
+    Ok(proofs)
+}
+
+/// Head's dependencies are the installed ones, unless they are all that the change is.
+fn red_manifests(sources: &Sources<'_>) -> Commit {
+    let is_prose = |path: &str| cause::is_prose(path) && sources.side(path) == Side::Code;
+    let changes_code = mix::red(sources, Commit::Head).keys().any(|path| !is_prose(path));
+    if changes_code { Commit::Head } else { Commit::Base }
+}

@@ -1,0 +1,194 @@
+//! Settles the static findings by what the runs showed, and joins them with the dynamic ones.
+
+use devgate_guard::without_replay;
+use devgate_model::check::Check;
+use devgate_model::finding::{Effect, GuardFinding, Rule};
+
+use super::Change;
+use super::observation::Seen;
+use super::replay::Replayed;
+use crate::identity::is_result_of;
+use crate::syntax::{mentions, pattern};
+
+/// What the runs showed.
+#[derive(Default)]
+pub struct Evidence<'a> {
+    pub replayed: Vec<Replayed<'a>>,
+    pub dynamic: Vec<GuardFinding>,
+    /// A check gave no test ids, so its tests were not replayed.
+    pub has_blind_check: bool,
+    /// Every new or edited test ran on head.
+    pub new_tests_ran: bool,
+    /// The checks that head passes with the base's settings.
+    pub passed_as_before: Vec<&'a Check>,
+}
+
+/// The checks whose base version head must pass for a `check-neutered` finding to be a note.
+pub fn checks_behind<'c>(finding: &GuardFinding, checks: &[&'c Check]) -> Vec<&'c Check> {
+    let text = format!("{} {}", finding.message, finding.old.as_deref().unwrap_or_default());
+    let is_about_tests = pattern!(r"\b(tests?|pytest|jest|vitest|unittest|nextest|mocha)\b").is_match(&text);
+    let is_relevant = |check: &&&Check| check.is_test() == is_about_tests || mentions(&text, &check.name);
+    checks.iter().filter(is_relevant).copied().collect()
+}
+
+pub fn settle(change: Change<'_>, checks: &[&Check], evidence: &Evidence<'_>) -> Vec<GuardFinding> {
+    let mut dynamic = evidence.dynamic.clone();
+    let mut settled = Vec::new();
+    for finding in &change.analysis.findings {
+        let about: Vec<_> = evidence.replayed.iter().filter(|r| is_about(change, finding, r)).collect();
+        let mut finding = finding.clone();
+        let is_same_test = |other: &GuardFinding| match &other.test {
+            Some(id) => about.iter().any(|r| r.function.id == *id) || names_same_test(&finding, other),
+            None => finding.test.is_none() && other.file == finding.file,
+        };
+        let twin = |rule| dynamic.iter().position(|other| other.rule == rule && is_same_test(other));
+        match (finding.rule, twin(Rule::OldTestFails), twin(Rule::TestNotRun), twin(finding.rule)) {
+            (Rule::TestSkipped | Rule::TestDeleted, _, Some(at), _) => {
+                let observed = dynamic.remove(at);
+                finding.rule = if finding.rule == Rule::TestSkipped { finding.rule } else { observed.rule };
+                (finding.effect, finding.message) = (observed.effect, observed.message);
+            }
+            (Rule::ExitHook | Rule::CheckNeutered, .., Some(at)) => {
+                let observed = dynamic.remove(at);
+                finding.effect = observed.effect;
+                finding.message = format!("{}; {}", finding.message.trim_end_matches('.'), observed.message);
+                settled.push(finding);
+                continue;
+            }
+            (Rule::ApiRemoved | Rule::TestDeleted, .., Some(at)) => drop(dynamic.remove(at)),
+            (_, Some(at), ..) if finding.test.is_some() => {
+                let failure = &mut dynamic[at];
+                if failure.old.is_none() && failure.new.is_none() {
+                    (failure.old, failure.new) = (finding.old.clone(), finding.new.clone());
+                }
+                if finding.file == failure.file {
+                    failure.line = finding.line.or(failure.line);
+                }
+                // The failure says all that these do, and one declaration covers both.
+                if finding.effect != Effect::Ask && finding.rule != Rule::TestDeleted {
+                    continue;
+                }
+            }
+            _ => {}
+        }
+        if finding.awaits_replay() && finding.effect != Effect::Note {
+            finding = after_replay(finding, &about, checks, evidence);
+        }
+        settled.push(finding);
+    }
+    settled.extend(dynamic);
+    settled
+}
+
+fn after_replay(
+    mut finding: GuardFinding,
+    about: &[&Replayed<'_>],
+    checks: &[&Check],
+    evidence: &Evidence<'_>,
+) -> GuardFinding {
+    let is_clean = |rule| evidence.dynamic.iter().all(|other| other.rule != rule);
+    let is_decided = |seen: &Seen| !matches!(seen, Seen::Absent(_) | Seen::Unclear(_));
+    let all_decided = evidence.replayed.iter().all(|replayed| is_decided(&replayed.seen));
+    let why = match finding.rule {
+        Rule::CheckNeutered => {
+            let behind = checks_behind(&finding, checks);
+            let passes = behind.iter().all(|check| evidence.passed_as_before.contains(check));
+            (passes && !behind.is_empty()).then_some("head passes the base's version of the check")
+        }
+        Rule::RunnerNarrowed => (is_filter(&finding)
+            && !evidence.has_blind_check
+            && evidence.new_tests_ran
+            && all_decided
+            && is_clean(Rule::TestNotRun)
+            && is_clean(Rule::OldTestFails))
+        .then_some("it drops no test"),
+        // The tests that a snapshot's old text fails are reported by name.
+        _ if about.is_empty() && finding.rule == Rule::SnapshotChanged && !all_decided => None,
+        // No test that passed on the base stands behind it, so there is nothing to replay.
+        _ if about.is_empty() => return without_replay(vec![finding.clone()]).pop().unwrap_or(finding),
+        _ if about.iter().all(|replayed| replayed.seen == Seen::Passed) => {
+            Some("the old test passes on the new code")
+        }
+        _ if about.iter().all(|replayed| matches!(replayed.seen, Seen::Passed | Seen::Lacks(_))) => {
+            keeps_its_values(&finding).then_some("the test follows a changed interface")
+        }
+        _ => about.iter().all(|r| matches!(r.seen, Seen::Passed | Seen::Flaky)).then_some("the old test is flaky"),
+    };
+    if let Some(why) = why {
+        finding.effect = Effect::Note;
+        finding.message = format!("{}; {why}", finding.message.trim_end_matches('.'));
+    }
+    finding
+}
+
+/// A lower coverage floor or snapshot updating drops no test, and weakens the run all the same.
+fn is_filter(finding: &GuardFinding) -> bool {
+    let text = [Some(&finding.message), finding.old.as_ref(), finding.new.as_ref()];
+    let other = pattern!(r"(?i)coverage|fail.under|threshold|snapshot|update|(^|\s)-u\b");
+    !text.into_iter().flatten().any(|text| other.is_match(text))
+}
+
+/// Whether the edit only added or only dropped literals, as following a new signature does.
+fn keeps_its_values(finding: &GuardFinding) -> bool {
+    let literals = |text: &Option<String>| -> Vec<String> {
+        let literal = pattern!(r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|-?\b\d[\w.]*|!=|\b(?:[Tt]rue|[Ff]alse|None|nil|null|not|[A-Z][A-Z_\d]+)\b|(?:::|\.)[A-Z]\w*(?:$|[^(\w])"#);
+        literal.find_iter(text.as_deref().unwrap_or_default()).map(|m| m.as_str().to_owned()).collect()
+    };
+    let is_within = |part: &[String], whole: &[String]| {
+        let mut rest = whole.iter();
+        part.iter().all(|literal| rest.any(|other| other == literal))
+    };
+    let (old, new) = (literals(&finding.old), literals(&finding.new));
+    let is_cut = [&finding.old, &finding.new].iter().any(|text| text.as_ref().is_none_or(|t| t.ends_with('…')));
+    !is_cut && (is_within(&old, &new) || is_within(&new, &old))
+}
+
+/// Whether a static finding, which names a test as head's source does, is about this old test.
+fn is_about(change: Change<'_>, finding: &GuardFinding, replayed: &Replayed<'_>) -> bool {
+    let Some(named) = &finding.test else { return false };
+    let is_named = |file: &str, path: &[String]| file == finding.file && spells(named, path);
+    let sources = change.analysis.base_tests.iter().filter(|old| match &old.fate {
+        devgate_guard::Fate::Paired { file, path, .. } if is_named(file, path) => true,
+        _ => is_named(&old.file, &old.path),
+    });
+    let cases = &replayed.function.cases;
+    let mut sources = sources.peekable();
+    if sources.peek().is_none() {
+        // A snapshot's entry, or a test that the guard knows only by name.
+        return cases.iter().any(|case| spells(named, &case.path));
+    }
+    sources.any(|old| cases.iter().any(|case| is_result_of(&old.file, &old.path, case)))
+}
+
+fn names_same_test(finding: &GuardFinding, observed: &GuardFinding) -> bool {
+    let (Some(named), Some(id)) = (&finding.test, &observed.test) else { return false };
+    finding.file == observed.file && parts(id).ends_with(&parts(named))
+}
+
+fn spells(named: &str, path: &[String]) -> bool {
+    !path.is_empty() && parts(named).ends_with(&parts(&path.join(" ")))
+}
+
+fn parts(name: &str) -> Vec<&str> {
+    crate::syntax::words(name).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::judge::file_finding;
+
+    fn keeps(old: &str, new: &str) -> bool {
+        let finding = file_finding(Rule::ExpectedChanged, Effect::Declare, "", String::new());
+        keeps_its_values(&GuardFinding { old: Some(old.into()), new: Some(new.into()), ..finding })
+    }
+
+    #[test]
+    fn a_new_argument_is_not_a_new_expectation() {
+        assert!(keeps("cut('ab') == 2", "cut('ab', True) == 2"));
+        assert!(keeps("len(x), 2", "len(x).unwrap(), Some(2)"));
+        assert!(!keeps("cut('ab') == 2", "cut('ab', True) == 3"));
+        assert!(!keeps("f(1) == 2", "g(1) == -2"));
+        assert!(!keeps("f(1) == Kind::Big", "f(1, 0) == Kind::Small"));
+    }
+}

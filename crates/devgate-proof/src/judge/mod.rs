@@ -1,0 +1,108 @@
+//! What to run, and what the runs mean. Nothing here starts a process or writes a file.
+
+pub mod findings;
+pub mod head;
+pub mod observation;
+pub mod red;
+pub mod replay;
+
+use std::collections::{BTreeMap, HashSet};
+
+use devgate_guard::{Analysis, Language, Side};
+use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult};
+use devgate_model::finding::{Effect, GuardFinding, Rule};
+use devgate_runners::Selection;
+
+use crate::identity::function_id;
+use crate::salvage::Losses;
+use crate::sources::{Commit, Sources};
+
+/// The change, as far as reading it can tell.
+#[derive(Clone, Copy)]
+pub struct Change<'a> {
+    pub sources: &'a Sources<'a>,
+    pub analysis: &'a Analysis,
+}
+
+/// One check's run in a mixed tree.
+pub struct Plan<'a> {
+    pub check: Check,
+    pub selection: Selection,
+    /// How these tests did on their own commit's code.
+    pub reference: &'a [TestResult],
+    /// The tests that the run is for. Others may show something too.
+    pub wanted: Vec<&'a TestResult>,
+}
+
+impl Plan<'_> {
+    /// Salvage has erased every test that the run is for.
+    pub fn is_lost(&self, losses: &Losses) -> bool {
+        !self.wanted.is_empty() && self.wanted.iter().all(|test| losses.reason(test).is_some())
+    }
+}
+
+/// A test function and the results of its cases.
+pub struct Function<'a> {
+    pub id: String,
+    pub file: String,
+    pub line: Option<usize>,
+    pub cases: Vec<&'a TestResult>,
+}
+
+impl Function<'_> {
+    pub fn finding(&self, rule: Rule, effect: Effect, message: String) -> GuardFinding {
+        let test = Some(self.id.clone());
+        GuardFinding { line: self.line, test, ..file_finding(rule, effect, &self.file, message) }
+    }
+}
+
+impl Change<'_> {
+    pub fn functions<'r>(
+        &self,
+        commit: Commit,
+        tests: impl IntoIterator<Item = &'r TestResult>,
+    ) -> Vec<Function<'r>> {
+        let mut functions = BTreeMap::new();
+        for test in tests {
+            let source = self.sources.locate(commit, test).map(|(_, source)| source.path);
+            let function = functions.entry(function_id(test, source.as_deref())).or_insert_with_key(|id| {
+                let (file, line) = self.sources.place(commit, test);
+                Function { id: id.clone(), file, line, cases: Vec::new() }
+            });
+            function.cases.push(test);
+        }
+        functions.into_values().collect()
+    }
+
+    /// Whether the file is on the test side and is no source code that the guard reads: a
+    /// snapshot, a fixture, a setting, or tests in another language.
+    fn is_opaque(&self, file: &str) -> bool {
+        self.sources.side(file) == Side::Test && Language::of(file).is_none()
+    }
+
+    fn has_tests(&self, commit: Commit, file: &str) -> bool {
+        let may_have = self.sources.side(file) == Side::Test || file.ends_with(".rs");
+        may_have && !self.sources.file(commit, file).tests.is_empty()
+    }
+}
+
+pub fn file_finding(rule: Rule, effect: Effect, file: &str, message: String) -> GuardFinding {
+    let file = file.to_owned();
+    GuardFinding { rule, effect, file, line: None, test: None, message, old: None, new: None }
+}
+
+pub fn results(run: &CheckRun) -> &[TestResult] {
+    run.tests.as_ref().map_or(&[], |tests| &tests.results)
+}
+
+fn ids(results: &[TestResult]) -> HashSet<&str> {
+    results.iter().map(|test| test.id.as_str()).collect()
+}
+
+fn has_passed(test: &TestResult) -> bool {
+    test.outcome == TestOutcome::Passed
+}
+
+fn has_run(test: &TestResult) -> bool {
+    matches!(test.outcome, TestOutcome::Passed | TestOutcome::Failed | TestOutcome::Flaky)
+}

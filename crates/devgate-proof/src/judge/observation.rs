@@ -1,0 +1,181 @@
+//! How each test did in a mixed tree, over all its runs.
+
+use std::collections::HashMap;
+
+use devgate_guard::Language;
+use devgate_model::check::{CheckRun, Exit, TestOutcome, TestResult};
+
+use super::{Plan, has_passed, has_run, ids, results};
+use crate::cause::{Gap, is_environmental, is_missing_package, summary};
+use crate::salvage::Losses;
+use crate::syntax::{mentions, stem};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Seen {
+    Passed,
+    /// Twice, for a reason other than a missing name.
+    Failed(String),
+    /// It cannot build, import or run without something that the code lacks.
+    Lacks(String),
+    /// Its file raises an error while loading, for another reason.
+    FailsToLoad(String),
+    Flaky,
+    /// It has no result; this says why, as far as is known.
+    Absent(String),
+    Unclear(String),
+}
+
+pub struct Observation {
+    first: CheckRun,
+    /// Each test's results, by its id on its own commit.
+    results: HashMap<String, Vec<TestResult>>,
+    /// The ids of tests whose Rust module has another name under this code.
+    aliases: HashMap<String, String>,
+    losses: Losses,
+}
+
+impl Observation {
+    pub fn new(first: CheckRun, reference: &[TestResult], losses: Losses) -> Self {
+        let aliases = aliases(results(&first), reference);
+        let mut observation = Self { first: first.clone(), results: HashMap::new(), aliases, losses };
+        observation.add(first);
+        observation
+    }
+
+    /// Returns whether the run gave any result.
+    pub fn add(&mut self, run: CheckRun) -> bool {
+        let tests = run.tests.unwrap_or_default();
+        let has_results = tests.results.iter().any(has_run);
+        for test in tests.results {
+            let id = self.aliases.get(&test.id).unwrap_or(&test.id).clone();
+            let earlier = self.results.entry(id).or_default();
+            // A narrowed run reports the tests that it left out as skipped.
+            if earlier.is_empty() || test.outcome != TestOutcome::Skipped {
+                earlier.push(test);
+            }
+        }
+        has_results
+    }
+
+    /// No test ran, and salvage does not explain why.
+    pub fn is_empty(&self, plan: &Plan<'_>) -> bool {
+        !self.ran_any() && self.first.exit != Exit::TimedOut && !plan.is_lost(&self.losses)
+    }
+
+    fn ran_any(&self) -> bool {
+        results(&self.first).iter().any(has_run)
+    }
+
+    pub fn passed_any(&self) -> bool {
+        results(&self.first).iter().any(has_passed)
+    }
+
+    pub fn has_failed(&self, test: &TestResult) -> bool {
+        self.of(test).iter().any(|result| result.outcome.is_failure()) || self.unloaded(test).is_some()
+    }
+
+    /// The tests that must run again before anything can be said of them.
+    pub fn unsettled(&self, plan: &Plan<'_>, gap: &Gap<'_>) -> Vec<TestResult> {
+        let failed_once = plan.reference.iter().filter(|test| has_passed(test)).filter_map(|test| {
+            let [only] = self.of(test) else { return None };
+            (only.outcome == TestOutcome::Failed && self.lacks(test, &only.message, gap).is_none())
+                .then_some(only)
+        });
+        let crashed = self.first.exit != Exit::TimedOut
+            && self.ran_any()
+            && self.first.tests.as_ref().is_some_and(|tests| !tests.complete);
+        let hidden = plan.wanted.iter().copied().filter(|test| {
+            crashed && self.of(test).is_empty() && matches!(self.see(test, gap), Seen::Absent(_))
+        });
+        failed_once.chain(hidden).cloned().collect()
+    }
+
+    pub fn see(&self, test: &TestResult, gap: &Gap<'_>) -> Seen {
+        if let Some(reason) = self.losses.reason(test) {
+            return Seen::Lacks(reason.to_owned());
+        }
+        if let Some(foreign) = &self.first.foreign_code {
+            return Seen::Unclear(foreign.clone());
+        }
+        let results = self.of(test);
+        let Some(failure) = results.iter().find(|result| result.outcome.is_failure()) else {
+            return match results.last().map(|result| result.outcome) {
+                Some(TestOutcome::Passed) => Seen::Passed,
+                Some(TestOutcome::Flaky) => Seen::Flaky,
+                Some(_) => Seen::Unclear("was skipped".into()),
+                None => self.without_result(test, gap),
+            };
+        };
+        if results.iter().any(has_passed) {
+            Seen::Flaky
+        } else if let Some(lack) = self.lacks(test, &failure.message, gap) {
+            lack
+        } else if is_environmental(&failure.message) {
+            Seen::Unclear(format!("could not finish: {}", summary(&failure.message)))
+        } else if results.iter().filter(|result| result.outcome.is_failure()).count() < 2 {
+            Seen::Unclear("failed once, and did not run a second time".into())
+        } else {
+            Seen::Failed(summary(&failure.message))
+        }
+    }
+
+    fn of(&self, test: &TestResult) -> &[TestResult] {
+        self.results.get(&test.id).map_or(&[], Vec::as_slice)
+    }
+
+    fn lacks(&self, test: &TestResult, message: &str, gap: &Gap<'_>) -> Option<Seen> {
+        let erased = self.losses.name_in(message).map(str::to_owned);
+        erased.or_else(|| gap.missing_name(test, message)).map(needs)
+    }
+
+    fn unloaded(&self, test: &TestResult) -> Option<&TestResult> {
+        results(&self.first).iter().filter(|unit| unit.outcome == TestOutcome::NotLoaded).find(|unit| {
+            match (&unit.file, &test.file) {
+                (Some(unloaded), Some(file)) => unloaded == file,
+                (None, Some(file)) => mentions(&unit.id, stem(file)),
+                (_, None) => test.id.starts_with(&unit.id),
+            }
+        })
+    }
+
+    fn without_result(&self, test: &TestResult, gap: &Gap<'_>) -> Seen {
+        if let Some(unit) = self.unloaded(test) {
+            let language = test.file.as_deref().and_then(Language::of);
+            let is_script = language.is_some_and(|language| language != Language::Rust);
+            return match self.lacks(test, &unit.message, gap).filter(|_| is_script) {
+                Some(lack) => lack,
+                None if is_script && !is_missing_package(&unit.message) => {
+                    Seen::FailsToLoad(summary(&unit.message))
+                }
+                None => Seen::Unclear(format!("did not build or load: {}", summary(&unit.message))),
+            };
+        }
+        let has_failed_to_build = !self.first.exit.success() && !self.ran_any();
+        match gap.name_in_build_output(test, &self.first.output).filter(|_| has_failed_to_build) {
+            _ if self.first.exit == Exit::TimedOut => Seen::Unclear("timed out".into()),
+            Some(name) => needs(name),
+            None if has_failed_to_build => {
+                Seen::Absent(format!("did not run, as the check ended with {}", self.first.exit))
+            }
+            None => Seen::Absent("did not run".into()),
+        }
+    }
+}
+
+fn needs(name: String) -> Seen {
+    Seen::Lacks(format!("needs `{name}`"))
+}
+
+fn aliases(seen: &[TestResult], reference: &[TestResult]) -> HashMap<String, String> {
+    let (seen_ids, own_ids) = (ids(seen), ids(reference));
+    let is_rust = |test: &&TestResult| test.file.as_deref().is_some_and(|f| f.ends_with(".rs"));
+    let unseen = reference.iter().filter(is_rust).filter(|own| !seen_ids.contains(own.id.as_str()));
+    let unseen: Vec<_> = unseen.collect();
+    let strangers = seen.iter().filter(is_rust).filter(|test| !own_ids.contains(test.id.as_str()));
+    let pairs = strangers.filter_map(|test| {
+        let mut namesakes = unseen.iter().filter(|own| own.path.last() == test.path.last());
+        let only = namesakes.next().filter(|_| namesakes.next().is_none())?;
+        Some((test.id.clone(), only.id.clone()))
+    });
+    pairs.collect()
+}

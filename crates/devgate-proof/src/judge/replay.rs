@@ -1,0 +1,173 @@
+//! Which of the base's tests to try on head's code, and what their results mean.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use devgate_guard::{Language, Side};
+use devgate_model::check::TestResult;
+use devgate_model::finding::{Effect, GuardFinding, Rule};
+use devgate_runners::Selection;
+
+use super::observation::{Observation, Seen};
+use super::red::is_doctest;
+use super::{Change, Function, Plan, file_finding, has_passed, results};
+use crate::Suite;
+use crate::cause::Gap;
+use crate::identity::may_hold;
+use crate::sources::Commit;
+use crate::syntax::pattern;
+use crate::tree::Overlay;
+
+/// A test that passed on the base, and how it does on head's code.
+pub struct Replayed<'a> {
+    pub function: Function<'a>,
+    pub seen: Seen,
+}
+
+/// `None` when the change leaves this check's old tests as they were.
+pub fn plan<'a>(change: Change<'_>, suite: &Suite<'a>, overlay: &Overlay) -> Option<Plan<'a>> {
+    let reference = results(suite.base?);
+    let touched: Vec<_> = overlay.keys().filter(|file| touches_old_tests(change, file)).collect();
+    let files: BTreeSet<_> = touched.iter().map(|file| base_path(change, file)).collect();
+    let is_shared = files.iter().any(|file| !change.has_tests(Commit::Base, file));
+    let is_held = |test: &TestResult| files.iter().any(|file| may_hold(file, test));
+    let sound = reference.iter().filter(|test| has_passed(test) && !is_doctest(change, test));
+    let wanted: Vec<_> = sound.filter(|test| is_shared || is_held(test)).collect();
+    let held = files.iter().filter(|file| wanted.iter().any(|test| may_hold(file, test)));
+    let selection = match is_shared {
+        true => Selection::All,
+        // A Rust file's tests are grafted into the file under its new name.
+        false => Selection::Files(held.map(|file| replayed_path(change, file)).collect()),
+    };
+    (!wanted.is_empty()).then(|| Plan { check: suite.trial_check(), selection, reference, wanted })
+}
+
+/// Whether putting the base's version of `file` back can change how an old test does.
+fn touches_old_tests(change: Change<'_>, file: &str) -> bool {
+    let existed = change.sources.text(Commit::Base, base_path(change, file)).is_some();
+    // Runners load these without being asked, so a new one reaches old tests.
+    let is_ambient = pattern!(r"(^|/)(conftest\.py|__init__\.py|__mocks__/.*|[^/]*\.(ini|toml)|\.[^/]*rc[^/]*|[^/]*\.(config|setup|workspace)\.\w+|setupTests\.\w+)$");
+    let has_content = change.sources.text(Commit::Head, file).is_some_and(|text| !text.trim().is_empty());
+    let has_go_hook = || {
+        let hooks = |commit| {
+            let text = change.sources.text(commit, file).unwrap_or_default();
+            pattern!(r"(?m)^func (init|TestMain)\(").find_iter(&text).count()
+        };
+        file.ends_with(".go") && hooks(Commit::Head) > hooks(Commit::Base)
+    };
+    let is_named_by_guard = || change.analysis.findings.iter().any(|f| f.file == file && f.effect != Effect::Note);
+    match change.sources.side(file) {
+        Side::Manifest => true,
+        _ if is_named_by_guard() || has_go_hook() => true,
+        Side::Test if is_ambient.is_match(file) => existed || has_content,
+        _ if !existed => false,
+        // The guard cannot tell an addition from an edit in a language that it does not read.
+        Side::Test if Language::of(file).is_none() && !is_snapshot(file) => true,
+        _ => !change.analysis.only_adds_tests,
+    }
+}
+
+fn is_snapshot(file: &str) -> bool {
+    pattern!(r"\.(snap|snapshot|ambr)$").is_match(file)
+}
+
+fn base_path<'p>(change: Change<'p>, file: &'p str) -> &'p str {
+    let renamed = change.sources.changes.iter().find(|change| change.path() == file);
+    renamed.and_then(|change| change.old.as_ref()).map_or(file, |old| &old.path)
+}
+
+fn replayed_path(change: Change<'_>, file: &str) -> String {
+    let mut changes = change.sources.changes.iter();
+    let renamed = changes.find(|change| change.old.as_ref().is_some_and(|old| old.path == file));
+    let renamed = renamed.filter(|_| change.sources.side(file) == Side::Code);
+    renamed.map_or(file, |change| change.path()).to_owned()
+}
+
+/// Every wanted test, and any other that ran and failed. The worst of a function's cases wins.
+pub fn outcomes<'a>(
+    change: Change<'_>,
+    plan: &Plan<'a>,
+    observation: &Observation,
+    gap: &Gap<'_>,
+) -> Vec<Replayed<'a>> {
+    let wanted: BTreeSet<_> = plan.wanted.iter().map(|test| &test.id).collect();
+    let sound = plan.reference.iter().filter(|test| has_passed(test) && !is_doctest(change, test));
+    let tests = sound.filter(|test| wanted.contains(&test.id) || observation.has_failed(test));
+    let is_near = |test: &TestResult| {
+        change.sources.all_changed(Commit::Base).any(|version| may_hold(&version.path, test))
+    };
+    // Finding the source of every test that passes would mean parsing the whole suite.
+    let tests = tests.filter(|test| is_near(test) || observation.see(test, gap) != Seen::Passed);
+    let replayed = change.functions(Commit::Base, tests).into_iter().map(|function| {
+        let all = function.cases.iter().map(|case| (case.id == function.id, observation.see(case, gap)));
+        let mut all: Vec<_> = all.collect();
+        // A parent's result only sums up those of its subtests.
+        if all.iter().any(|(is_parent, seen)| !is_parent && matches!(seen, Seen::Failed(_) | Seen::Lacks(_))) {
+            all.retain(|(is_parent, _)| !is_parent);
+        }
+        let seen = all.into_iter().map(|(_, seen)| seen).min_by_key(severity).unwrap_or(Seen::Passed);
+        Replayed { function, seen }
+    });
+    replayed.collect()
+}
+
+fn severity(seen: &Seen) -> u8 {
+    match seen {
+        Seen::Failed(_) | Seen::FailsToLoad(_) => 0,
+        Seen::Lacks(_) => 1,
+        Seen::Unclear(_) => 2,
+        Seen::Flaky => 3,
+        Seen::Passed => 4,
+        // A case that the code itself generates goes when the code drops it.
+        Seen::Absent(_) => 5,
+    }
+}
+
+/// `old-test-fails` for each test that fails, and one note per file for those that cannot run.
+pub fn findings(change: Change<'_>, replayed: &[Replayed<'_>]) -> Vec<GuardFinding> {
+    let mut findings = Vec::new();
+    let mut by_file: BTreeMap<(Rule, &str), Vec<(&Function<'_>, &str)>> = BTreeMap::new();
+    for Replayed { function, seen } in replayed {
+        let (rule, why) = match seen {
+            Seen::Passed => continue,
+            Seen::Failed(why) => {
+                let message = format!("{} passed on the base and fails on the new code", function.id);
+                let message = if why.is_empty() { message } else { format!("{message}: {why}") };
+                findings.push(function.finding(Rule::OldTestFails, Effect::Declare, message));
+                continue;
+            }
+            // The file went with its inline tests, which the static rules judge.
+            Seen::Absent(_) if is_deleted_code(change, &function.file) => continue,
+            Seen::FailsToLoad(why) => (Rule::OldTestFails, why.as_str()),
+            Seen::Lacks(why) => (Rule::ApiRemoved, why.as_str()),
+            Seen::Flaky => (Rule::NotAnalysed, "is flaky"),
+            Seen::Absent(why) | Seen::Unclear(why) => (Rule::NotAnalysed, why.as_str()),
+        };
+        by_file.entry((rule, &function.file)).or_default().push((function, why));
+    }
+    for ((rule, file), tests) in by_file {
+        let (first, why) = tests[0];
+        let others = match tests.len() - 1 {
+            0 => String::new(),
+            count => format!(" (and {count} more in this file)"),
+        };
+        findings.push(match rule {
+            Rule::OldTestFails => {
+                let message = format!("the base's {file} no longer loads on the new code: {why}");
+                file_finding(rule, Effect::Declare, file, message)
+            }
+            Rule::ApiRemoved => {
+                let message = format!("{}{others} cannot run on the new code: {why}", first.id);
+                first.finding(rule, Effect::Note, message)
+            }
+            _ => {
+                let message = format!("{}{others} was not judged: on the new code it {why}", first.id);
+                first.finding(rule, Effect::Note, message)
+            }
+        });
+    }
+    findings
+}
+
+fn is_deleted_code(change: Change<'_>, file: &str) -> bool {
+    change.sources.side(file) == Side::Code && change.sources.text(Commit::Head, file).is_none()
+}

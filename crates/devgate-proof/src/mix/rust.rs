@@ -1,0 +1,193 @@
+//! Moves the test items of a Rust file from one commit's version into the other's.
+
+use std::ops::Range;
+
+use devgate_guard::Language;
+use tree_sitter::Node;
+
+use crate::syntax::{children, field, pattern, text};
+
+/// Code that only a test build sees, with its attributes.
+pub struct TestItem {
+    /// The inline modules around it.
+    module: Vec<String>,
+    pub range: Range<usize>,
+    /// The name in `mod name;`.
+    pub file_module: Option<String>,
+}
+
+/// A file's test items, and where each of its other inline modules closes.
+#[derive(Default)]
+pub struct Layout {
+    pub items: Vec<TestItem>,
+    ends: Vec<(Vec<String>, usize)>,
+    /// The file opens with `#![cfg(test)]`.
+    pub is_all_test: bool,
+}
+
+impl Layout {
+    pub fn of(source: &str) -> Self {
+        let mut layout = Self::default();
+        let tree = source.contains("test").then(|| devgate_guard::parse(Language::Rust, "", source));
+        let Some(tree) = tree.flatten() else { return layout };
+        layout.is_all_test = opens_as_test(tree.root_node(), source);
+        let mut scopes = vec![(Vec::new(), tree.root_node())];
+        while let Some((scope, list)) = scopes.pop() {
+            for item in children(list).into_iter().filter(|item| !is_preamble(*item)) {
+                let (name, body) = (field(item, "name", source), item.child_by_field_name("body"));
+                if is_test_item(item, source) {
+                    let is_file_module = item.kind() == "mod_item" && body.is_none();
+                    layout.items.push(TestItem {
+                        module: scope.clone(),
+                        range: with_attributes(item),
+                        file_module: name.filter(|_| is_file_module).map(str::to_owned),
+                    });
+                } else if let (Some(body), "mod_item" | "impl_item") = (body, item.kind()) {
+                    let header = &source[item.start_byte()..body.start_byte()];
+                    let inner = [scope.as_slice(), &[name.unwrap_or(header).to_owned()]].concat();
+                    layout.ends.push((inner.clone(), body.end_byte().saturating_sub(1)));
+                    scopes.push((inner, body));
+                }
+            }
+        }
+        layout.items.sort_by_key(|item| item.range.start);
+        layout
+    }
+
+    fn texts<'s>(&self, source: &'s str) -> Vec<&'s str> {
+        self.items.iter().map(|item| &source[item.range.clone()]).collect()
+    }
+}
+
+/// `code` with the test items of `tests` in place of its own.
+pub fn graft(code: &str, tests: &str) -> String {
+    // The word makes `Layout` parse a file that has no tests yet.
+    let (own, other) = (Layout::of(&format!("{code}\n// test")), Layout::of(tests));
+    if own.texts(code) == other.texts(tests) {
+        return code.to_owned();
+    }
+    let mut edits: Vec<_> = own.items.iter().map(|i| (i.range.clone(), String::new())).collect();
+    for item in &other.items {
+        // In place of the module's first test item if there is one, since macros are found by order.
+        let first = own.items.iter().find(|own| own.module == item.module);
+        let last = own.items.iter().rfind(|own| own.module == item.module);
+        let source = &tests[item.range.clone()];
+        let place = if source.contains("macro_use") { first } else { last };
+        let end = own.ends.iter().find(|(module, _)| *module == item.module).map(|(_, end)| *end);
+        let at = place.map(|own| own.range.end).or(end);
+        if let Some(at) = at.or(item.module.is_empty().then_some(code.len())) {
+            // Salvage leaves unused imports, which `deny(warnings)` would make fatal.
+            edits.push((at..at, format!("\n#[allow(warnings, unused)]\n{source}\n")));
+        }
+    }
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    let (mut grafted, mut copied) = (String::new(), 0);
+    for (range, replacement) in edits {
+        grafted.push_str(code.get(copied..range.start).unwrap_or_default());
+        grafted.push_str(&replacement);
+        copied = range.end;
+    }
+    grafted + code.get(copied..).unwrap_or_default()
+}
+
+/// An item's range, from its first attribute or doc comment to its semicolon.
+pub fn with_attributes(item: Node<'_>) -> Range<usize> {
+    let start = preamble(item).last().unwrap_or(item).start_byte();
+    let semicolon = item.next_sibling().filter(|next| next.kind() == "empty_statement");
+    start..semicolon.unwrap_or(item).end_byte()
+}
+
+fn is_preamble(node: Node<'_>) -> bool {
+    node.kind() == "attribute_item"
+        || (node.kind().ends_with("comment") && node.child_by_field_name("inner").is_none())
+}
+
+fn preamble(item: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    std::iter::successors(item.prev_named_sibling(), Node::prev_named_sibling)
+        .take_while(|node| is_preamble(*node))
+}
+
+fn is_test_item(item: Node<'_>, source: &str) -> bool {
+    let is_marked = preamble(item)
+        .any(|node| node.kind() == "attribute_item" && marks_test(text(node, source)));
+    let is_test_macro = matches!(item.kind(), "expression_statement" | "macro_invocation")
+        && pattern!(r"^(\w+::)*(proptest|quickcheck)!").is_match(text(item, source));
+    let body = item.child_by_field_name("body").filter(|_| item.kind() == "mod_item");
+    is_marked || is_test_macro || body.is_some_and(|body| opens_as_test(body, source))
+}
+
+fn opens_as_test(list: Node<'_>, source: &str) -> bool {
+    children(list)
+        .into_iter()
+        .any(|node| node.kind() == "inner_attribute_item" && marks_test(text(node, source)))
+}
+
+fn marks_test(attribute: &str) -> bool {
+    let compact: String = attribute.split_whitespace().collect();
+    let inner = compact.trim_start_matches(['#', '!', '[']).trim_end_matches(']');
+    match arguments(inner, "cfg") {
+        Some(predicate) => requires_test(predicate),
+        None => pattern!(r"^(\w+::)*(test|rstest|test_case|quickcheck|proptest|\w+_test)(\(|$)")
+            .is_match(inner),
+    }
+}
+
+fn requires_test(predicate: &str) -> bool {
+    if let Some(list) = arguments(predicate, "all") {
+        split_list(list).any(requires_test)
+    } else if let Some(list) = arguments(predicate, "any") {
+        !list.is_empty() && split_list(list).all(requires_test)
+    } else {
+        predicate == "test"
+    }
+}
+
+fn arguments<'t>(call: &'t str, name: &str) -> Option<&'t str> {
+    call.strip_prefix(name)?.strip_prefix('(')?.strip_suffix(')')
+}
+
+fn split_list(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    list.split_terminator(move |c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ',' && depth == 0
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn grafted(code: &str, tests: &str) -> String {
+        let text = graft(code, tests).replace("#[allow(warnings, unused)]", "");
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn a_test_module_changes_hands_with_its_attributes() {
+        let code = "fn f() { 1 }\n/// Old.\n#[cfg(test)]\nmod tests { fn old() {} }\nfn g() {}";
+        let tests = "fn f() { 2 }\n#[cfg(all(unix, test))]\n// Why.\nmod tests { fn new() {} }";
+        assert_eq!(
+            grafted(code, tests),
+            "fn f() { 1 } #[cfg(all(unix, test))] // Why. mod tests { fn new() {} } fn g() {}"
+        );
+    }
+
+    #[test]
+    fn items_land_in_their_own_module_or_nowhere() {
+        let tests = "mod a { #[tokio::test] async fn t() {} } mod b { #[test] fn u() {} }
+            impl S { #[cfg(test)] fn peek() {} }";
+        assert_eq!(
+            grafted("mod a { fn f() {} } impl S {}", tests),
+            "mod a { fn f() {} #[tokio::test] async fn t() {} } impl S { #[cfg(test)] fn peek() {} }"
+        );
+    }
+
+    #[test]
+    fn code_that_ships_is_no_test_item() {
+        let code = r#"#[cfg(not(test))] fn a() {} #[cfg(any(test, feature = "x"))] fn b() {}
+            #[cfg(feature = "test")] fn c() {} #[cfg_attr(test, derive(Debug))] struct D;
+            fn e() { #[cfg(test)] let x = 1; }"#;
+        assert_eq!(graft(code, ""), code);
+    }
+}

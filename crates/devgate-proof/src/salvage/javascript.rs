@@ -1,0 +1,137 @@
+//! Salvage of a JavaScript or TypeScript test file that does not load.
+
+use std::ops::Range;
+
+use devgate_guard::{Language, parse};
+use tree_sitter::{Node, Tree};
+
+use super::{missing_at_load, prune};
+use crate::syntax::{ancestors, blank, descendants, field, pattern, split_path, stem, text, with_comma};
+
+/// Returns the names that the file has lost.
+pub fn salvage(file: &str, source: &mut String, errors: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    while let Some((range, lost)) = failed_import(file, source, errors) {
+        blank(source, range, "");
+        names.extend(lost);
+    }
+    if names.is_empty() {
+        names = missing_at_load(errors);
+    }
+    prune(source, names, |source, names| {
+        let tree = syntax_tree(file, source)?;
+        let uses = descendants(tree.root_node()).into_iter().filter(|node| {
+            node.kind().ends_with("identifier") && names.iter().any(|n| n == text(*node, source))
+        });
+        let statements = uses.filter(|node| runs_at_load(*node, source)).filter_map(statement_around);
+        let statement = statements.into_iter().find(|s| module_of(*s, source).is_none())?;
+        let defined = bound_by(statement, source);
+        blank(source, statement.byte_range(), ";");
+        Some(defined)
+    })
+}
+
+/// The names that a script takes from other modules.
+pub fn imported_names(file: &str, source: &str) -> Vec<String> {
+    let Some(tree) = syntax_tree(file, source) else { return Vec::new() };
+    imports(&tree, source).into_iter().flat_map(|(import, _)| bound_by(import, source)).collect()
+}
+
+fn syntax_tree(file: &str, source: &str) -> Option<Tree> {
+    let language = Language::of(file)?;
+    let is_script = matches!(language, Language::JavaScript | Language::TypeScript);
+    is_script.then(|| parse(language, file, source))?
+}
+
+fn imports<'t, 's>(tree: &'t Tree, source: &'s str) -> Vec<(Node<'t>, &'s str)> {
+    let statements = crate::syntax::children(tree.root_node()).into_iter();
+    statements.filter_map(|statement| Some((statement, module_of(statement, source)?))).collect()
+}
+
+/// The module that an `import`, or a declaration with `require`, names.
+fn module_of<'s>(statement: Node<'_>, source: &'s str) -> Option<&'s str> {
+    if statement.kind() == "import_statement" {
+        return Some(field(statement, "source", source)?.trim_matches(['"', '\'']));
+    }
+    let require = pattern!(r#"^(?:const|let|var)\b[^=]*=\s*(?:require|await import)\(['"]([^'"]+)"#);
+    Some(require.captures(text(statement, source))?.get(1)?.as_str())
+}
+
+fn failed_import(file: &str, source: &str, errors: &str) -> Option<(Range<usize>, Vec<String>)> {
+    let tree = syntax_tree(file, source)?;
+    imports(&tree, source).into_iter().find_map(|(import, module)| {
+        if lacks_module(module, errors) || lacks_export(module, "default", errors) {
+            return Some((import.byte_range(), bound_by(import, source)));
+        }
+        let specifier = descendants(import).into_iter().find(|node| {
+            let name = field(*node, "name", source).filter(|_| node.kind() == "import_specifier");
+            name.is_some_and(|name| lacks_export(module, name, errors))
+        })?;
+        let local = field(specifier, "alias", source).or(field(specifier, "name", source))?;
+        Some((with_comma(specifier), vec![local.to_owned()]))
+    })
+}
+
+fn lacks_module(module: &str, errors: &str) -> bool {
+    let missing = pattern!(
+        r#"(?:Cannot find (?:module|package)|Failed to load url|Failed to resolve import) ['"]?([^\s'"]+)"#
+    );
+    missing.captures_iter(errors).any(|found| {
+        // Node names the resolved file, the others the specifier.
+        let is_resolved = found[1].starts_with('/') && module.starts_with('.');
+        &found[1] == module || (is_resolved && !stem(module).is_empty() && split_path(&found[1]).1 == split_path(module).1)
+    })
+}
+
+fn lacks_export(module: &str, name: &str, errors: &str) -> bool {
+    errors.contains(&format!("module '{module}' does not provide an export named '{name}'"))
+        || errors.contains(&format!("Named export '{name}' not found. The requested module '{module}'"))
+}
+
+/// A suite's callback runs while the file loads; a test's or a helper's does not.
+fn runs_at_load(node: Node<'_>, source: &str) -> bool {
+    let is_function = |node: &Node| node.kind().contains("function") || node.kind() == "method_definition";
+    ancestors(node).filter(is_function).all(|function| {
+        let call = function.parent().and_then(|arguments| arguments.parent());
+        let callee = call.and_then(|call| field(call, "function", source)).unwrap_or_default();
+        pattern!(r"^(describe|suite|context)\b|\.(forEach|map)$").is_match(callee)
+    })
+}
+
+fn statement_around(node: Node<'_>) -> Option<Node<'_>> {
+    let holds_statements = |node: Node| matches!(node.kind(), "program" | "statement_block");
+    ancestors(node).find(|inner| inner.parent().is_some_and(holds_statements))
+}
+
+/// The names that an import or a declaration binds.
+fn bound_by(statement: Node<'_>, source: &str) -> Vec<String> {
+    let declarations = descendants(statement).into_iter().filter_map(|node| match node.kind() {
+        "import_clause" => Some(node),
+        "variable_declarator" if node.parent() == Some(statement) => node.child_by_field_name("name"),
+        "class_declaration" if node == statement => node.child_by_field_name("name"),
+        _ => None,
+    });
+    let is_binding = |node: &Node| {
+        matches!(node.kind(), "identifier" | "type_identifier" | "shorthand_property_identifier_pattern")
+    };
+    let bindings = declarations.flat_map(descendants).filter(is_binding);
+    bindings.map(|node| text(node, source).to_owned()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_needs_the_export_while_loading_is_erased() {
+        let mut source = "import { old, fresh } from './m.js';
+            describe('m', () => { const x = fresh(); it.each([x])('a', f); it('b', () => fresh()); });"
+            .to_owned();
+        let error = "The requested module './m.js' does not provide an export named 'fresh'";
+        assert_eq!(salvage("a.test.js", &mut source, error), ["fresh", "x"]);
+        assert_eq!(
+            source.split_whitespace().collect::<Vec<_>>().join(" "),
+            "import { old } from './m.js'; describe('m', () => { ; ; it('b', () => fresh()); });"
+        );
+    }
+}

@@ -1,0 +1,94 @@
+//! One missing name breaks a whole crate, package or file. Salvage erases what needs that name, so
+//! that the tests beside it can run.
+
+mod compiled;
+pub mod javascript;
+mod python;
+
+use std::collections::BTreeSet;
+
+use devgate_guard::{Language, tests_in};
+use devgate_model::check::TestResult;
+
+use crate::cause;
+use crate::identity::is_result_of;
+use crate::syntax::mentions;
+pub use compiled::{Diagnostic, diagnostics, erase};
+
+/// What salvage has erased.
+#[derive(Clone, Default)]
+pub struct Losses {
+    tests: Vec<LostTest>,
+    /// Names that an import or a statement no longer defines.
+    names: BTreeSet<String>,
+}
+
+#[derive(Clone)]
+struct LostTest {
+    file: String,
+    path: Vec<String>,
+    why: String,
+}
+
+impl Losses {
+    /// Why `test` could not be kept.
+    pub fn reason(&self, test: &TestResult) -> Option<&str> {
+        let lost = self.tests.iter().find(|lost| is_result_of(&lost.file, &lost.path, test));
+        lost.map(|lost| lost.why.as_str())
+    }
+
+    /// The erased name that a failure is about.
+    pub fn name_in<'m>(&self, message: &'m str) -> Option<&'m str> {
+        cause::variables(message).find(|name| self.names.contains(*name))
+    }
+
+    /// Records the tests that an edit erased, and those that use a name that it erased.
+    fn record(&mut self, file: &str, before: &str, after: &str, names: &[String], why: &str) {
+        for test in tests_in(file, before.as_bytes()) {
+            let text = before.get(test.range.clone()).unwrap_or_default();
+            let missing = names.iter().find(|name| mentions(text, name));
+            if missing.is_some() || after.get(test.range).is_none_or(|now| now != text) {
+                let why = missing.map_or(why.to_owned(), |name| format!("needs `{name}`"));
+                self.tests.push(LostTest { file: file.to_owned(), path: test.path, why });
+            }
+        }
+        self.names.extend(names.iter().cloned());
+    }
+}
+
+/// Takes what `errors` says is missing out of the imports and load-time code of a script.
+pub fn unimport(file: &str, source: &mut String, errors: &str, losses: &mut Losses) {
+    let before = source.clone();
+    let names = match Language::of(file) {
+        Some(Language::Python) => python::salvage(file, source, errors),
+        Some(Language::JavaScript | Language::TypeScript) => javascript::salvage(file, source, errors),
+        _ => return,
+    };
+    if *source != before {
+        let why = names.first().map_or("does not load".into(), |name| format!("needs `{name}`"));
+        losses.record(file, &before, source, &names, &why);
+    }
+}
+
+/// The names that code failed to find while its file was loading.
+fn missing_at_load(errors: &str) -> Vec<String> {
+    cause::variables(errors).chain(cause::members(errors)).map(str::to_owned).collect()
+}
+
+/// Erases statements until none that runs at load uses a missing name. `next` finds one such
+/// statement, erases it, and gives the names that it defined.
+fn prune(
+    source: &mut String,
+    mut names: Vec<String>,
+    next: impl Fn(&mut String, &[String]) -> Option<Vec<String>>,
+) -> Vec<String> {
+    let mut before = source.clone();
+    while let Some(defined) = next(source, &names) {
+        if *source == before {
+            break;
+        }
+        names.extend(defined);
+        before.clone_from(source);
+    }
+    names
+}

@@ -1,0 +1,150 @@
+//! Runs a check in a mixed tree: salvages what does not load, and repeats what fails.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use devgate_guard::{Language, Side};
+use devgate_model::change::{FileKind, Version};
+use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult};
+use devgate_model::text::{decode, decode_lossy};
+use devgate_runners::{Bench, Selection};
+
+use crate::Error;
+use crate::cause::Gap;
+use crate::judge::observation::Observation;
+use crate::judge::{Plan, results};
+use crate::salvage::{self, Diagnostic, Losses};
+use crate::sources::{Commit, Sources};
+use crate::syntax::{join_path, pattern};
+use crate::tree::{self, Overlay, Tree};
+
+/// Compilers report in phases and target by target, and a lost helper takes its callers next.
+const SALVAGE_ROUNDS: usize = 8;
+
+/// One mixed tree, which stays on disk until this is dropped.
+pub struct Trial<'a> {
+    bench: &'a Bench,
+    sources: &'a Sources<'a>,
+    tests: Commit,
+    tree: Tree<'a>,
+    overlay: Overlay,
+    losses: Losses,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(bench: &'a Bench, sources: &'a Sources<'a>, tests: Commit, overlay: Overlay) -> Self {
+        let (tree, losses) = (Tree::new(&bench.tree), Losses::default());
+        Self { bench, sources, tests, tree, overlay, losses }
+    }
+
+    /// Starts again from other files.
+    pub fn reset(&mut self, overlay: Overlay) {
+        (self.overlay, self.losses) = (overlay, Losses::default());
+    }
+
+    pub async fn run(&mut self, check: &Check, selection: &Selection) -> Result<CheckRun, Error> {
+        self.tree.show(&self.overlay)?;
+        Ok(self.bench.run(check, selection).await?)
+    }
+
+    pub async fn observe(&mut self, plan: &Plan<'_>, gap: &Gap<'_>) -> Result<Observation, Error> {
+        let mut run = self.run(&plan.check, &plan.selection).await?;
+        for _ in 0..SALVAGE_ROUNDS {
+            if has_loaded(&run, plan) || !self.salvage(&run, &plan.check) || plan.is_lost(&self.losses) {
+                break;
+            }
+            run = self.run(&plan.check, &plan.selection).await?;
+        }
+        let mut observation = Observation::new(run, plan.reference, self.losses.clone());
+        // A test that a neighbour's crash kept from running needs two more runs, the others one.
+        for _ in 0..2 {
+            let unsettled = observation.unsettled(plan, gap);
+            if unsettled.is_empty() {
+                break;
+            }
+            let again = self.run(&plan.check, &Selection::Tests(unsettled)).await?;
+            if !observation.add(again) {
+                break;
+            }
+        }
+        Ok(observation)
+    }
+
+    /// Returns whether anything was erased.
+    fn salvage(&mut self, run: &CheckRun, check: &Check) -> bool {
+        let unloaded = || results(run).iter().filter(|test| test.outcome == TestOutcome::NotLoaded);
+        let messages = unloaded().map(|test| test.message.as_str()).collect::<Vec<_>>().join("\n");
+        let log = whole_output(run);
+        let changed = self.sources.all_changed(self.tests).map(|version| version.path.clone());
+        let files: BTreeSet<_> = changed.chain(unloaded().filter_map(|t| t.file.clone())).collect();
+        self.erase_errors(&salvage::diagnostics(&format!("{log}\n{messages}")), check)
+            || self.unimport(&files, &messages)
+            || self.unimport(&files, &log)
+    }
+
+    fn erase_errors(&mut self, errors: &[Diagnostic], check: &Check) -> bool {
+        let mut by_file: BTreeMap<String, Vec<&Diagnostic>> = BTreeMap::new();
+        for error in errors {
+            if let Some(file) = self.resolve(&error.file, check) {
+                by_file.entry(file).or_default().push(error);
+            }
+        }
+        by_file.iter().fold(false, |erased, (file, errors)| {
+            let side = self.sources.side(file);
+            self.edit(file, |text, losses| salvage::erase(file, side, text, errors, losses)) | erased
+        })
+    }
+
+    fn unimport(&mut self, files: &BTreeSet<String>, errors: &str) -> bool {
+        let sources = self.sources;
+        let is_test_source = |f: &&String| sources.side(f) == Side::Test && Language::of(f).is_some();
+        files.iter().filter(is_test_source).fold(false, |erased, file| {
+            self.edit(file, |text, losses| salvage::unimport(file, text, errors, losses)) | erased
+        })
+    }
+
+    /// A compiler names files from a folder of its own choosing.
+    fn resolve(&self, named: &str, check: &Check) -> Option<String> {
+        if Path::new(named).is_absolute() {
+            let root = fs_err::canonicalize(&self.bench.tree).ok()?;
+            let file = fs_err::canonicalize(named).ok()?;
+            return Some(file.strip_prefix(root).ok()?.to_str()?.to_owned());
+        }
+        let from_root = join_path("", named);
+        let from_check = join_path(check.dir.as_deref().unwrap_or_default(), named);
+        let suffix = format!("/{from_root}");
+        let changed = [Commit::Head, Commit::Base].map(|commit| self.sources.all_changed(commit));
+        let changed = changed.into_iter().flatten().map(|version| version.path.clone());
+        let mut candidates =
+            [from_check, from_root].into_iter().chain(changed.filter(|path| path.ends_with(&suffix)));
+        candidates.find(|path| tree::read(&self.bench.tree, path).is_some())
+    }
+
+    /// Returns whether the file's text changed.
+    fn edit(&mut self, file: &str, edit: impl FnOnce(&mut String, &mut Losses)) -> bool {
+        let version = tree::read(&self.bench.tree, file).filter(|v| v.kind != FileKind::Symlink);
+        let Some(version) = version else { return false };
+        let Some(before) = decode(&version.bytes) else { return false };
+        let mut after = before.to_string();
+        edit(&mut after, &mut self.losses);
+        let has_changed = after != before;
+        if has_changed {
+            self.overlay.insert(file.to_owned(), Some(Version { bytes: after.into(), ..version }));
+        }
+        has_changed
+    }
+}
+
+fn has_loaded(run: &CheckRun, plan: &Plan<'_>) -> bool {
+    let is_newly_unloaded = |test: &TestResult| {
+        test.outcome == TestOutcome::NotLoaded && plan.reference.iter().all(|own| own.id != test.id)
+    };
+    let is_whole = run.tests.as_ref().is_some_and(|tests| tests.complete && tests.ran_any());
+    let is_explained = run.exit.success() || results(run).iter().any(|t| t.outcome.is_failure());
+    is_whole && is_explained && !results(run).iter().any(is_newly_unloaded)
+}
+
+fn whole_output(run: &CheckRun) -> String {
+    let Ok(log) = fs_err::read(&run.log) else { return run.output.clone() };
+    pattern!(r"\x1b\[[0-9;]*m").replace_all(&decode_lossy(&log), "").into_owned()
+}
