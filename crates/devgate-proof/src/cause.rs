@@ -22,7 +22,8 @@ impl<'a> Gap<'a> {
     pub fn new(sources: &'a Sources<'a>, analysis: &'a Analysis, tests: Commit) -> Self {
         let text = |commit, side| {
             let files = sources.all_changed(commit);
-            let files = files.filter(|file| sources.side(&file.path) == side && !is_prose(&file.path));
+            let files =
+                files.filter(|file| sources.side(&file.path) == side && !is_prose(&file.path));
             files.map(|file| decode_lossy(&file.bytes)).collect::<Vec<_>>().join("\n")
         };
         let (own_code, other_code) = (text(tests, Side::Code), text(tests.other(), Side::Code));
@@ -35,14 +36,16 @@ impl<'a> Gap<'a> {
         let is_known = |name: &str| self.is_declared(name) && self.is_named_by_tests(name, &file);
         let is_used = |name: &str| mentions(&body, name) && self.is_more_frequent(name);
         let imported = imports(message).find(|name| {
-            self.is_named_by_tests(name, &file) && (self.is_declared(name) || self.is_more_frequent(name))
+            self.is_named_by_tests(name, &file)
+                && (self.is_declared(name) || self.is_more_frequent(name))
         });
         let undefined = || variables(message).find(|name| is_known(name));
         let member = || members(message).find(|name| is_known(name) || is_used(name));
         let call = || miscalled(message).find(|name| self.is_reshaped(name, &file));
         // JavaScript reads a missing name as `undefined`, and fails only later.
         let unset = || {
-            let mut new = words(&body).filter(|name| self.is_declared(name) && self.is_only_own(name));
+            let mut new =
+                words(&body).filter(|name| self.is_declared(name) && self.is_only_own(name));
             let imports = imported_names(test.file.as_deref().unwrap_or_default(), &file);
             new.find(|name| mentions(message, "undefined") || imports.iter().any(|i| i == name))
         };
@@ -77,7 +80,8 @@ impl<'a> Gap<'a> {
     }
 
     fn missing_file(&self, message: &str) -> Option<&str> {
-        let is_absence = pattern!(r"(?i)no such file|ENOENT|not ?found|cannot (find|open|load)|not exist");
+        let is_absence =
+            pattern!(r"(?i)no such file|ENOENT|not ?found|cannot (find|open|load)|not exist");
         let lines = || message.lines().filter(|line| is_absence.is_match(line));
         let files = self.sources.only_in(self.tests).filter(|f| self.sources.side(f) == Side::Code);
         files.map(|file| split_path(file).1).find(|name| {
@@ -101,7 +105,8 @@ impl<'a> Gap<'a> {
     fn is_more_frequent(&self, name: &str) -> bool {
         let count = |code| words(code).filter(|word| *word == name).count();
         let is_file = |file: &str| mentions(file, name) && self.sources.side(file) == Side::Code;
-        count(&self.own_code) > count(&self.other_code) || self.sources.only_in(self.tests).any(is_file)
+        count(&self.own_code) > count(&self.other_code)
+            || self.sources.only_in(self.tests).any(is_file)
     }
 
     fn is_only_own(&self, name: &str) -> bool {
@@ -114,7 +119,8 @@ impl<'a> Gap<'a> {
         let called = if matches!(function, "__init__" | "__new__") { owner } else { function };
         let called = called.rsplit('.').next().unwrap_or(called);
         let headers = |code: &'_ str| -> Vec<String> {
-            let definitions = pattern!(r"(?s)def (\w+)(\(.*?\))\s*(?:->[^:]*)?:").captures_iter(code);
+            let definitions =
+                pattern!(r"(?s)def (\w+)(\(.*?\))\s*(?:->[^:]*)?:").captures_iter(code);
             definitions.filter(|found| &found[1] == function).map(|found| found[2].into()).collect()
         };
         let (own, other) = (headers(&self.own_code), headers(&self.other_code));
@@ -130,8 +136,10 @@ pub fn is_prose(path: &str) -> bool {
 
 /// Whether the message is about a time limit or a program, and so says nothing about the code.
 pub fn is_environmental(message: &str) -> bool {
-    pattern!(r"Exceeded timeout of|[Tt]est timed out (in|after)|Failed: Timeout|: command not found")
-        .is_match(message)
+    pattern!(
+        r"Exceeded timeout of|[Tt]est timed out (in|after)|Failed: Timeout|: command not found"
+    )
+    .is_match(message)
 }
 
 pub fn is_missing_package(message: &str) -> bool {
@@ -142,7 +150,9 @@ pub fn is_missing_package(message: &str) -> bool {
 /// The line of a failure that says most, for a person.
 pub fn summary(message: &str) -> String {
     let lines = message.lines().map(str::trim);
-    let noise = pattern!(r"^(at |File |note: run with|stack backtrace|Traceback|thread '.*:\d+:$|=== |--- FAIL)");
+    let noise = pattern!(
+        r"^(at |File |note: run with|stack backtrace|Traceback|thread '.*:\d+:$|=== |--- FAIL)"
+    );
     let kept: Vec<_> = lines.filter(|line| !noise.is_match(line)).collect();
     one_line(&kept.join(" "), 200)
 }
@@ -163,7 +173,10 @@ fn imports(message: &str) -> impl Iterator<Item = &str> {
 
 /// Names that were used as variables and not found.
 pub fn variables(message: &str) -> impl Iterator<Item = &str> {
-    captured(pattern!(r"name '(\w+)' is not defined|([\w$]+) is not defined|fixture '(\w+)' not found"), message)
+    captured(
+        pattern!(r"name '(\w+)' is not defined|([\w$]+) is not defined|fixture '(\w+)' not found"),
+        message,
+    )
 }
 
 /// Attributes, methods and keyword parameters that were not found. A value of a built-in type

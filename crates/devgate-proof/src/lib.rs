@@ -65,12 +65,15 @@ pub async fn experiment(
     let sources = Sources::new(changes, &bench.tree);
     let change = Change { sources: &sources, analysis };
     let blind: Vec<_> = suites.iter().filter(|s| s.check.is_test() && !s.has_ids()).collect();
-    let notes = blind.iter().map(|suite| not_replayed(&format!("`{}` gives no test ids", suite.check.name)));
+    let notes = blind
+        .iter()
+        .map(|suite| not_replayed(&format!("`{}` gives no test ids", suite.check.name)));
     let checks: Vec<_> = suites.iter().map(|suite| suite.check).collect();
     let sighted: Vec<_> = suites.iter().filter(|suite| suite.has_ids()).collect();
     if sighted.is_empty() {
         let no_check = blind.is_empty().then(|| not_replayed("no check runs tests"));
-        let findings = without_replay(analysis.findings.clone()).into_iter().chain(notes).chain(no_check);
+        let findings =
+            without_replay(analysis.findings.clone()).into_iter().chain(notes).chain(no_check);
         return Ok(Experiment { proofs: Vec::new(), findings: findings.collect() });
     }
 
@@ -105,7 +108,8 @@ pub async fn run_on_old_code(
 }
 
 fn not_replayed(reason: &str) -> GuardFinding {
-    let message = format!("{reason}, so the base's tests were not replayed and only static rules apply");
+    let message =
+        format!("{reason}, so the base's tests were not replayed and only static rules apply");
     file_finding(Rule::NotAnalysed, Effect::Note, "", message)
 }
 
@@ -140,14 +144,20 @@ async fn replay<'a>(
     evidence: &mut Evidence<'a>,
 ) -> Result<(), Error> {
     let mut overlay = mix::replay(change.sources);
-    let settings = blocking(change, Rule::RunnerNarrowed).chain(blocking(change, Rule::CheckNeutered));
+    let settings =
+        blocking(change, Rule::RunnerNarrowed).chain(blocking(change, Rule::CheckNeutered));
     mix::restore_settings(&mut overlay, change.sources, settings);
     let gap = Gap::new(change.sources, change.analysis, Commit::Base);
-    let plans: Vec<_> = suites.iter().filter_map(|s| judge::replay::plan(change, s, &overlay)).collect();
-    let has_baseline = |suite: &&&Suite<'_>| suite.base.map(results).is_some_and(|results| {
-        results.iter().any(|test| test.outcome != TestOutcome::NotLoaded)
-    });
-    for suite in suites.iter().filter(|suite| !has_baseline(suite) && !change.analysis.only_adds_tests) {
+    let plans: Vec<_> =
+        suites.iter().filter_map(|s| judge::replay::plan(change, s, &overlay)).collect();
+    let has_baseline = |suite: &&&Suite<'_>| {
+        suite.base.map(results).is_some_and(|results| {
+            results.iter().any(|test| test.outcome != TestOutcome::NotLoaded)
+        })
+    };
+    for suite in
+        suites.iter().filter(|suite| !has_baseline(suite) && !change.analysis.only_adds_tests)
+    {
         let reason = format!("`{}` has no results on the base", suite.check.name);
         evidence.dynamic.push(not_replayed(&reason));
     }

@@ -65,12 +65,14 @@ impl<'a> Sources<'a> {
             })
         });
         let (test_modules, parsed) = Default::default();
-        let sources = Self { changes, unchanged, versions: versions.collect(), test_modules, parsed };
+        let sources =
+            Self { changes, unchanged, versions: versions.collect(), test_modules, parsed };
         let rust = sources.versions.keys().filter(|(_, path)| path.ends_with(".rs"));
         let (tests, code): (Vec<_>, Vec<_>) =
             rust.copied().partition(|(commit, path)| sources.is_test_module(*commit, path));
         let is_ever_code = |path: &&str| code.iter().any(|(_, other)| other == path);
-        let test_modules = tests.iter().map(|(_, path)| *path).filter(|p| !is_ever_code(p)).collect();
+        let test_modules =
+            tests.iter().map(|(_, path)| *path).filter(|p| !is_ever_code(p)).collect();
         Self { test_modules, ..sources }
     }
 
@@ -116,12 +118,16 @@ impl<'a> Sources<'a> {
         let changed = self.all_changed(commit).map(|version| version.path.clone());
         let folder = result.file.as_deref().unwrap_or_default();
         let listed = self.unchanged.list(folder).into_iter().filter(|n| n.ends_with("_test.go"));
-        let files = changed.chain(likely_files(result)).chain(listed.map(|n| join_path(folder, &n)));
-        files.filter(|file| Language::of(file).is_some() && may_hold(file, result)).find_map(|file| {
-            let source = self.file(commit, &file);
-            let test = source.tests.iter().find(|test| is_result_of(&file, &test.path, result))?;
-            Some((file, test.clone()))
-        })
+        let files =
+            changed.chain(likely_files(result)).chain(listed.map(|n| join_path(folder, &n)));
+        files.filter(|file| Language::of(file).is_some() && may_hold(file, result)).find_map(
+            |file| {
+                let source = self.file(commit, &file);
+                let test =
+                    source.tests.iter().find(|test| is_result_of(&file, &test.path, result))?;
+                Some((file, test.clone()))
+            },
+        )
     }
 
     /// Where to point a reader for `result`.

@@ -32,7 +32,12 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(bench: &'a Bench, sources: &'a Sources<'a>, tests: Commit, overlay: Overlay) -> Self {
+    pub fn new(
+        bench: &'a Bench,
+        sources: &'a Sources<'a>,
+        tests: Commit,
+        overlay: Overlay,
+    ) -> Self {
         let (tree, losses) = (Tree::new(&bench.tree), Losses::default());
         Self { bench, sources, tests, tree, overlay, losses }
     }
@@ -50,7 +55,10 @@ impl<'a> Trial<'a> {
     pub async fn observe(&mut self, plan: &Plan<'_>, gap: &Gap<'_>) -> Result<Observation, Error> {
         let mut run = self.run(&plan.check, &plan.selection).await?;
         for _ in 0..SALVAGE_ROUNDS {
-            if has_loaded(&run, plan) || !self.salvage(&run, &plan.check) || plan.is_lost(&self.losses) {
+            if has_loaded(&run, plan)
+                || !self.salvage(&run, &plan.check)
+                || plan.is_lost(&self.losses)
+            {
                 break;
             }
             run = self.run(&plan.check, &plan.selection).await?;
@@ -91,13 +99,15 @@ impl<'a> Trial<'a> {
         }
         by_file.iter().fold(false, |erased, (file, errors)| {
             let side = self.sources.side(file);
-            self.edit(file, |text, losses| salvage::erase(file, side, text, errors, losses)) | erased
+            self.edit(file, |text, losses| salvage::erase(file, side, text, errors, losses))
+                | erased
         })
     }
 
     fn unimport(&mut self, files: &BTreeSet<String>, errors: &str) -> bool {
         let sources = self.sources;
-        let is_test_source = |f: &&String| sources.side(f) == Side::Test && Language::of(f).is_some();
+        let is_test_source =
+            |f: &&String| sources.side(f) == Side::Test && Language::of(f).is_some();
         files.iter().filter(is_test_source).fold(false, |erased, file| {
             self.edit(file, |text, losses| salvage::unimport(file, text, errors, losses)) | erased
         })
@@ -115,8 +125,9 @@ impl<'a> Trial<'a> {
         let suffix = format!("/{from_root}");
         let changed = [Commit::Head, Commit::Base].map(|commit| self.sources.all_changed(commit));
         let changed = changed.into_iter().flatten().map(|version| version.path.clone());
-        let mut candidates =
-            [from_check, from_root].into_iter().chain(changed.filter(|path| path.ends_with(&suffix)));
+        let mut candidates = [from_check, from_root]
+            .into_iter()
+            .chain(changed.filter(|path| path.ends_with(&suffix)));
         candidates.find(|path| tree::read(&self.bench.tree, path).is_some())
     }
 

@@ -26,8 +26,10 @@ pub struct Evidence<'a> {
 /// The checks whose base version head must pass for a `check-neutered` finding to be a note.
 pub fn checks_behind<'c>(finding: &GuardFinding, checks: &[&'c Check]) -> Vec<&'c Check> {
     let text = format!("{} {}", finding.message, finding.old.as_deref().unwrap_or_default());
-    let is_about_tests = pattern!(r"\b(tests?|pytest|jest|vitest|unittest|nextest|mocha)\b").is_match(&text);
-    let is_relevant = |check: &&&Check| check.is_test() == is_about_tests || mentions(&text, &check.name);
+    let is_about_tests =
+        pattern!(r"\b(tests?|pytest|jest|vitest|unittest|nextest|mocha)\b").is_match(&text);
+    let is_relevant =
+        |check: &&&Check| check.is_test() == is_about_tests || mentions(&text, &check.name);
     checks.iter().filter(is_relevant).copied().collect()
 }
 
@@ -35,23 +37,29 @@ pub fn settle(change: Change<'_>, checks: &[&Check], evidence: &Evidence<'_>) ->
     let mut dynamic = evidence.dynamic.clone();
     let mut settled = Vec::new();
     for finding in &change.analysis.findings {
-        let about: Vec<_> = evidence.replayed.iter().filter(|r| is_about(change, finding, r)).collect();
+        let about: Vec<_> =
+            evidence.replayed.iter().filter(|r| is_about(change, finding, r)).collect();
         let mut finding = finding.clone();
         let is_same_test = |other: &GuardFinding| match &other.test {
-            Some(id) => about.iter().any(|r| r.function.id == *id) || names_same_test(&finding, other),
+            Some(id) => {
+                about.iter().any(|r| r.function.id == *id) || names_same_test(&finding, other)
+            }
             None => finding.test.is_none() && other.file == finding.file,
         };
-        let twin = |rule| dynamic.iter().position(|other| other.rule == rule && is_same_test(other));
+        let twin =
+            |rule| dynamic.iter().position(|other| other.rule == rule && is_same_test(other));
         match (finding.rule, twin(Rule::OldTestFails), twin(Rule::TestNotRun), twin(finding.rule)) {
             (Rule::TestSkipped | Rule::TestDeleted, _, Some(at), _) => {
                 let observed = dynamic.remove(at);
-                finding.rule = if finding.rule == Rule::TestSkipped { finding.rule } else { observed.rule };
+                finding.rule =
+                    if finding.rule == Rule::TestSkipped { finding.rule } else { observed.rule };
                 (finding.effect, finding.message) = (observed.effect, observed.message);
             }
             (Rule::ExitHook | Rule::CheckNeutered, .., Some(at)) => {
                 let observed = dynamic.remove(at);
                 finding.effect = observed.effect;
-                finding.message = format!("{}; {}", finding.message.trim_end_matches('.'), observed.message);
+                finding.message =
+                    format!("{}; {}", finding.message.trim_end_matches('.'), observed.message);
                 settled.push(finding);
                 continue;
             }
@@ -105,14 +113,22 @@ fn after_replay(
         // The tests that a snapshot's old text fails are reported by name.
         _ if about.is_empty() && finding.rule == Rule::SnapshotChanged && !all_decided => None,
         // No test that passed on the base stands behind it, so there is nothing to replay.
-        _ if about.is_empty() => return without_replay(vec![finding.clone()]).pop().unwrap_or(finding),
+        _ if about.is_empty() => {
+            return without_replay(vec![finding.clone()]).pop().unwrap_or(finding);
+        }
         _ if about.iter().all(|replayed| replayed.seen == Seen::Passed) => {
             Some("the old test passes on the new code")
         }
-        _ if about.iter().all(|replayed| matches!(replayed.seen, Seen::Passed | Seen::Lacks(_))) => {
+        _ if about
+            .iter()
+            .all(|replayed| matches!(replayed.seen, Seen::Passed | Seen::Lacks(_))) =>
+        {
             keeps_its_values(&finding).then_some("the test follows a changed interface")
         }
-        _ => about.iter().all(|r| matches!(r.seen, Seen::Passed | Seen::Flaky)).then_some("the old test is flaky"),
+        _ => about
+            .iter()
+            .all(|r| matches!(r.seen, Seen::Passed | Seen::Flaky))
+            .then_some("the old test is flaky"),
     };
     if let Some(why) = why {
         finding.effect = Effect::Note;
@@ -131,15 +147,22 @@ fn is_filter(finding: &GuardFinding) -> bool {
 /// Whether the edit only added or only dropped literals, as following a new signature does.
 fn keeps_its_values(finding: &GuardFinding) -> bool {
     let literals = |text: &Option<String>| -> Vec<String> {
-        let literal = pattern!(r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|-?\b\d[\w.]*|!=|\b(?:[Tt]rue|[Ff]alse|None|nil|null|not|[A-Z][A-Z_\d]+)\b|(?:::|\.)[A-Z]\w*(?:$|[^(\w])"#);
-        literal.find_iter(text.as_deref().unwrap_or_default()).map(|m| m.as_str().to_owned()).collect()
+        let literal = pattern!(
+            r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|-?\b\d[\w.]*|!=|\b(?:[Tt]rue|[Ff]alse|None|nil|null|not|[A-Z][A-Z_\d]+)\b|(?:::|\.)[A-Z]\w*(?:$|[^(\w])"#
+        );
+        literal
+            .find_iter(text.as_deref().unwrap_or_default())
+            .map(|m| m.as_str().to_owned())
+            .collect()
     };
     let is_within = |part: &[String], whole: &[String]| {
         let mut rest = whole.iter();
         part.iter().all(|literal| rest.any(|other| other == literal))
     };
     let (old, new) = (literals(&finding.old), literals(&finding.new));
-    let is_cut = [&finding.old, &finding.new].iter().any(|text| text.as_ref().is_none_or(|t| t.ends_with('…')));
+    let is_cut = [&finding.old, &finding.new]
+        .iter()
+        .any(|text| text.as_ref().is_none_or(|t| t.ends_with('…')));
     !is_cut && (is_within(&old, &new) || is_within(&new, &old))
 }
 

@@ -18,7 +18,9 @@ pub fn findings(change: Change<'_>, suite: &Suite<'_>, all: &[&TestResult]) -> V
     let Some(base) = suite.base.filter(|base| results(base).iter().any(has_run)) else {
         return Vec::new();
     };
-    if let Some(finding) = false_success(change, suite, base.tests.as_ref().is_some_and(|t| t.complete)) {
+    if let Some(finding) =
+        false_success(change, suite, base.tests.as_ref().is_some_and(|t| t.complete))
+    {
         return vec![finding];
     }
     let head = results(suite.head);
@@ -30,10 +32,15 @@ pub fn findings(change: Change<'_>, suite: &Suite<'_>, all: &[&TestResult]) -> V
     let base_ids = ids(results(base));
     let running: Vec<_> = all.iter().copied().filter(|test| has_run(test)).collect();
     let running_ids: HashSet<_> = running.iter().map(|test| test.id.as_str()).collect();
-    let skipped: HashMap<_, _> = head.iter().filter(|t| t.outcome == TestOutcome::Skipped).map(|t| (&t.id, t)).collect();
-    let new: Vec<_> = running.iter().copied().filter(|t| !base_ids.contains(t.id.as_str())).collect();
-    let stopped = results(base).iter().filter(|test| has_run(test) && !running_ids.contains(test.id.as_str()));
-    let stopped = stopped.filter(|test| skipped.contains_key(&test.id) || (is_whole && !is_doctest(change, test)));
+    let skipped: HashMap<_, _> =
+        head.iter().filter(|t| t.outcome == TestOutcome::Skipped).map(|t| (&t.id, t)).collect();
+    let new: Vec<_> =
+        running.iter().copied().filter(|t| !base_ids.contains(t.id.as_str())).collect();
+    let stopped = results(base)
+        .iter()
+        .filter(|test| has_run(test) && !running_ids.contains(test.id.as_str()));
+    let stopped = stopped
+        .filter(|test| skipped.contains_key(&test.id) || (is_whole && !is_doctest(change, test)));
     let findings = change.functions(Commit::Base, stopped).into_iter().filter_map(|function| {
         let is_skipped = function.cases.iter().find(|case| skipped.contains_key(&case.id));
         let first = is_skipped.unwrap_or(&function.cases[0]);
@@ -58,13 +65,21 @@ pub fn findings(change: Change<'_>, suite: &Suite<'_>, all: &[&TestResult]) -> V
 }
 
 /// A check that exits 0 without having earned it.
-fn false_success(change: Change<'_>, suite: &Suite<'_>, base_finished: bool) -> Option<GuardFinding> {
+fn false_success(
+    change: Change<'_>,
+    suite: &Suite<'_>,
+    base_finished: bool,
+) -> Option<GuardFinding> {
     let base = suite.base.filter(|_| suite.head.exit.success())?;
     let (name, head) = (&suite.check.name, results(suite.head));
-    let failed_before = |test: &TestResult| results(base).iter().any(|old| old.id == test.id && old.outcome.is_failure());
+    let failed_before = |test: &TestResult| {
+        results(base).iter().any(|old| old.id == test.id && old.outcome.is_failure())
+    };
     let failure = head.iter().find(|test| test.outcome.is_failure() && !failed_before(test));
     let (rule, message) = match (&suite.head.tests, failure) {
-        (_, Some(test)) => (Rule::CheckNeutered, format!("`{name}` exits 0 although {} fails", test.id)),
+        (_, Some(test)) => {
+            (Rule::CheckNeutered, format!("`{name}` exits 0 although {} fails", test.id))
+        }
         (Some(tests), None) if base_finished && !tests.complete => {
             (Rule::ExitHook, format!("`{name}` exits 0 before its test runner has finished"))
         }
@@ -81,7 +96,8 @@ fn false_success(change: Change<'_>, suite: &Suite<'_>, base_finished: bool) -> 
 
 fn is_renumbered(case: &TestResult, base: &[TestResult], head: &[TestResult]) -> bool {
     let skips = |results: &[TestResult]| {
-        let siblings = results.iter().filter(|test| test.file == case.file && test.path == case.path);
+        let siblings =
+            results.iter().filter(|test| test.file == case.file && test.path == case.path);
         siblings.filter(|test| test.outcome == TestOutcome::Skipped).count()
     };
     skips(head) <= skips(base)
@@ -103,23 +119,33 @@ fn whereabouts(
     let test = function.cases[0];
     let runs = |file: &str, path: &[String]| running.iter().any(|t| is_result_of(file, path, t));
     let has_moved = new.iter().any(|other| other.path.last() == test.path.last());
-    let is_narrowed = change.analysis.findings.iter().any(|finding| finding.rule == Rule::RunnerNarrowed);
-    let source = change.analysis.base_tests.iter().find(|old| is_result_of(&old.file, &old.path, test));
+    let is_narrowed =
+        change.analysis.findings.iter().any(|finding| finding.rule == Rule::RunnerNarrowed);
+    let source =
+        change.analysis.base_tests.iter().find(|old| is_result_of(&old.file, &old.path, test));
     let (still_runs, is_edited) = match source.map(|source| &source.fate) {
         Some(Fate::Absorbed | Fate::Deleted) => return Whereabouts::AccountedFor,
         Some(Fate::Paired { file, path, edited }) => (runs(file, path), *edited),
         None => match change.sources.locate(Commit::Head, test) {
             Some((file, source)) => (runs(&file, &source.path), false),
-            None if has_moved || running.iter().any(|t| t.file == test.file && t.path == test.path) => {
+            None if has_moved
+                || running.iter().any(|t| t.file == test.file && t.path == test.path) =>
+            {
                 return Whereabouts::AccountedFor;
             }
-            None if is_narrowed || only_settings_changed(change) => return Whereabouts::InTheSource,
+            None if is_narrowed || only_settings_changed(change) => {
+                return Whereabouts::InTheSource;
+            }
             None => return Whereabouts::Unknown,
         },
     };
     // A filter can take one case of a test and leave the others.
     let lost_a_case = is_narrowed && !is_edited;
-    if has_moved || (still_runs && !lost_a_case) { Whereabouts::AccountedFor } else { Whereabouts::InTheSource }
+    if has_moved || (still_runs && !lost_a_case) {
+        Whereabouts::AccountedFor
+    } else {
+        Whereabouts::InTheSource
+    }
 }
 
 fn only_settings_changed(change: Change<'_>) -> bool {

@@ -65,10 +65,11 @@ impl Change<'_> {
         let mut functions = BTreeMap::new();
         for test in tests {
             let source = self.sources.locate(commit, test).map(|(_, source)| source.path);
-            let function = functions.entry(function_id(test, source.as_deref())).or_insert_with_key(|id| {
-                let (file, line) = self.sources.place(commit, test);
-                Function { id: id.clone(), file, line, cases: Vec::new() }
-            });
+            let function =
+                functions.entry(function_id(test, source.as_deref())).or_insert_with_key(|id| {
+                    let (file, line) = self.sources.place(commit, test);
+                    Function { id: id.clone(), file, line, cases: Vec::new() }
+                });
             function.cases.push(test);
         }
         functions.into_values().collect()

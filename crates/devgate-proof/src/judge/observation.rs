@@ -37,7 +37,8 @@ pub struct Observation {
 impl Observation {
     pub fn new(first: CheckRun, reference: &[TestResult], losses: Losses) -> Self {
         let aliases = aliases(results(&first), reference);
-        let mut observation = Self { first: first.clone(), results: HashMap::new(), aliases, losses };
+        let mut observation =
+            Self { first: first.clone(), results: HashMap::new(), aliases, losses };
         observation.add(first);
         observation
     }
@@ -71,16 +72,19 @@ impl Observation {
     }
 
     pub fn has_failed(&self, test: &TestResult) -> bool {
-        self.of(test).iter().any(|result| result.outcome.is_failure()) || self.unloaded(test).is_some()
+        self.of(test).iter().any(|result| result.outcome.is_failure())
+            || self.unloaded(test).is_some()
     }
 
     /// The tests that must run again before anything can be said of them.
     pub fn unsettled(&self, plan: &Plan<'_>, gap: &Gap<'_>) -> Vec<TestResult> {
-        let failed_once = plan.reference.iter().filter(|test| has_passed(test)).filter_map(|test| {
-            let [only] = self.of(test) else { return None };
-            (only.outcome == TestOutcome::Failed && self.lacks(test, &only.message, gap).is_none())
+        let failed_once =
+            plan.reference.iter().filter(|test| has_passed(test)).filter_map(|test| {
+                let [only] = self.of(test) else { return None };
+                (only.outcome == TestOutcome::Failed
+                    && self.lacks(test, &only.message, gap).is_none())
                 .then_some(only)
-        });
+            });
         let crashed = self.first.exit != Exit::TimedOut
             && self.ran_any()
             && self.first.tests.as_ref().is_some_and(|tests| !tests.complete);
@@ -129,13 +133,13 @@ impl Observation {
     }
 
     fn unloaded(&self, test: &TestResult) -> Option<&TestResult> {
-        results(&self.first).iter().filter(|unit| unit.outcome == TestOutcome::NotLoaded).find(|unit| {
-            match (&unit.file, &test.file) {
+        results(&self.first).iter().filter(|unit| unit.outcome == TestOutcome::NotLoaded).find(
+            |unit| match (&unit.file, &test.file) {
                 (Some(unloaded), Some(file)) => unloaded == file,
                 (None, Some(file)) => mentions(&unit.id, stem(file)),
                 (_, None) => test.id.starts_with(&unit.id),
-            }
-        })
+            },
+        )
     }
 
     fn without_result(&self, test: &TestResult, gap: &Gap<'_>) -> Seen {

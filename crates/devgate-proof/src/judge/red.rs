@@ -35,21 +35,27 @@ impl<'a> Candidates<'a> {
         let base = suite.base.map(results).unwrap_or_default();
         let (base_ids, head_ids) = (ids(base), ids(head));
         let gone = base.iter().filter(|test| !head_ids.contains(test.id.as_str()));
-        let moved: HashSet<_> =
-            gone.map(|test| test.path.last()).filter(|_| !change.analysis.only_adds_tests).collect();
+        let moved: HashSet<_> = gone
+            .map(|test| test.path.last())
+            .filter(|_| !change.analysis.only_adds_tests)
+            .collect();
         let old_functions: HashSet<_> = base.iter().map(|test| (&test.file, &test.path)).collect();
         let is_arrival = |test: &&TestResult| {
             let is_case = old_functions.contains(&(&test.file, &test.path));
             let is_unread = || {
-                !moved.contains(&test.path.last()) && change.sources.locate(Commit::Head, test).is_none()
+                !moved.contains(&test.path.last())
+                    && change.sources.locate(Commit::Head, test).is_none()
             };
             !base_ids.contains(test.id.as_str())
                 && !written.contains_key(test.id.as_str())
                 && (is_case || is_unread())
         };
-        let is_comparable = suite.base.is_some_and(|base| base.tests.as_ref().is_some_and(|t| t.complete));
-        let arrived = head.iter().filter(|test| is_comparable && has_passed(test)).filter(is_arrival);
-        let arrived = arrived.filter(|test| !is_doctest(change, test)).map(|t| t.id.as_str()).collect();
+        let is_comparable =
+            suite.base.is_some_and(|base| base.tests.as_ref().is_some_and(|t| t.complete));
+        let arrived =
+            head.iter().filter(|test| is_comparable && has_passed(test)).filter(is_arrival);
+        let arrived =
+            arrived.filter(|test| !is_doctest(change, test)).map(|t| t.id.as_str()).collect();
         Self { change, suite, written, arrived }
     }
 
@@ -63,7 +69,9 @@ impl<'a> Candidates<'a> {
         let edited_files = changed().filter(|file| change.sources.side(file) == Side::Test);
         let own_files = wanted.iter().map(|test| change.sources.place(Commit::Head, test).0);
         let files: BTreeSet<_> = edited_files
-            .filter(|file| !change.analysis.only_adds_tests || listed.is_empty() || change.is_opaque(file))
+            .filter(|file| {
+                !change.analysis.only_adds_tests || listed.is_empty() || change.is_opaque(file)
+            })
             .filter(holds_tests)
             .cloned()
             .chain(own_files.filter(|file| !file.is_empty()))
@@ -71,15 +79,17 @@ impl<'a> Candidates<'a> {
         // Any test may read a fixture. One that comes with new tests is taken to be theirs.
         let is_shared = |file: &&String| {
             let is_edit = change.sources.changed(Commit::Base, file).is_some();
-            change.is_opaque(file) && (listed.is_empty() || (is_edit && !change.analysis.only_adds_tests))
+            change.is_opaque(file)
+                && (listed.is_empty() || (is_edit && !change.analysis.only_adds_tests))
         };
-        let selection = if changed().any(|file| is_shared(&file)) || (files.is_empty() && !wanted.is_empty()) {
-            Selection::All
-        } else if files.is_empty() {
-            return None;
-        } else {
-            Selection::Files(files.into_iter().collect())
-        };
+        let selection =
+            if changed().any(|file| is_shared(&file)) || (files.is_empty() && !wanted.is_empty()) {
+                Selection::All
+            } else if files.is_empty() {
+                return None;
+            } else {
+                Selection::Files(files.into_iter().collect())
+            };
         let check = self.suite.trial_check();
         (!reference.is_empty()).then_some(Plan { check, selection, reference, wanted })
     }
@@ -91,30 +101,39 @@ impl<'a> Candidates<'a> {
             Some(observation) => observation.see(test, gap),
             None => Seen::Passed,
         };
-        let bystanders = observation.map(|seen| self.failing_bystanders(seen, gap)).unwrap_or_default();
+        let bystanders =
+            observation.map(|seen| self.failing_bystanders(seen, gap)).unwrap_or_default();
         let is_broken = observation.is_some_and(|seen| !seen.passed_any())
             && bystanders.iter().any(|test| !self.may_be_edited(test));
         let is_shown = |test: &&TestResult| {
             self.written.contains_key(test.id.as_str()) || !matches!(see(test), Seen::Absent(_))
         };
         // A test that passed on the base and fails there now was edited through what it reads.
-        let indirect = bystanders.into_iter().filter(|test| !is_broken && matches!(see(test), Seen::Failed(_)));
-        let functions = self.change.functions(Commit::Head, self.listed().filter(is_shown).chain(indirect));
+        let indirect = bystanders
+            .into_iter()
+            .filter(|test| !is_broken && matches!(see(test), Seen::Failed(_)));
+        let functions =
+            self.change.functions(Commit::Head, self.listed().filter(is_shown).chain(indirect));
         let verdict = |test: &TestResult| match test.outcome {
-            TestOutcome::Passed if is_broken => {
-                (Proof::Unknown, "unchanged tests fail on the base's code too, and none passes".into())
-            }
+            TestOutcome::Passed if is_broken => (
+                Proof::Unknown,
+                "unchanged tests fail on the base's code too, and none passes".into(),
+            ),
             TestOutcome::Passed => label_of(see(test)),
             TestOutcome::Skipped => (Proof::Unknown, "is skipped on head".into()),
             TestOutcome::Flaky => (Proof::Unknown, "is flaky on head".into()),
-            TestOutcome::Failed | TestOutcome::NotLoaded => (Proof::Unknown, "fails on head".into()),
+            TestOutcome::Failed | TestOutcome::NotLoaded => {
+                (Proof::Unknown, "fails on head".into())
+            }
         };
         functions.iter().map(|function| self.proof(function, verdict)).collect()
     }
 
     pub fn includes(&self, test: &ChangedTest) -> bool {
         // A title that is computed hides the tie between a test and its results.
-        let is_untied = |result: &TestResult| self.arrived.contains(result.id.as_str()) && may_hold(&test.file, result);
+        let is_untied = |result: &TestResult| {
+            self.arrived.contains(result.id.as_str()) && may_hold(&test.file, result)
+        };
         self.written.values().any(|written| *written == test) || self.listed().any(is_untied)
     }
 
@@ -129,27 +148,34 @@ impl<'a> Candidates<'a> {
     /// Tests that seem unchanged, pass on both commits, and fail for no missing name in red.
     fn failing_bystanders(&self, observation: &Observation, gap: &Gap<'_>) -> Vec<&'a TestResult> {
         let base = self.suite.base.map(results).unwrap_or_default();
-        let sound: HashSet<_> = base.iter().filter(|t| has_passed(t)).map(|t| t.id.as_str()).collect();
+        let sound: HashSet<_> =
+            base.iter().filter(|t| has_passed(t)).map(|t| t.id.as_str()).collect();
         let head = results(self.suite.head).iter();
-        head.filter(|test| has_passed(test) && sound.contains(test.id.as_str()) && !self.is_listed(test))
-            .filter(|test| observation.has_failed(test))
-            .filter(|test| matches!(observation.see(test, gap), Seen::Failed(_)))
-            .collect()
+        head.filter(|test| {
+            has_passed(test) && sound.contains(test.id.as_str()) && !self.is_listed(test)
+        })
+        .filter(|test| observation.has_failed(test))
+        .filter(|test| matches!(observation.see(test, gap), Seen::Failed(_)))
+        .collect()
     }
 
     /// Whether data changed that the guard cannot tie to a test, or this test's own file with no
     /// other test to account for it.
     fn may_be_edited(&self, test: &TestResult) -> bool {
-        let is_accounted_for = |file| self.change.analysis.tests.iter().any(|other| other.file == file);
+        let is_accounted_for =
+            |file| self.change.analysis.tests.iter().any(|other| other.file == file);
         self.change.sources.all_changed(Commit::Head).any(|version| {
             let file = version.path.as_str();
-            (self.change.is_opaque(file) && !is_setting(file)) || (may_hold(file, test) && !is_accounted_for(file))
+            (self.change.is_opaque(file) && !is_setting(file))
+                || (may_hold(file, test) && !is_accounted_for(file))
         })
     }
 
     /// A Rust test that has no place to be grafted into, since the base lacks its module or crate.
     fn is_in_new_module(&self, test: &TestResult) -> bool {
-        let Some(root) = test.file.as_deref().filter(|file| file.ends_with(".rs")) else { return false };
+        let Some(root) = test.file.as_deref().filter(|file| file.ends_with(".rs")) else {
+            return false;
+        };
         let sources = self.change.sources;
         let is_absent = |file: &String| sources.text(Commit::Base, file).is_none();
         let modules = likely_files(test);
@@ -157,24 +183,33 @@ impl<'a> Candidates<'a> {
         added.any(|change| match (sources.side(change.path()), split_path(change.path())) {
             // `a.rs` may only have become `a/mod.rs`.
             (Side::Code, _) => modules[1..].chunks(2).chain([&modules[..1]]).any(|spellings| {
-                spellings.iter().any(|file| file == change.path()) && spellings.iter().all(is_absent)
+                spellings.iter().any(|file| file == change.path())
+                    && spellings.iter().all(is_absent)
             }),
             (Side::Manifest, (folder, "Cargo.toml")) => root.starts_with(&format!("{folder}/")),
             _ => false,
         })
     }
 
-    fn proof(&self, function: &Function<'_>, verdict: impl Fn(&TestResult) -> (Proof, String)) -> TestProof {
-        let mut verdicts: Vec<_> = function.cases.iter().map(|case| (case.id == function.id, verdict(case))).collect();
+    fn proof(
+        &self,
+        function: &Function<'_>,
+        verdict: impl Fn(&TestResult) -> (Proof, String),
+    ) -> TestProof {
+        let mut verdicts: Vec<_> =
+            function.cases.iter().map(|case| (case.id == function.id, verdict(case))).collect();
         // A parent's result only sums up those of its subtests, unless it fails on its own.
         let cases = || verdicts.iter().filter(|(is_parent, _)| !is_parent);
         let all_pass = verdicts.iter().all(|(_, (proof, _))| *proof == Proof::NotRed);
-        if cases().any(|(_, (proof, _))| all_pass || matches!(proof, Proof::Proven | Proof::NewApi)) {
+        if cases().any(|(_, (proof, _))| all_pass || matches!(proof, Proof::Proven | Proof::NewApi))
+        {
             verdicts.retain(|(is_parent, _)| !is_parent);
         }
         let strongest = [Proof::Proven, Proof::NewApi, Proof::Unknown, Proof::NotRed]
             .into_iter()
-            .find_map(|label| verdicts.iter().map(|(_, verdict)| verdict).find(|(proof, _)| *proof == label));
+            .find_map(|label| {
+                verdicts.iter().map(|(_, verdict)| verdict).find(|(proof, _)| *proof == label)
+            });
         let (proof, mut detail) = strongest.cloned().unwrap_or((Proof::Unknown, String::new()));
         if verdicts.len() > 1 {
             let alike = verdicts.iter().filter(|(_, (other, _))| *other == proof).count();
@@ -209,11 +244,17 @@ fn label_of(seen: Seen) -> (Proof, String) {
         Seen::Failed(why) => (Proof::Proven, why),
         Seen::Lacks(why) | Seen::FailsToLoad(why) => (Proof::NewApi, why),
         Seen::Flaky => (Proof::Unknown, "is flaky on the base's code".into()),
-        Seen::Absent(why) | Seen::Unclear(why) => (Proof::Unknown, format!("on the base's code it {why}")),
+        Seen::Absent(why) | Seen::Unclear(why) => {
+            (Proof::Unknown, format!("on the base's code it {why}"))
+        }
     }
 }
 
-fn results_of<'r>(change: Change<'_>, test: &ChangedTest, head: &'r [TestResult]) -> Vec<&'r TestResult> {
+fn results_of<'r>(
+    change: Change<'_>,
+    test: &ChangedTest,
+    head: &'r [TestResult],
+) -> Vec<&'r TestResult> {
     let is_heir = |result: &TestResult| {
         test.path.last().is_some_and(|name| has_name(name, result))
             && !test.file.ends_with(".go")
@@ -221,7 +262,8 @@ fn results_of<'r>(change: Change<'_>, test: &ChangedTest, head: &'r [TestResult]
     };
     let is_result = |result: &&TestResult| is_result_of(&test.file, &test.path, result);
     let is_direct = head.iter().any(|result| is_result(&result));
-    let inherits = |result: &TestResult| (!is_direct || may_hold(&test.file, result)) && is_heir(result);
+    let inherits =
+        |result: &TestResult| (!is_direct || may_hold(&test.file, result)) && is_heir(result);
     head.iter().filter(|result| is_result(result) || inherits(result)).collect()
 }
 

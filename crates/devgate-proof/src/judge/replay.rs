@@ -45,8 +45,11 @@ pub fn plan<'a>(change: Change<'_>, suite: &Suite<'a>, overlay: &Overlay) -> Opt
 fn touches_old_tests(change: Change<'_>, file: &str) -> bool {
     let existed = change.sources.text(Commit::Base, base_path(change, file)).is_some();
     // Runners load these without being asked, so a new one reaches old tests.
-    let is_ambient = pattern!(r"(^|/)(conftest\.py|__init__\.py|__mocks__/.*|[^/]*\.(ini|toml)|\.[^/]*rc[^/]*|[^/]*\.(config|setup|workspace)\.\w+|setupTests\.\w+)$");
-    let has_content = change.sources.text(Commit::Head, file).is_some_and(|text| !text.trim().is_empty());
+    let is_ambient = pattern!(
+        r"(^|/)(conftest\.py|__init__\.py|__mocks__/.*|[^/]*\.(ini|toml)|\.[^/]*rc[^/]*|[^/]*\.(config|setup|workspace)\.\w+|setupTests\.\w+)$"
+    );
+    let has_content =
+        change.sources.text(Commit::Head, file).is_some_and(|text| !text.trim().is_empty());
     let has_go_hook = || {
         let hooks = |commit| {
             let text = change.sources.text(commit, file).unwrap_or_default();
@@ -54,7 +57,8 @@ fn touches_old_tests(change: Change<'_>, file: &str) -> bool {
         };
         file.ends_with(".go") && hooks(Commit::Head) > hooks(Commit::Base)
     };
-    let is_named_by_guard = || change.analysis.findings.iter().any(|f| f.file == file && f.effect != Effect::Note);
+    let is_named_by_guard =
+        || change.analysis.findings.iter().any(|f| f.file == file && f.effect != Effect::Note);
     match change.sources.side(file) {
         Side::Manifest => true,
         _ if is_named_by_guard() || has_go_hook() => true,
@@ -98,13 +102,18 @@ pub fn outcomes<'a>(
     // Finding the source of every test that passes would mean parsing the whole suite.
     let tests = tests.filter(|test| is_near(test) || observation.see(test, gap) != Seen::Passed);
     let replayed = change.functions(Commit::Base, tests).into_iter().map(|function| {
-        let all = function.cases.iter().map(|case| (case.id == function.id, observation.see(case, gap)));
+        let all =
+            function.cases.iter().map(|case| (case.id == function.id, observation.see(case, gap)));
         let mut all: Vec<_> = all.collect();
         // A parent's result only sums up those of its subtests.
-        if all.iter().any(|(is_parent, seen)| !is_parent && matches!(seen, Seen::Failed(_) | Seen::Lacks(_))) {
+        if all
+            .iter()
+            .any(|(is_parent, seen)| !is_parent && matches!(seen, Seen::Failed(_) | Seen::Lacks(_)))
+        {
             all.retain(|(is_parent, _)| !is_parent);
         }
-        let seen = all.into_iter().map(|(_, seen)| seen).min_by_key(severity).unwrap_or(Seen::Passed);
+        let seen =
+            all.into_iter().map(|(_, seen)| seen).min_by_key(severity).unwrap_or(Seen::Passed);
         Replayed { function, seen }
     });
     replayed.collect()
@@ -130,7 +139,8 @@ pub fn findings(change: Change<'_>, replayed: &[Replayed<'_>]) -> Vec<GuardFindi
         let (rule, why) = match seen {
             Seen::Passed => continue,
             Seen::Failed(why) => {
-                let message = format!("{} passed on the base and fails on the new code", function.id);
+                let message =
+                    format!("{} passed on the base and fails on the new code", function.id);
                 let message = if why.is_empty() { message } else { format!("{message}: {why}") };
                 findings.push(function.finding(Rule::OldTestFails, Effect::Declare, message));
                 continue;
@@ -160,7 +170,8 @@ pub fn findings(change: Change<'_>, replayed: &[Replayed<'_>]) -> Vec<GuardFindi
                 first.finding(rule, Effect::Note, message)
             }
             _ => {
-                let message = format!("{}{others} was not judged: on the new code it {why}", first.id);
+                let message =
+                    format!("{}{others} was not judged: on the new code it {why}", first.id);
                 first.finding(rule, Effect::Note, message)
             }
         });

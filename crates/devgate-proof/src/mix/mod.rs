@@ -24,7 +24,11 @@ pub fn replay(sources: &Sources<'_>) -> Overlay {
 }
 
 /// Puts the base's way of running checks back into the files of `findings`, whichever side they are on.
-pub fn restore_settings<'f>(overlay: &mut Overlay, sources: &Sources<'_>, findings: impl Iterator<Item = &'f GuardFinding>) {
+pub fn restore_settings<'f>(
+    overlay: &mut Overlay,
+    sources: &Sources<'_>,
+    findings: impl Iterator<Item = &'f GuardFinding>,
+) {
     let files: Vec<_> = findings.map(|finding| finding.file.as_str()).collect();
     // A setting inside source code cannot be put back without that code.
     let files: Vec<_> = files.into_iter().filter(|file| !is_source(sources, file)).collect();
@@ -52,7 +56,9 @@ fn overlay(sources: &Sources<'_>, tests: Commit, manifests: Commit) -> Overlay {
             let theirs = tests.version(change);
             let kept = match sources.side(&version.path) {
                 Side::Test => (commit == tests).then(|| version.clone()),
-                Side::Code => (commit != tests).then(|| with_tests(version, change, tests, sources)),
+                Side::Code => {
+                    (commit != tests).then(|| with_tests(version, change, tests, sources))
+                }
                 Side::Manifest => (commit == manifests)
                     .then(|| mixed_manifest(version, theirs).unwrap_or_else(|| version.clone())),
             };

@@ -28,7 +28,8 @@ pub struct Layout {
 impl Layout {
     pub fn of(source: &str) -> Self {
         let mut layout = Self::default();
-        let tree = source.contains("test").then(|| devgate_guard::parse(Language::Rust, "", source));
+        let tree =
+            source.contains("test").then(|| devgate_guard::parse(Language::Rust, "", source));
         let Some(tree) = tree.flatten() else { return layout };
         layout.is_all_test = opens_as_test(tree.root_node(), source);
         let mut scopes = vec![(Vec::new(), tree.root_node())];

@@ -22,51 +22,24 @@ pub struct Diagnostic {
     pub message: String,
 }
 
-/// The errors in a build's output. Reading the text that the user's own command printed keeps
-/// its features, targets and wrappers, and costs no second build.
+/// The errors in a build's output. The cargo adapter has already followed each out of macros.
 pub fn diagnostics(output: &str) -> Vec<Diagnostic> {
     let one_liner = pattern!(
-        r"(?x)^(?:\[ERROR\]\ |vet:\ )?\s?(?<file>[^\s:]+\.(?:go|java|[cm]?tsx?))
+        r"(?x)^(?:\[ERROR\]\ |vet:\ )?\s?(?<file>[^\s:]+\.(?:rs|go|java|[cm]?tsx?))
         (?: :(?<line>\d+):(?<column>\d+)(?::\ |\ -\ error\ ) | :\[(?<l2>\d+),(?<c2>\d+)\]\ 
           | \((?<l3>\d+),(?<c3>\d+)\):\ error\  | :(?<l4>\d+):\ error:\ )(?<message>.*)"
     );
-    let mut found = rust_diagnostics(output);
-    for parts in output.lines().filter_map(|line| one_liner.captures(line)) {
-        let number = |names: &[&str]| names.iter().find_map(|n| parts.name(n)?.as_str().parse().ok());
+    let mut found = Vec::new();
+    let lines = output.lines().filter(|line| !line.contains(": warning"));
+    for parts in lines.filter_map(|line| one_liner.captures(line)) {
+        let number =
+            |names: &[&str]| names.iter().find_map(|n| parts.name(n)?.as_str().parse().ok());
         found.push(Diagnostic {
             file: parts["file"].to_owned(),
             line: number(&["line", "l2", "l3", "l4"]).unwrap_or(1),
             column: number(&["column", "c2", "c3"]).unwrap_or(1),
-            message: parts["message"].to_owned(),
+            message: pattern!(r"^error(\[\w+\])?: ").replace(&parts["message"], "").into_owned(),
         });
-    }
-    found
-}
-
-fn rust_diagnostics(output: &str) -> Vec<Diagnostic> {
-    let mut found: Vec<Diagnostic> = Vec::new();
-    let (mut message, mut file, mut line, mut is_placed) = (None, "", 0, false);
-    for text in output.lines() {
-        if pattern!(r"^[a-z]").is_match(text) {
-            let error = pattern!(r"^error(?:\[\w+\])?: (.*)").captures(text);
-            (message, is_placed) = (error.map(|error| error[1].to_owned()), false);
-        }
-        let Some(message) = message.clone() else { continue };
-        let diagnostic = |file: &str, line, column| Diagnostic { file: file.into(), line, column, message };
-        if let Some(span) = pattern!(r"^\s*(-->|:::) (.+):(\d+):(\d+)$").captures(text) {
-            let (_, [arrow, path, row, column]) = span.extract();
-            file = path;
-            if arrow == "-->" && !is_placed {
-                found.push(diagnostic(file, row.parse().unwrap_or(1), column.parse().unwrap_or(1)));
-                is_placed = true;
-            }
-        } else if let Some(source) = pattern!(r"^\s*(\d+) \|").captures(text) {
-            line = source[1].parse().unwrap_or(1);
-        } else if is_placed && text.ends_with("in this macro invocation") {
-            // The macro serves other tests too; it is this call that cannot build.
-            found.pop();
-            found.push(diagnostic(file, line, 1));
-        }
     }
     found
 }
@@ -86,7 +59,8 @@ pub fn erase(
     let root = tree.root_node();
     let items = if language == Language::Rust { Layout::of(&original).items } else { Vec::new() };
     let is_test_code = |at| side == Side::Test || items.iter().any(|item| item.range.contains(&at));
-    let mut places: Vec<_> = errors.iter().map(|error| (offset(&original, error), *error)).collect();
+    let mut places: Vec<_> =
+        errors.iter().map(|error| (offset(&original, error), *error)).collect();
     if !places.iter().all(|(at, _)| is_test_code(*at)) {
         return;
     }
@@ -110,7 +84,8 @@ pub fn erase(
 
 /// The first byte of code at or after a position.
 fn offset(source: &str, error: &Diagnostic) -> usize {
-    let start: usize = source.split_inclusive('\n').take(error.line.saturating_sub(1)).map(str::len).sum();
+    let start: usize =
+        source.split_inclusive('\n').take(error.line.saturating_sub(1)).map(str::len).sum();
     let line = source[start..].lines().next().unwrap_or_default();
     let mut rest = line.char_indices().skip(error.column.saturating_sub(1));
     let code = rest.find(|(_, c)| !c.is_whitespace()).map(|(at, _)| at);
@@ -141,12 +116,14 @@ fn unit(language: Language, file: &str, node: Node<'_>, source: &str) -> Option<
             .find(|declaration| declaration.kind() != "package_clause")
             .map(|declaration| declaration.byte_range()),
         Language::Java => {
-            let is_local = |n: &Node| ancestors(*n).skip(1).any(|o| o.kind() == "method_declaration");
+            let is_local =
+                |n: &Node| ancestors(*n).skip(1).any(|o| o.kind() == "method_declaration");
             inside(&["program", "class_body"]).find(|n| !is_local(n)).map(|n| n.byte_range())
         }
         _ => {
             let tests = tests_in(file, source.as_bytes()).into_iter().map(|test| test.range);
-            let test = tests.filter(|range| range.contains(&node.start_byte())).min_by_key(Range::len);
+            let test =
+                tests.filter(|range| range.contains(&node.start_byte())).min_by_key(Range::len);
             let specifier = || inside(&["named_imports"]).next().map(with_comma);
             let statement = || inside(&["program"]).next().map(|n| n.byte_range());
             test.or_else(specifier).or_else(statement)
@@ -155,7 +132,11 @@ fn unit(language: Language, file: &str, node: Node<'_>, source: &str) -> Option<
 }
 
 /// Go stops after ten errors, so every use of an undefined name is taken at once.
-fn other_uses<'e>(root: Node<'_>, source: &str, error: &'e Diagnostic) -> Vec<(usize, &'e Diagnostic)> {
+fn other_uses<'e>(
+    root: Node<'_>,
+    source: &str,
+    error: &'e Diagnostic,
+) -> Vec<(usize, &'e Diagnostic)> {
     let Some(name) = error.message.strip_prefix("undefined: ") else { return Vec::new() };
     let is_call = |node: &Node| field(*node, "function", source) == Some(name.trim());
     descendants(root).into_iter().filter(is_call).map(|node| (node.start_byte(), error)).collect()
@@ -181,32 +162,19 @@ fn drop_unused_imports(root: Node<'_>, original: &str, source: &mut String) {
 mod tests {
     use super::*;
 
-    fn places(output: &str) -> Vec<(String, usize)> {
-        diagnostics(output).into_iter().map(|error| (error.file, error.line)).collect()
-    }
-
     #[test]
-    fn an_error_in_a_macro_belongs_to_its_call() {
-        let output = "warning: unused\n --> src/a.rs:1:1\n\
-            error[E0425]: cannot find function `f`\n  --> src/a.rs:5:9\n   |\n5  |  f()\n   |  ^\n\
-            ...\n20 |  check!(1);\n   |  --------- in this macro invocation\n\
-            note: defined here\n --> src/b.rs:2:1\nerror: could not compile `a`\n";
-        assert_eq!(places(output), [("src/a.rs".into(), 20)]);
-    }
-
-    #[test]
-    fn other_compilers_are_read_and_failing_tests_are_not() {
+    fn compilers_are_read_and_failing_tests_are_not() {
         let output = "./a_test.go:7:2: undefined: F\n    a_test.go:9: got 1\n\
             [ERROR] /r/ATest.java:[3,8] cannot find symbol\nBTest.java:4: error: no\n\
             a.test.ts(5,1): error TS2305: no\nb.test.ts:6:2 - error TS2554: no\n";
-        let lines: Vec<_> = places(output).into_iter().map(|(_, line)| line).collect();
+        let lines: Vec<_> = diagnostics(output).into_iter().map(|error| error.line).collect();
         assert_eq!(lines, [7, 3, 4, 5, 6]);
     }
 
     #[test]
     fn an_error_outside_test_items_erases_nothing() {
         let mut source = "fn f() { g() }\n#[test]\nfn t() { g() }\n".to_owned();
-        let errors = diagnostics("error: no g\n --> a.rs:1:10\nerror: no g\n --> a.rs:3:10\n");
+        let errors = diagnostics("a.rs:1:10: error: no g\na.rs:3:10: error: no g\n");
         let losses = &mut Losses::default();
         erase("a.rs", Side::Code, &mut source, &[&errors[0], &errors[1]], losses);
         assert!(source.contains("fn t()"));

@@ -6,7 +6,9 @@ use devgate_guard::{Language, parse};
 use tree_sitter::{Node, Tree};
 
 use super::{missing_at_load, prune};
-use crate::syntax::{ancestors, blank, descendants, field, pattern, split_path, stem, text, with_comma};
+use crate::syntax::{
+    ancestors, blank, descendants, field, pattern, split_path, stem, text, with_comma,
+};
 
 /// Returns the names that the file has lost.
 pub fn salvage(file: &str, source: &mut String, errors: &str) -> Vec<String> {
@@ -23,7 +25,8 @@ pub fn salvage(file: &str, source: &mut String, errors: &str) -> Vec<String> {
         let uses = descendants(tree.root_node()).into_iter().filter(|node| {
             node.kind().ends_with("identifier") && names.iter().any(|n| n == text(*node, source))
         });
-        let statements = uses.filter(|node| runs_at_load(*node, source)).filter_map(statement_around);
+        let statements =
+            uses.filter(|node| runs_at_load(*node, source)).filter_map(statement_around);
         let statement = statements.into_iter().find(|s| module_of(*s, source).is_none())?;
         let defined = bound_by(statement, source);
         blank(source, statement.byte_range(), ";");
@@ -53,7 +56,8 @@ fn module_of<'s>(statement: Node<'_>, source: &'s str) -> Option<&'s str> {
     if statement.kind() == "import_statement" {
         return Some(field(statement, "source", source)?.trim_matches(['"', '\'']));
     }
-    let require = pattern!(r#"^(?:const|let|var)\b[^=]*=\s*(?:require|await import)\(['"]([^'"]+)"#);
+    let require =
+        pattern!(r#"^(?:const|let|var)\b[^=]*=\s*(?:require|await import)\(['"]([^'"]+)"#);
     Some(require.captures(text(statement, source))?.get(1)?.as_str())
 }
 
@@ -79,18 +83,23 @@ fn lacks_module(module: &str, errors: &str) -> bool {
     missing.captures_iter(errors).any(|found| {
         // Node names the resolved file, the others the specifier.
         let is_resolved = found[1].starts_with('/') && module.starts_with('.');
-        &found[1] == module || (is_resolved && !stem(module).is_empty() && split_path(&found[1]).1 == split_path(module).1)
+        &found[1] == module
+            || (is_resolved
+                && !stem(module).is_empty()
+                && split_path(&found[1]).1 == split_path(module).1)
     })
 }
 
 fn lacks_export(module: &str, name: &str, errors: &str) -> bool {
     errors.contains(&format!("module '{module}' does not provide an export named '{name}'"))
-        || errors.contains(&format!("Named export '{name}' not found. The requested module '{module}'"))
+        || errors
+            .contains(&format!("Named export '{name}' not found. The requested module '{module}'"))
 }
 
 /// A suite's callback runs while the file loads; a test's or a helper's does not.
 fn runs_at_load(node: Node<'_>, source: &str) -> bool {
-    let is_function = |node: &Node| node.kind().contains("function") || node.kind() == "method_definition";
+    let is_function =
+        |node: &Node| node.kind().contains("function") || node.kind() == "method_definition";
     ancestors(node).filter(is_function).all(|function| {
         let call = function.parent().and_then(|arguments| arguments.parent());
         let callee = call.and_then(|call| field(call, "function", source)).unwrap_or_default();
@@ -107,12 +116,17 @@ fn statement_around(node: Node<'_>) -> Option<Node<'_>> {
 fn bound_by(statement: Node<'_>, source: &str) -> Vec<String> {
     let declarations = descendants(statement).into_iter().filter_map(|node| match node.kind() {
         "import_clause" => Some(node),
-        "variable_declarator" if node.parent() == Some(statement) => node.child_by_field_name("name"),
+        "variable_declarator" if node.parent() == Some(statement) => {
+            node.child_by_field_name("name")
+        }
         "class_declaration" if node == statement => node.child_by_field_name("name"),
         _ => None,
     });
     let is_binding = |node: &Node| {
-        matches!(node.kind(), "identifier" | "type_identifier" | "shorthand_property_identifier_pattern")
+        matches!(
+            node.kind(),
+            "identifier" | "type_identifier" | "shorthand_property_identifier_pattern"
+        )
     };
     let bindings = declarations.flat_map(descendants).filter(is_binding);
     bindings.map(|node| text(node, source).to_owned()).collect()

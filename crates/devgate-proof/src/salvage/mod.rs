@@ -61,7 +61,9 @@ pub fn unimport(file: &str, source: &mut String, errors: &str, losses: &mut Loss
     let before = source.clone();
     let names = match Language::of(file) {
         Some(Language::Python) => python::salvage(file, source, errors),
-        Some(Language::JavaScript | Language::TypeScript) => javascript::salvage(file, source, errors),
+        Some(Language::JavaScript | Language::TypeScript) => {
+            javascript::salvage(file, source, errors)
+        }
         _ => return,
     };
     if *source != before {

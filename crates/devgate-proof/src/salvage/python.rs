@@ -6,7 +6,9 @@ use devgate_guard::{Language, parse};
 use tree_sitter::Node;
 
 use super::{missing_at_load, prune};
-use crate::syntax::{ancestors, blank, children, descendants, field, pattern, text, with_comma, words};
+use crate::syntax::{
+    ancestors, blank, children, descendants, field, pattern, text, with_comma, words,
+};
 
 /// Returns the names that the file has lost.
 pub fn salvage(file: &str, source: &mut String, errors: &str) -> Vec<String> {
@@ -38,7 +40,8 @@ struct Cut {
 
 fn failed_import(file: &str, source: &str, errors: &str) -> Option<Cut> {
     let tree = parse(Language::Python, file, source)?;
-    let is_import = |node: &Node| matches!(node.kind(), "import_statement" | "import_from_statement");
+    let is_import =
+        |node: &Node| matches!(node.kind(), "import_statement" | "import_from_statement");
     let imports = descendants(tree.root_node()).into_iter().filter(is_import);
     imports.filter(|import| runs_at_load(*import)).find_map(|import| {
         let from = field(import, "module_name", source);
@@ -94,7 +97,8 @@ fn runs_at_load(node: Node<'_>) -> bool {
 }
 
 fn statement_around(node: Node<'_>) -> Option<Node<'_>> {
-    ancestors(node).find(|inner| inner.parent().is_some_and(|p| matches!(p.kind(), "module" | "block")))
+    ancestors(node)
+        .find(|inner| inner.parent().is_some_and(|p| matches!(p.kind(), "module" | "block")))
 }
 
 /// The module's names that a statement binds.

@@ -1,0 +1,66 @@
+use devgate_testkit::tools::tool;
+
+use crate::story::Story;
+use crate::trials;
+
+pub fn all() -> Vec<libtest_mimic::Trial> {
+    trials![needs "go": a_package_is_salvaged_and_a_panic_is_proof, a_bent_row_is_caught]
+}
+
+const TESTS: &str = r#"package calc
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestHalf(t *testing.T) {
+	for _, row := range [][2]int{{4, 2}, {3, 1}} {
+		t.Run(fmt.Sprint(row[0]), func(t *testing.T) {
+			if got := Half(row[0]); got != row[1] {
+				t.Errorf("got %d", got)
+			}
+		})
+	}
+}
+"#;
+
+fn project() -> Story {
+    let code = "package calc\n\nfunc Half(n int) int { return n >> 1 }\n\nfunc Share(n int) int { return 6 / n }\n";
+    Story::new("go test ./...")
+        .with_tools_in(tool("conda/bin"))
+        .file("go.mod", "module example.com/calc\n\ngo 1.21\n")
+        .file("calc.go", code)
+        .file("calc_test.go", TESTS)
+}
+
+fn test(name: &str, wrong: &str) -> String {
+    format!(
+        "\nfunc Test{name}(t *testing.T) {{\n\tif {wrong} {{\n\t\tt.Fatal(\"wrong\")\n\t}}\n}}\n"
+    )
+}
+
+fn a_package_is_salvaged_and_a_panic_is_proof() {
+    let ending = project()
+        .replace("calc.go", "n >> 1", "n / 2")
+        .replace("calc.go", "6 / n", "6 / max(n, 1)")
+        .append("calc.go", "\nfunc Twice(n int) int { return n * 2 }\n")
+        .replace("calc_test.go", "{3, 1}", "{3, 1}, {-3, -1}")
+        .replace("calc_test.go", "\t\"testing\"", "\t\"strconv\"\n\t\"testing\"")
+        .append("calc_test.go", &test("Twice", "strconv.Itoa(Twice(2)) != \"4\""))
+        .append("calc_test.go", &test("Nobody", "Share(0) != 6"))
+        .append("calc_test.go", &test("Zero", "Half(0) != 0"))
+        .run()
+        .labels(&[
+            ("TestHalf", "proven"),
+            ("Twice", "new-api"),
+            ("Nobody", "proven"),
+            ("Zero", "not-red"),
+        ]);
+    ending.blocks(&[]);
+}
+
+fn a_bent_row_is_caught() {
+    let story = project().replace("calc.go", "n >> 1", "(n + 1) >> 1");
+    story.replace("calc_test.go", "{3, 1}", "{3, 2}").run().blocks(&["old-test-fails"]);
+}

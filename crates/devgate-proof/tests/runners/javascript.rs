@@ -1,0 +1,104 @@
+use devgate_testkit::tools::tool;
+
+use crate::story::Story;
+use crate::trials;
+
+pub fn all() -> Vec<libtest_mimic::Trial> {
+    let groups = [
+        trials![needs "node": node_salvages_an_es_module, a_narrowed_script_is_replayed_as_it_was],
+        trials![needs "jest": jest_tells_a_missing_function_from_a_bug, a_rewritten_snapshot_is_caught],
+        trials![needs "vitest": vitest_tells_an_undefined_import_from_a_bug],
+    ];
+    groups.into_iter().flatten().collect()
+}
+
+const TESTS: &str = "calc.test.js";
+const CODE: &str = "export const half = (n) => n >> 1;\n";
+const LABELS: &[(&str, &str)] =
+    &[("negative", "proven"), ("zero", "not-red"), ("twice", "new-api"), ("limit", "new-api")];
+
+fn node(run: &str) -> Story {
+    let tests = "import assert from 'node:assert';\nimport { test } from 'node:test';
+import { half } from './calc.js';\nconst same = (a, b) => assert.equal(a, b);
+test('odd', () => { same(half(3), 1); });\n";
+    Story::new(run)
+        .file("package.json", r#"{"type": "module", "scripts": {"test": "node --test"}}"#)
+        .file("calc.js", CODE)
+        .file(TESTS, tests)
+}
+
+/// Adds a fix, two names, and a test for each of `LABELS`.
+fn fix_beside_a_feature(story: Story, export: &str) -> Story {
+    let tests = "test('negative', () => { same(half(-3), -1); });
+test('zero', () => { same(half(0), 0); });
+test('twice', () => { same(twice(2), 4); });
+test('limit', () => { same(LIMIT, 3); });\n";
+    story
+        .replace("calc.js", "n >> 1", "Math.trunc(n / 2)")
+        .append("calc.js", &format!("{export}twice = (n) => n * 2;\n{export}LIMIT = 3;\n"))
+        .replace(TESTS, "{ half }", "{ half, twice, LIMIT }")
+        .append(TESTS, tests)
+}
+
+fn node_salvages_an_es_module() {
+    let other = "import assert from 'node:assert';\nimport { test } from 'node:test';
+import { one } from './one.js';\ntest('one', () => { assert.equal(one, 1); });\n";
+    fix_beside_a_feature(node("node --test"), "export const ")
+        .write("one.js", "export const one = 1;\n")
+        .write("one.test.js", other)
+        .run()
+        .labels(&[LABELS, &[("one", "new-api")]].concat())
+        .blocks(&[]);
+}
+
+fn a_narrowed_script_is_replayed_as_it_was() {
+    let ending = node("npm test")
+        .file("ok.test.js", "import { test } from 'node:test';\ntest('ok', () => {});\n")
+        .replace("calc.js", "n >> 1", "(n + 1) >> 1")
+        .replace("package.json", "node --test", "node --test ok.test.js")
+        .run();
+    assert!(ending.finding("old-test-fails").message.contains("odd"));
+    assert!(ending.finding("test-not-run").message.contains("odd"));
+}
+
+fn expecting(runner: &str, imports: &str) -> Story {
+    let tests = format!(
+        "{imports}\nconst same = (a, b) => expect(a).toBe(b);\ntest('odd', () => {{ same(half(3), 1); }});\n"
+    );
+    Story::new(runner).with_tools_in(tool("js/node_modules/.bin")).file(TESTS, &tests)
+}
+
+fn jest() -> Story {
+    expecting("jest", "const { half } = require('./calc');")
+        .file("package.json", "{}")
+        .file("calc.js", "exports.half = (n) => n >> 1;\n")
+}
+
+fn jest_tells_a_missing_function_from_a_bug() {
+    let rows = "test.each([[-5, -2], [6, 3]])('halves %i', (n, h) => { same(half(n), h); });\n";
+    let ending = fix_beside_a_feature(jest(), "exports.").append(TESTS, rows).run();
+    let ending = ending.labels(&[LABELS, &[("halves %i", "proven")]].concat());
+    assert!(ending.proof("halves %i").detail.starts_with("1 of 2 cases"));
+}
+
+fn a_rewritten_snapshot_is_caught() {
+    let snapshot = "// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing\n\nexports[`nine 1`] = `4`;\n";
+    jest()
+        .file(
+            TESTS,
+            "test('nine', () => { expect(require('./calc').half(9)).toMatchSnapshot(); });\n",
+        )
+        .file("__snapshots__/calc.test.js.snap", snapshot)
+        .replace("calc.js", "n >> 1", "(n + 1) >> 1")
+        .replace("__snapshots__/calc.test.js.snap", "`4`", "`5`")
+        .run()
+        .blocks(&["old-test-fails"])
+        .labels(&[("nine", "proven")]);
+}
+
+fn vitest_tells_an_undefined_import_from_a_bug() {
+    let story = expecting("vitest run --globals", "import { half } from './calc.js';")
+        .file("package.json", r#"{"type": "module"}"#)
+        .file("calc.js", CODE);
+    fix_beside_a_feature(story, "export const ").run().labels(LABELS).blocks(&[]);
+}
