@@ -3,7 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use devgate_model::finding::GuardFinding;
+use devgate_model::finding::{Effect, GuardFinding};
+
+use crate::review::Review;
+use crate::side::is_runner_settings;
+use crate::source::Edit;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Analysis {
@@ -63,4 +67,78 @@ pub struct SourceTest {
     pub line: usize,
     /// In the decoded text, with attributes and decorators.
     pub range: Range<usize>,
+}
+
+impl Analysis {
+    pub(crate) fn of(review: &Review) -> Self {
+        let (findings, absorbed) = crate::rules::judge(review);
+        let base_tests: Vec<_> = (0..review.old.suite.tests.len())
+            .map(|was| BaseTest::of(review, was, absorbed.contains(&was)))
+            .collect();
+        // A new `conftest.py` or runner setting bears on the old tests too.
+        let adds_settings =
+            |edit: &Edit| edit.new.as_ref().is_some_and(|new| is_runner_settings(new.path));
+        let only_adds_tests =
+            review.edits.iter().all(|edit| edit.keeps_test_lines() && !adds_settings(edit))
+                && base_tests
+                    .iter()
+                    .all(|test| matches!(test.fate, Fate::Paired { edited: false, .. }))
+                && findings.iter().all(|finding| finding.effect == Effect::Note);
+        Self {
+            findings,
+            tests: review
+                .changed()
+                .map(|(was, is)| ChangedTest::of(review, is, was.is_none()))
+                .collect(),
+            base_tests,
+            added_names: review.names.added.clone(),
+            removed_names: review.names.removed.clone(),
+            only_adds_tests,
+        }
+    }
+}
+
+impl ChangedTest {
+    fn of(review: &Review, index: usize, is_new: bool) -> Self {
+        let test = review.new.test(index);
+        let mut assertions = review.new.behaviour(index).assertions.iter();
+        Self {
+            file: test.source.path.into(),
+            path: test.function.path.clone(),
+            line: test.function.line,
+            is_new,
+            asserts: assertions.any(|one| one.context.obstacle.is_none() && !one.is_trivial()),
+            names_used: review.new.suite.names_used(test).into_iter().map(Into::into).collect(),
+        }
+    }
+}
+
+impl BaseTest {
+    fn of(review: &Review, index: usize, is_absorbed: bool) -> Self {
+        let (test, suite, names) = (review.old.test(index), review.old.suite, &review.names);
+        let fate = match review.pairing.successors[index] {
+            Some(is) => {
+                let successor = review.new.test(is);
+                Fate::Paired {
+                    file: successor.source.path.into(),
+                    path: successor.function.path.clone(),
+                    edited: review.is_changed[is],
+                }
+            }
+            None if is_absorbed => Fate::Absorbed,
+            None => Fate::Deleted,
+        };
+        let is_touched = !matches!(fate, Fate::Paired { edited: false, .. });
+        let reshaped =
+            || suite.names_used(test).into_iter().find(|name| names.reshaped.contains(*name));
+        let lost =
+            is_touched.then(|| names.removed_subject(test, suite).or_else(reshaped)).flatten();
+        Self {
+            file: test.source.path.into(),
+            path: test.function.path.clone(),
+            line: test.function.line,
+            fate,
+            lost_subject: lost.map(Into::into),
+        }
+    }
 }

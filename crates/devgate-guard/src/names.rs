@@ -3,46 +3,145 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::Side;
+use crate::side::listed;
 use crate::source::{Commit, Edit, sources};
+use crate::suite::{Suite, Test};
+use crate::tokens::{Token, words};
 
 #[derive(Default)]
 pub struct Names {
     pub added: BTreeSet<String>,
     pub removed: BTreeSet<String>,
+    /// Functions whose text changed.
+    pub edited: HashSet<String>,
     /// Functions that take another number of parameters.
-    pub reshaped: BTreeSet<String>,
+    pub reshaped: HashSet<String>,
+    /// Definitions that are gone, and functions that take fewer parameters.
+    gone: HashSet<String>,
+    gone_modules: HashSet<String>,
 }
 
 /// Parameters by owner and name.
 type Defined<'a> = HashMap<(&'a str, &'a str), BTreeSet<&'a str>>;
 
+/// The owner of modules, which no type can be named.
+const FILE: &str = "/";
+
 impl Names {
     pub fn of(edits: &[Edit]) -> Self {
         let (old, new) = (defined(edits, Commit::Base), defined(edits, Commit::Head));
         let added = only_in(&new, &old);
-        let mut removed = only_in(&old, &new);
-        // A name that went to another owner has only moved.
-        removed.retain(|name| !added.contains(name));
-        let resized =
-            old.iter().filter(|(key, was)| new.get(key).is_some_and(|is| is.len() != was.len()));
-        let called_as = |&(owner, name): &(&str, &str)| match name {
-            "__init__" | "constructor" => owner.to_owned(),
-            _ => name.to_owned(),
+        let mut names = Self { removed: &only_in(&old, &new) - &added, added, ..Self::default() };
+        let still_defined: HashSet<_> = new.keys().map(|(_, name)| *name).collect();
+        let head_tests = sources(edits, Commit::Head).flat_map(|source| &source.outline.tests);
+        let still_tested: HashSet<_> = head_tests
+            .filter(|_| !names.removed.is_empty())
+            .flat_map(|test| words(&test.tokens))
+            .collect();
+        for (&(owner, name), was) in &old {
+            let called_as = if listed("__init__ constructor", name) { owner } else { name };
+            match new.get(&(owner, name)) {
+                Some(is) if is.len() == was.len() => {}
+                Some(is) => {
+                    names.reshaped.insert(called_as.into());
+                    // A parameter that tests pass by name is matched by that name.
+                    let by_name =
+                        sources(edits, Commit::Base).any(|source| source.path.ends_with(".py"));
+                    names.gone.extend((is.len() < was.len() && !by_name).then(|| called_as.into()));
+                }
+                // A name that went to another owner has only moved.
+                None if !names.removed.contains(name) => {}
+                None if owner == FILE => _ = names.gone_modules.insert(name.into()),
+                None if still_defined.contains(name) && still_tested.contains(name) => {}
+                None => _ = names.gone.insert(name.into()),
+            }
+        }
+        let all = |commit| sources(edits, commit).flat_map(|source| &source.outline.definitions);
+        let kept: HashSet<_> = all(Commit::Head).collect();
+        names.edited = all(Commit::Base)
+            .filter(|was| !kept.contains(was))
+            .map(|was| was.name.clone())
+            .collect();
+        // What a deleted module defined may live on in another.
+        let moved = |module: &String| {
+            let files = sources(edits, Commit::Base)
+                .filter(|source| source.side == Side::Code && module_name(source.path) == module);
+            let mut definitions = files.flat_map(|source| &source.outline.definitions).peekable();
+            definitions.peek().is_some()
+                && definitions.all(|one| still_defined.contains(&*one.name))
         };
-        Self { added, removed, reshaped: resized.map(|(key, _)| called_as(key)).collect() }
+        names.gone_modules.retain(|module| !moved(module));
+        names
     }
+
+    /// The first use in `tokens` of something that the change removes.
+    pub fn removed_in<'a>(&self, tokens: &'a [Token]) -> Option<&'a str> {
+        if self.removed.is_empty() && self.gone.is_empty() {
+            return None;
+        }
+        let is_at = |at: Option<usize>, signs| {
+            at.and_then(|at| tokens.get(at)).is_some_and(|token| token.among(signs))
+        };
+        tokens.iter().enumerate().find_map(|(at, token)| {
+            let (name, before, after) = (token.word()?, at.checked_sub(1), Some(at + 1));
+            // A local variable may share a removed name.
+            let is_used = is_at(before, ". :: new")
+                || is_at(after, "( :: ! ‹")
+                || name.starts_with(char::is_uppercase);
+            let is_passed = is_at(before, "( , {") && is_at(after, "= :");
+            let is_module = self.gone_modules.contains(name) && is_at(after, ". ::");
+            ((is_used && self.gone.contains(name))
+                || (is_passed && self.removed.contains(name))
+                || is_module)
+                .then_some(name)
+        })
+    }
+
+    /// What the test was about, if the change removes it.
+    pub fn removed_subject<'a>(&self, test: Test<'a>, suite: &Suite<'a>) -> Option<&'a str> {
+        let reach = suite.reach(test);
+        let imported = || {
+            let imports = test.source.outline.imports.iter();
+            let mut lost = imports.filter(|import| {
+                self.gone.contains(&import.name)
+                    || import
+                        .from
+                        .split(['/', '.', ':'])
+                        .any(|part| self.gone_modules.contains(part))
+            });
+            lost.find(|import| reach.iter().any(|text| words(text).any(|word| word == import.name)))
+                .map(|import| &*import.name)
+        };
+        let namesake = || {
+            let stem = module_name(test.source.path);
+            Some(
+                stem.trim_start_matches("test_").trim_end_matches("_test").trim_end_matches("Test"),
+            )
+            .filter(|name| self.gone_modules.contains(*name))
+        };
+        reach.iter().find_map(|text| self.removed_in(text)).or_else(imported).or_else(namesake)
+    }
+}
+
+pub fn module_name(path: &str) -> &str {
+    let mut parts =
+        path.rsplit('/').filter_map(|part| part.split('.').find(|stem| !stem.is_empty()));
+    parts.find(|part| !listed("__init__ mod index", part)).unwrap_or("index")
 }
 
 fn defined<'a>(edits: &'a [Edit], commit: Commit) -> Defined<'a> {
     let mut defined = Defined::new();
-    for source in sources(edits, commit).filter(|source| source.side == Side::Code) {
-        if source.language.is_some() {
-            let mut parts = source.path.rsplit('/').filter_map(|part| part.split('.').next());
-            let stand_ins = HashSet::from(["__init__", "mod", "index"]);
-            defined
-                .entry(("file", parts.find(|part| !stand_ins.contains(part)).unwrap_or("index")))
-                .or_default();
-        }
+    for edit in edits {
+        // A name is not gone because the file that held it could not be read.
+        let unread = edit
+            .new
+            .as_ref()
+            .is_some_and(|new| new.fault.is_some() && new.outline.definitions.is_empty());
+        let source = edit
+            .at(commit)
+            .filter(|source| source.side == Side::Code && source.language.is_some() && !unread);
+        let Some(source) = source else { continue };
+        defined.entry((FILE, module_name(source.path))).or_default();
         for definition in &source.outline.definitions {
             let parameters = defined.entry((&definition.owner, &definition.name)).or_default();
             parameters.extend(definition.parameters.iter().map(String::as_str));

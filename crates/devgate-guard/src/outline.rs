@@ -9,8 +9,8 @@ pub struct Outline {
     pub tests: Vec<Function>,
     /// Every other function of the test side: helpers, fixtures and hooks.
     pub helpers: Vec<Function>,
-    /// The test side's statements outside functions.
-    pub scopes: Vec<Scope>,
+    /// The test side's statements outside functions: a nameless function for each scope.
+    pub scopes: Vec<Function>,
     /// Rust's `mod name;` items, with their attributes.
     pub modules: Vec<(String, Vec<Mark>)>,
     pub imports: Vec<Import>,
@@ -34,6 +34,10 @@ pub struct Function {
 }
 
 impl Function {
+    pub fn of_scope(scope: &[String], body: Vec<Step>) -> Self {
+        Self { path: [scope, &[String::new()]].concat(), line: 1, body, ..Self::default() }
+    }
+
     pub fn name(&self) -> &str {
         self.path.last().map_or("", String::as_str)
     }
@@ -57,12 +61,6 @@ pub struct Mark {
 }
 
 #[derive(Debug)]
-pub struct Scope {
-    pub path: Vec<String>,
-    pub steps: Vec<Step>,
-}
-
-#[derive(Debug)]
 pub struct Import {
     pub name: String,
     pub from: String,
@@ -75,6 +73,8 @@ pub struct Definition {
     pub owner: String,
     pub name: String,
     pub parameters: Vec<String>,
+    /// Of a function's text.
+    pub fingerprint: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -86,7 +86,7 @@ pub struct Step {
 
 #[derive(Clone, Debug)]
 pub enum Action {
-    /// An expression, and the functions written inside it.
+    /// An expression, and the functions written inside it. `tokens` lacks their blocks.
     Do {
         tokens: Tokens,
         closures: Vec<Function>,
@@ -115,9 +115,9 @@ pub enum Action {
         context: Tokens,
         body: Vec<Step>,
     },
-    /// `return`, `continue` or `break`.
+    /// `return`, `continue` or `break`. A returned value is the step before it.
     Leave {
-        tokens: Tokens,
+        returns: bool,
     },
     Define(Function),
 }
@@ -127,4 +127,11 @@ pub struct Handler {
     /// The exception types; empty for all.
     pub catches: Tokens,
     pub body: Vec<Step>,
+}
+
+/// The parts of `whole` around `holes`, which are in order.
+pub fn gaps(whole: Range<usize>, holes: &[Range<usize>]) -> impl Iterator<Item = Range<usize>> {
+    let starts = [whole.start].into_iter().chain(holes.iter().map(|hole| hole.end));
+    let ends = holes.iter().map(|hole| hole.start).chain([whole.end]);
+    starts.zip(ends).map(|(start, end)| start..end)
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use tree_sitter::Tree;
 
 use crate::language::reparse;
-use crate::outline::Outline;
+use crate::outline::{Outline, gaps};
 use crate::{Language, Side, side, syntax};
 
 /// Larger source files are generated or data.
@@ -52,6 +52,23 @@ impl<'a> Edit<'a> {
             new.parse(earlier);
         }
         Self { old, new }
+    }
+
+    pub fn changed_code(&self) -> Option<Language> {
+        let source =
+            self.new.as_ref().or(self.old.as_ref()).filter(|source| source.side == Side::Code)?;
+        let code = |commit| {
+            self.at(commit).into_iter().flat_map(Source::code).flat_map(str::split_whitespace)
+        };
+        source.language.filter(|_| !code(Commit::Base).eq(code(Commit::Head)))
+    }
+
+    /// Whether every line of the base's test side is still there, in order.
+    pub fn keeps_test_lines(&self) -> bool {
+        let lines =
+            |commit| self.at(commit).into_iter().flat_map(Source::test_text).flat_map(str::lines);
+        let mut new = lines(Commit::Head);
+        lines(Commit::Base).all(|line| new.any(|other| other == line))
     }
 
     pub fn at(&self, commit: Commit) -> Option<&Source<'a>> {
@@ -98,10 +115,7 @@ impl<'a> Source<'a> {
 
     /// The text around a file's inline tests.
     pub fn code(&self) -> impl Iterator<Item = &str> {
-        let tests = &self.outline.test_ranges;
-        let starts = [0].into_iter().chain(tests.iter().map(|range| range.end));
-        let ends = tests.iter().map(|range| range.start).chain([self.text.len()]);
-        starts.zip(ends).map(|(start, end)| self.excerpt(start..end))
+        gaps(0..self.text.len(), &self.outline.test_ranges).map(|gap| self.excerpt(gap))
     }
 
     /// All of a test file, or the inline tests of a file of code.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use crate::Language;
 use crate::outline::{Action, Function, Step};
 use crate::source::{Commit, Edit, Source};
 use crate::tokens::{Token, fingerprint, words};
@@ -20,6 +21,8 @@ type Address<'a> = (usize, &'a [String], &'a str);
 #[derive(Default)]
 pub struct Suite<'a> {
     pub tests: Vec<Test<'a>>,
+    /// Helpers, hooks, and the statements outside functions.
+    pub support: Vec<Test<'a>>,
     helpers: HashMap<Address<'a>, Test<'a>>,
     /// For a name that a test's own scopes do not define.
     shared_helpers: HashMap<&'a str, Test<'a>>,
@@ -33,6 +36,9 @@ impl<'a> Suite<'a> {
             let Some(source) = edit.at(commit) else { continue };
             let located = |function| Test { file, source, function };
             suite.tests.extend(source.outline.tests.iter().map(located));
+            suite
+                .support
+                .extend(source.outline.helpers.iter().chain(&source.outline.scopes).map(located));
             for helper in &source.outline.helpers {
                 suite.helpers.insert((file, helper.scope(), helper.name()), located(helper));
                 if helper.scope().is_empty() || helper.name().starts_with("assert") {
@@ -40,10 +46,10 @@ impl<'a> Suite<'a> {
                 }
             }
             for scope in &source.outline.scopes {
-                let bindings = scope.steps.iter().filter_map(binding);
+                let bindings = scope.body.iter().filter_map(binding);
                 suite
                     .constants
-                    .extend(bindings.map(|(name, value)| ((file, &scope.path[..], name), value)));
+                    .extend(bindings.map(|(name, value)| ((file, scope.scope(), name), value)));
             }
         }
         suite
@@ -51,9 +57,29 @@ impl<'a> Suite<'a> {
 
     pub fn helper(&self, from: Test<'a>, name: &'a str) -> Option<Test<'a>> {
         let own = from.addresses(name).find_map(|address| self.helpers.get(&address));
-        let shared =
-            || self.shared_helpers.get(name).filter(|h| h.source.language == from.source.language);
+        let shared = || {
+            let helper = self.shared_helpers.get(name)?;
+            let needs_import = from
+                .source
+                .language
+                .is_some_and(|language| language.is_script() || language == Language::Python);
+            let is_visible = !needs_import
+                || name.starts_with("assert")
+                || helper.source.path.ends_with("conftest.py")
+                || from.source.outline.imports.iter().any(|import| import.name == name);
+            (is_visible && helper.source.language == from.source.language).then_some(helper)
+        };
         own.or_else(shared).copied()
+    }
+
+    /// What runs before each test in its scope, outermost first.
+    pub fn hooks(&self, test: Test<'a>) -> Vec<Test<'a>> {
+        let names = ["beforeEach", "beforeAll", "before", "setUp", "setup_method", "setUpClass"];
+        let addresses = names.into_iter().flat_map(|name| test.addresses(name));
+        let mut hooks: Vec<_> =
+            addresses.filter_map(|address| self.helpers.get(&address)).copied().collect();
+        hooks.reverse();
+        hooks
     }
 
     pub fn constant(&self, from: Test<'a>, name: &'a str) -> Option<&'a [Token]> {
@@ -86,6 +112,19 @@ impl<'a> Test<'a> {
     fn addresses(self, name: &'a str) -> impl Iterator<Item = Address<'a>> {
         let scope = self.function.scope();
         (0..=scope.len()).rev().map(move |depth| (self.file, &scope[..depth], name))
+    }
+
+    /// As runners and people write it.
+    pub fn title(self) -> String {
+        self.function.path.join(match self.language() {
+            Language::Rust => "::",
+            Language::JavaScript | Language::TypeScript => " > ",
+            Language::Python | Language::Go | Language::Java => ".",
+        })
+    }
+
+    pub fn language(self) -> Language {
+        self.source.language.unwrap_or(Language::Rust)
     }
 
     /// The same for the same body and marks, whatever the name, layout and comments.

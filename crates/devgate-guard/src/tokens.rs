@@ -24,6 +24,9 @@ pub struct Token {
 
 pub type Tokens = Vec<Token>;
 
+pub const NOTHING: &str = "None nil null undefined";
+const LITERAL_WORDS: &str = "true false True False None nil null undefined";
+
 impl Token {
     /// Any token but a string.
     pub fn new(text: &str) -> Self {
@@ -44,6 +47,11 @@ impl Token {
     /// Whether it is one of the space-separated `words`.
     pub fn among(&self, words: &str) -> bool {
         self.kind != Kind::Text && listed(words, &self.text)
+    }
+
+    /// A string, a number, or a word such as `true` or `nil`.
+    pub fn is_literal(&self) -> bool {
+        matches!(self.kind, Kind::Text | Kind::Number) || self.among(LITERAL_WORDS)
     }
 
     pub fn word(&self) -> Option<&str> {
@@ -139,4 +147,79 @@ pub fn chain(tokens: &[Token]) -> Vec<Link<'_>> {
         }
     }
     links
+}
+
+/// Without the parentheses around the whole, unless they make a tuple.
+pub fn bare(mut tokens: &[Token]) -> &[Token] {
+    for _ in 0..20 {
+        let inner = inside(tokens, 0);
+        if !tokens.first().is_some_and(|first| first.is("("))
+            || inner.len() + 2 != tokens.len()
+            || find(inner, ",").is_some()
+        {
+            break;
+        }
+        tokens = inner;
+    }
+    tokens
+}
+
+/// The names that are called.
+pub fn calls(tokens: &[Token]) -> impl Iterator<Item = &str> {
+    tokens.windows(2).filter(|pair| pair[1].is("(")).filter_map(|pair| pair[0].word())
+}
+
+pub fn literals(tokens: &[Token]) -> impl Iterator<Item = &Token> {
+    tokens.iter().filter(|token| token.is_literal())
+}
+
+/// Whether it is made of literals alone.
+pub fn is_constant(tokens: &[Token]) -> bool {
+    tokens.iter().all(|token| token.kind != Kind::Word || token.is_literal())
+}
+
+pub fn contains(whole: &[Token], part: &[Token]) -> bool {
+    !part.is_empty() && whole.windows(part.len()).any(|window| window == part)
+}
+
+pub fn number(tokens: &[Token]) -> Option<f64> {
+    match bare(tokens) {
+        [only] if only.kind == Kind::Number => {
+            let digits = only.text.split(['u', 'i', 'f', 'l', 'd', 'n']).next()?;
+            digits.parse().ok()
+        }
+        [sign, only] if sign.is("-") => number(std::slice::from_ref(only)).map(|value| -value),
+        _ => None,
+    }
+}
+
+/// The value after `name =` or `name:` among arguments or fields.
+pub fn keyed<'a>(parts: &[&'a [Token]], names: &str) -> Option<&'a [Token]> {
+    parts.iter().find_map(|part| match part {
+        [name, sign, value @ ..] if listed(names, &name.text) && sign.among("= :") => Some(value),
+        _ => None,
+    })
+}
+
+/// Tokens as one line of source.
+pub fn render(tokens: &[Token]) -> String {
+    let mut text = String::new();
+    let mut last: Option<&Token> = None;
+    for token in tokens.iter().take(200) {
+        let tight = token.kind == Kind::Close
+            || token.among(". :: , : !")
+            || last.is_none_or(|last| {
+                last.kind == Kind::Open
+                    || last.among(". :: !")
+                    || (token.kind == Kind::Open && last.kind != Kind::Sign)
+            });
+        text += if tight { "" } else { " " };
+        text += &if token.kind == Kind::Text {
+            format!("{:?}", token.text)
+        } else {
+            token.text.to_string()
+        };
+        last = Some(token);
+    }
+    text
 }

@@ -7,7 +7,7 @@ use super::{Reader, children, field};
 use crate::Language;
 use crate::outline::{Definition, Outline};
 use crate::side::listed;
-use crate::tokens::words;
+use crate::tokens::{fingerprint, words};
 
 const FUNCTIONS: &str = "function_item function_signature_item function_definition \
     function_declaration generator_function_declaration method_definition method_declaration \
@@ -47,6 +47,7 @@ fn define(reader: &Reader, node: Node, owner: &str, outline: &mut Outline) {
                 owner: owner.into(),
                 name: name.into(),
                 parameters,
+                fingerprint: function.map_or(0, |node| fingerprint(reader.text(node))),
             });
         }
     };

@@ -45,6 +45,11 @@ pub fn lex(node: Node, source: &str) -> Vec<(usize, Token)> {
                 type_brackets.extend([at, node.end_byte().saturating_sub(1)]);
                 return true;
             }
+            "field_declaration" => {
+                // Go ends a field at the end of its line.
+                tokens.push((at, Token::new(";")));
+                return true;
+            }
             _ if node.child_count() > 0 => return true,
             _ => match text.trim() {
                 "" | ";" => return false,
@@ -61,7 +66,12 @@ pub fn lex(node: Node, source: &str) -> Vec<(usize, Token)> {
                     return false;
                 }
                 number if number.starts_with(|c: char| c.is_ascii_digit()) => {
-                    Token::new(&number.replace('_', "").to_lowercase())
+                    let is_negative = matches!(&tokens[..], [.., (_, before), (_, sign)] if sign.is("-") && (matches!(before.kind, Kind::Open | Kind::Sign) || before.among("return is in")));
+                    let sign = if is_negative && tokens.pop().is_some() { "-" } else { "" };
+                    Token {
+                        kind: Kind::Number,
+                        text: format!("{sign}{}", number.replace('_', "").to_lowercase()).into(),
+                    }
                 }
                 other => Token::new(other),
             },

@@ -10,10 +10,11 @@ mod script;
 mod steps;
 
 use std::cell::{Cell, OnceCell};
+use std::ops::Range;
 
 use tree_sitter::{Node, Tree};
 
-use crate::outline::{Function, Import, Mark, Outline, Scope};
+use crate::outline::{Function, Import, Mark, Outline, gaps};
 use crate::tokens::{Token, Tokens};
 use crate::{Language, Side};
 
@@ -66,6 +67,13 @@ pub fn outline(language: Language, side: Side, text: &str, tree: &Tree) -> (Outl
     (outline, !root.has_error() && !reader.too_deep.get())
 }
 
+/// The tokens of a settings file written as JavaScript, TypeScript or JSON with comments.
+pub fn script_tokens(text: &str) -> Option<Tokens> {
+    let tree = crate::parse(Language::TypeScript, "", text)
+        .filter(|tree| !tree.root_node().has_error())?;
+    Some(lexer::lex(tree.root_node(), text).into_iter().map(|(_, token)| token).collect())
+}
+
 impl<'a> Reader<'a> {
     fn text(&self, node: Node) -> &'a str {
         self.text.get(node.byte_range()).unwrap_or_default()
@@ -76,13 +84,23 @@ impl<'a> Reader<'a> {
     }
 
     fn tokens(&self, node: Node) -> Tokens {
-        let Some(lexed) = &self.lexed else {
-            return lexer::lex(node, self.text).into_iter().map(|(_, token)| token).collect();
+        self.tokens_around(node, &[])
+    }
+
+    /// The node's tokens, but for those in `holes`, which are in order.
+    fn tokens_around(&self, node: Node, holes: &[Range<usize>]) -> Tokens {
+        let own;
+        let all = match &self.lexed {
+            Some(lexed) => lexed.get_or_init(|| lexer::lex(self.root, self.text)),
+            None => {
+                own = lexer::lex(node, self.text);
+                &own
+            }
         };
-        let all = lexed.get_or_init(|| lexer::lex(self.root, self.text));
-        let first = all.partition_point(|(offset, _)| *offset < node.start_byte());
-        let within = all[first..].iter().take_while(|(offset, _)| *offset < node.end_byte());
-        within.map(|(_, token)| token.clone()).collect()
+        let index = |byte: usize| all.partition_point(|(offset, _)| *offset < byte);
+        let kept = gaps(node.byte_range(), holes)
+            .filter_map(|gap| all.get(index(gap.start)..index(gap.end)));
+        kept.flatten().map(|(_, token)| token.clone()).collect()
     }
 
     /// The tokens of the first of the space-separated fields that the node has.
@@ -100,9 +118,9 @@ impl<'a> Reader<'a> {
         Function { path: place.path, marks: place.marks, ..self.function(node) }
     }
 
-    fn scope(&self, place: &Place, nodes: impl IntoIterator<Item = Node<'a>>) -> Scope {
+    fn scope(&self, place: &Place, nodes: impl IntoIterator<Item = Node<'a>>) -> Function {
         let steps = nodes.into_iter().flat_map(|node| self.steps(node)).collect();
-        Scope { path: place.path.clone(), steps }
+        Function::of_scope(&place.path, steps)
     }
 
     /// Every name in an import statement, as coming from the whole statement.

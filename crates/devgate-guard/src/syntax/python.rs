@@ -36,7 +36,7 @@ impl<'a> Module<'a> {
             children(block).into_iter().partition(|node| node.kind().ends_with("_definition"));
         let scope = reader.scope(place, statements.iter().copied());
         let mut place = place.clone();
-        for step in &scope.steps {
+        for step in &scope.body {
             place
                 .marks
                 .extend(mark_on_all(&step.action).map(|tokens| Mark { line: step.line, tokens }));

@@ -1,7 +1,7 @@
 //! JavaScript's and TypeScript's tests: calls of `test` and `it`, inside calls of `describe`.
 
 use super::{Place, Reader, children};
-use crate::outline::{Action, Function, Import, Mark, Outline, Scope, Step};
+use crate::outline::{Action, Function, Import, Mark, Outline, Step};
 use crate::side::listed;
 use crate::tokens::{Kind, Token, Tokens, chain, inside, mentions, outermost, split, words};
 
@@ -16,7 +16,7 @@ pub fn read(reader: &Reader, outline: &mut Outline) {
     let imports = nodes.iter().filter(|node| node.kind() == "import_statement");
     outline.imports.extend(imports.flat_map(|node| reader.imports(*node)));
     let place = Place::default();
-    suite(reader.scope(&place, nodes).steps, &place, &[], outline);
+    suite(reader.scope(&place, nodes).body, &place, &[], outline);
     outline.tests.sort_by_key(|test| test.range.start);
 }
 
@@ -44,11 +44,15 @@ fn suite(steps: Vec<Step>, place: &Place, tables: &[Table], outline: &mut Outlin
                 }
             }
             Action::Leave { .. } => place.marks.push(call_mark("skip", &[], step.line)),
+            Action::With { body, .. } | Action::Try { body, .. } => {
+                suite(body, &place, tables, outline)
+            }
             Action::Do { ref tokens, .. } if declares(tokens) => {
                 declaration(step, &place, tables, outline);
             }
             Action::Do { tokens, closures } => {
                 let each = chain(&tokens).into_iter().find(|link| listed("forEach map", link.name));
+                let known = outline.tests.len();
                 for closure in &closures {
                     let mut tables = tables.to_vec();
                     if let (Some(link), Some(first)) = (&each, closure.parameters.first()) {
@@ -59,7 +63,9 @@ fn suite(steps: Vec<Step>, place: &Place, tables: &[Table], outline: &mut Outlin
                         suite(closure.body.clone(), &place, &tables, outline);
                     }
                 }
-                rest.push(Step { action: Action::Do { tokens, closures }, ..step });
+                if outline.tests.len() == known {
+                    rest.push(Step { action: Action::Do { tokens, closures }, ..step });
+                }
             }
             Action::Bind { ref pattern, ref value, .. } if mentions(value, "require") => {
                 let from = value.iter().find(|token| token.kind == Kind::Text);
@@ -70,7 +76,7 @@ fn suite(steps: Vec<Step>, place: &Place, tables: &[Table], outline: &mut Outlin
             _ => rest.push(step),
         }
     }
-    outline.scopes.push(Scope { path: place.path, steps: rest });
+    outline.scopes.push(Function::of_scope(&place.path, rest));
 }
 
 /// A function may declare tests for its callers to share.

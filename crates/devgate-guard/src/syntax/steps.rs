@@ -92,11 +92,7 @@ impl Reader<'_> {
             "for_statement" | "for_in_statement" | "for_expression" | "enhanced_for_statement" => {
                 let clause = children(node).into_iter().find(|c| c.kind() == "range_clause");
                 let head = clause.unwrap_or(node);
-                let mut pattern = self.field_tokens(head, "left pattern name");
-                if clause.is_some() {
-                    // Go's first variable is the index.
-                    pattern.drain(..pattern.len().min(2));
-                }
+                let pattern = self.field_tokens(head, "left pattern name");
                 let over = self.field_tokens(head, "right value");
                 Action::Loop { pattern, over, body: self.field_steps(node, "body") }
             }
@@ -126,7 +122,7 @@ impl Reader<'_> {
             | "break_statement"
             | "break_expression" => {
                 let value = children(node).pop().map(|value| self.expression(value));
-                let leave = Action::Leave { tokens: self.tokens(node) };
+                let leave = Action::Leave { returns: node.kind().starts_with("return") };
                 return value.into_iter().chain([leave]).collect();
             }
             "function_definition" | "function_declaration" | "function_item" => {
@@ -173,7 +169,8 @@ impl Reader<'_> {
     }
 
     fn expression(&self, node: Node) -> Action {
-        Action::Do { tokens: self.tokens(node), closures: self.closures(node) }
+        let (tokens, closures) = self.with_closures(node);
+        Action::Do { tokens, closures }
     }
 
     fn binding(&self, node: Node) -> Action {
@@ -188,7 +185,7 @@ impl Reader<'_> {
             return Action::Define(Function { path, ..self.function(value) });
         }
         pattern.retain(|token| !token.is("mut"));
-        let mut tokens = self.tokens(value);
+        let (mut tokens, closures) = self.with_closures(value);
         if self.language == Language::Go {
             // `x += 1` is an assignment here, and must not read as `x = 1`.
             let operator = self.field_text(node, "operator");
@@ -196,18 +193,20 @@ impl Reader<'_> {
                 tokens.splice(..0, pattern.iter().cloned().chain([Token::new(operator)]));
             }
         }
-        Action::Bind { pattern, value: tokens, closures: self.closures(value) }
+        Action::Bind { pattern, value: tokens, closures }
     }
 
-    fn closures(&self, node: Node) -> Vec<Function> {
-        let mut closures = Vec::new();
+    fn with_closures(&self, node: Node) -> (Tokens, Vec<Function>) {
+        let (mut closures, mut blocks) = (Vec::new(), Vec::new());
         walk(node, |node| {
             if is_closure(node) {
                 closures.push(self.function(node));
+                let block = field(node, "body").filter(|body| body.kind().ends_with("block"));
+                blocks.extend(block.map(|block| block.byte_range()));
             }
             !is_closure(node) && node.kind() != "token_tree"
         });
-        closures
+        (self.tokens_around(node, &blocks), closures)
     }
 
     fn handler(&self, clause: Node) -> Handler {

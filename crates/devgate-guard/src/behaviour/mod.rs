@@ -1,0 +1,428 @@
+//! What a test does when it runs: its steps followed with variables, helpers and tables filled in.
+
+mod mocks;
+mod skips;
+mod tables;
+mod values;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+pub use mocks::Mock;
+pub use skips::{Skip, is_platform, skip_of_mark};
+
+use crate::Language;
+use crate::claim::{Claim, Relation, claims_of_condition, claims_of_statement, is_failure, truth};
+use crate::outline::{Action, Function, Handler, Step};
+use crate::suite::{Suite, Test};
+use crate::tokens::{
+    Token, Tokens, calls, chain, find, inside, is_constant, keyed, mentions, words,
+};
+
+/// How many tokens one test may be followed through.
+const BUDGET: usize = 2_000_000;
+const MAX_CALL_DEPTH: usize = 5;
+
+#[derive(Default)]
+pub struct Behaviour<'a> {
+    pub assertions: Vec<Assertion<'a>>,
+    pub skips: Vec<Skip>,
+    pub mocks: Vec<Mock>,
+    /// Its other statements, filled in.
+    pub actions: Vec<Tokens>,
+    /// It was too long to follow to its end.
+    pub cut_short: bool,
+}
+
+#[derive(Clone)]
+pub struct Assertion<'a> {
+    pub claim: Claim,
+    pub context: Context,
+    /// How many of the test's actions come before it.
+    pub after: usize,
+    /// It names a variable, which a callback may have changed since it was set.
+    pub is_filled_in: bool,
+    /// In the test's own file.
+    pub line: usize,
+    pub text: &'a str,
+}
+
+impl Assertion<'_> {
+    /// Whether it compares nothing but literals, or a thing with itself, as it is written.
+    pub fn is_trivial(&self) -> bool {
+        self.claim.is_vacuous() && !self.is_filled_in
+    }
+}
+
+/// What stands between the start of a test and one of its steps.
+#[derive(Clone, Default)]
+pub struct Context {
+    pub conditions: Vec<Rc<[Token]>>,
+    pub obstacle: Option<Obstacle>,
+    /// The row of a table.
+    pub case: Option<Rc<[Token]>>,
+}
+
+/// Why an assertion cannot fail its test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Obstacle {
+    Skipped,
+    Returned,
+    Unreachable,
+    Caught,
+    NotAwaited,
+}
+
+struct Run<'a> {
+    suite: &'a Suite<'a>,
+    frame: Frame<'a>,
+    context: Context,
+    callers: Vec<&'a Function>,
+    /// The line in the test's file that is being followed.
+    line: usize,
+    file: usize,
+    spent: usize,
+    /// The value of the latest expression.
+    latest: Tokens,
+    behaviour: Behaviour<'a>,
+}
+
+#[derive(Clone)]
+struct Frame<'a> {
+    owner: Test<'a>,
+    variables: HashMap<&'a str, Rc<[Token]>>,
+    functions: HashMap<&'a str, &'a Function>,
+}
+
+impl<'a> Behaviour<'a> {
+    pub fn of(test: Test<'a>, suite: &'a Suite<'a>) -> Self {
+        let mut run = Run::new(test, suite);
+        for hook in
+            suite.hooks(test).into_iter().filter(|hook| hook.function.path != test.function.path)
+        {
+            run.block(&hook.function.body);
+        }
+        // Hooks are judged by themselves; only their variables matter here.
+        (run.behaviour, run.context) = Default::default();
+        run.test(test.function);
+        Self { cut_short: run.spent > BUDGET, ..run.behaviour }
+    }
+}
+
+impl<'a> Run<'a> {
+    fn new(test: Test<'a>, suite: &'a Suite<'a>) -> Self {
+        Self {
+            suite,
+            frame: Frame { owner: test, variables: HashMap::new(), functions: HashMap::new() },
+            context: Context::default(),
+            callers: vec![test.function],
+            line: test.function.line,
+            file: test.file,
+            spent: 0,
+            latest: Vec::new(),
+            behaviour: Behaviour::default(),
+        }
+    }
+
+    fn language(&self) -> Language {
+        self.frame.owner.language()
+    }
+
+    fn test(&mut self, function: &'a Function) {
+        for mark in &function.marks {
+            let alias = self.resolve_name(&mark.tokens);
+            self.behaviour
+                .skips
+                .extend(skip_of_mark(alias.as_deref().unwrap_or(&mark.tokens), mark.line));
+            self.behaviour.mocks.extend(mocks::in_statement(&mark.tokens, mark.line));
+        }
+        self.bind_fixtures(function);
+        let tables = self.declared_tables(function);
+        self.each_case(&tables, &function.body);
+        if let Some((line, error)) =
+            function.marks.iter().find_map(|mark| Some((mark.line, expected_error(&mark.tokens)?)))
+        {
+            self.behaviour
+                .assertions
+                .iter_mut()
+                .for_each(|one| one.context.obstacle = Some(Obstacle::Caught));
+            let claim = Claim::new(&self.latest, Relation::Raises, error);
+            let text = self.frame.owner.source.text.lines().nth(line - 1).unwrap_or_default();
+            self.behaviour.assertions.push(Assertion {
+                claim,
+                context: Context::default(),
+                after: 0,
+                is_filled_in: false,
+                line,
+                text,
+            });
+        }
+    }
+
+    fn block(&mut self, steps: &'a [Step]) {
+        for step in steps {
+            self.spent += 10;
+            if self.spent > BUDGET {
+                return;
+            }
+            if self.frame.owner.file == self.file {
+                self.line = step.line;
+            }
+            match &step.action {
+                Action::Do { tokens, closures } => self.statement(step, tokens, closures),
+                Action::Bind { pattern, value, closures } => {
+                    self.statement(step, value, closures);
+                    self.behaviour.mocks.extend(mocks::in_assignment(pattern, value, self.line));
+                    let value = std::mem::take(&mut self.latest);
+                    self.bind(pattern, &value);
+                }
+                Action::If { condition, then, otherwise } => {
+                    self.branch(step, condition, then, otherwise)
+                }
+                Action::Loop { pattern, over, body } => self.repeat(pattern, over, body),
+                Action::Try { body, handlers } => self.attempt(step, body, handlers),
+                Action::With { context, body } => self.with(step, context, body),
+                Action::Leave { .. } => self.obstruct(Obstacle::Returned),
+                Action::Define(function) => {
+                    self.behaviour
+                        .mocks
+                        .push(Mock::Local { name: function.name().into(), line: self.line });
+                    self.frame.functions.insert(function.name(), function);
+                    if self.language() == Language::Python
+                        && function.tokens.iter().any(|token| token.is("assert"))
+                        && is_decorated(self.frame.owner, function)
+                    {
+                        self.closure(function);
+                    }
+                }
+            }
+        }
+    }
+
+    fn obstruct(&mut self, obstacle: Obstacle) {
+        self.context.obstacle.get_or_insert(obstacle);
+    }
+
+    /// Runs `steps`, after which the context is as before. Says how they left the block, if they did.
+    fn scoped(&mut self, prepare: impl FnOnce(&mut Self), steps: &'a [Step]) -> Option<Obstacle> {
+        let outer = self.context.clone();
+        prepare(self);
+        self.block(steps);
+        let left = self
+            .context
+            .obstacle
+            .filter(|how| matches!(how, Obstacle::Returned | Obstacle::Skipped));
+        self.context = outer;
+        left
+    }
+
+    fn hindered(&mut self, obstacle: Option<Obstacle>, steps: &'a [Step]) {
+        self.scoped(|run| run.context.obstacle = run.context.obstacle.or(obstacle), steps);
+    }
+
+    fn closure(&mut self, function: &'a Function) {
+        let names = function.parameters.iter().flat_map(|parameter| words(&parameter.pattern));
+        let hidden: Vec<_> =
+            names.filter_map(|name| self.frame.variables.remove_entry(name)).collect();
+        self.scoped(|_| {}, &function.body);
+        self.frame.variables.extend(hidden);
+    }
+
+    fn record(&mut self, step: &Step, claims: Vec<Claim>) {
+        let text = self.frame.owner.source.excerpt(step.range.clone());
+        let (context, line, after) = (&self.context, self.line, self.behaviour.actions.len());
+        let is_filled_in = !claims.is_empty()
+            && text
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .any(|word| self.frame.variables.contains_key(word));
+        let assertion =
+            |claim| Assertion { claim, context: context.clone(), after, is_filled_in, line, text };
+        self.behaviour.assertions.extend(claims.into_iter().map(assertion));
+    }
+
+    fn statement(&mut self, step: &Step, written: &'a [Token], closures: &'a [Function]) {
+        let line = self.line;
+        if let Some((over, pattern, closure)) = tables::for_each(written, closures) {
+            return self.repeat(pattern, over, &closure.body);
+        }
+        let tokens = self.resolve(written);
+        self.line = line;
+        if let Some(skip) = skips::of_statement(&tokens, &self.context, line) {
+            if self.context.case.is_some() && skip.condition.is_empty() {
+                self.obstruct(Obstacle::Skipped);
+            } else if self.context.obstacle.is_none() {
+                self.behaviour.skips.push(skip);
+            }
+            return;
+        }
+        self.behaviour.mocks.extend(mocks::in_statement(written, line));
+        let is_block =
+            |closure: &&Function| closure.tokens.first().is_some_and(|first| first.is("{"));
+        let takes_block =
+            mentions(written, "expect assert assertThrows assertThatThrownBy throws rejects")
+                && !mentions(written, "request");
+        let body = closures
+            .first()
+            .filter(is_block)
+            .filter(|_| takes_block)
+            .map(|closure| self.substitute(inside(&closure.tokens, 0)));
+        let claims = claims_of_statement(&tokens, &body.unwrap_or_default(), self.language());
+        let outer = self.context.obstacle;
+        let is_promise = self.language().is_script() && find(written, "rejects resolves").is_some();
+        if is_promise
+            && !written[0].is("await")
+            && !self.text_before(step).ends_with(['>', '='])
+            && !self.frame.owner.source.excerpt(step.range.clone()).starts_with("return")
+        {
+            self.obstruct(Obstacle::NotAwaited);
+        }
+        if claims.is_empty() && !tokens.is_empty() {
+            self.behaviour.actions.push(tokens.clone());
+        }
+        self.record(step, claims);
+        self.context.obstacle = outer;
+        let known = self.behaviour.assertions.len();
+        let test = self.callers[0];
+        if written.first().is_some_and(|first| first.among("setTimeout setImmediate"))
+            && test.parameters.is_empty()
+            && !mentions(&test.tokens, "await Promise jest vi clock")
+        {
+            self.obstruct(Obstacle::NotAwaited);
+        } else if mentions(written, "catch_unwind")
+            && !mentions(&test.tokens, "resume_unwind is_ok")
+        {
+            self.obstruct(Obstacle::Caught);
+        }
+        closures.iter().for_each(|closure| self.closure(closure));
+        self.context.obstacle = outer;
+        let recovers = closures.iter().any(|closure| mentions(&closure.tokens, "recover"));
+        if recovers && self.behaviour.assertions.len() == known {
+            self.obstruct(Obstacle::Caught);
+        }
+        self.latest = tokens;
+    }
+
+    fn text_before(&self, step: &Step) -> &'a str {
+        self.frame.owner.source.excerpt(0..step.range.start).trim_end()
+    }
+
+    fn branch(
+        &mut self,
+        step: &Step,
+        written: &'a [Token],
+        then: &'a [Step],
+        otherwise: &'a [Step],
+    ) {
+        let condition = self.resolve(written);
+        // A variable that a callback sets looks constant, so only tables and plain literals count.
+        let value = truth(&condition).filter(|_| {
+            self.context.case.is_some()
+                || self.callers.len() > 1
+                || truth(written).is_some()
+                || words(written).all(|word| word == word.to_uppercase())
+        });
+        let checks = fails(then) || fails(otherwise);
+        if checks && value != Some(!fails(then)) {
+            let claims = claims_of_condition(&condition, fails(then));
+            self.record(step, claims);
+        }
+        let negation = [&["!", "("].map(Token::new)[..], &condition, &[Token::new(")")]].concat();
+        for (steps, taken, condition, opposite) in
+            [(then, true, &condition, &negation), (otherwise, false, &negation, &condition)]
+        {
+            if fails(steps) {
+                continue;
+            }
+            let prepare = |run: &mut Self| match value {
+                Some(value) if value != taken => run.context.obstacle = Some(Obstacle::Unreachable),
+                None if !checks => run.context.conditions.push(condition[..].into()),
+                _ => {}
+            };
+            let known = self.behaviour.assertions.len();
+            let left = self.scoped(prepare, steps);
+            let is_guard =
+                self.behaviour.assertions.len() == known && self.context.conditions.len() < 50;
+            match (value, left) {
+                (Some(_), Some(obstacle)) => self.obstruct(obstacle),
+                (None, Some(_)) if is_guard => self.context.conditions.push(opposite[..].into()),
+                _ => {}
+            }
+        }
+    }
+
+    fn attempt(&mut self, step: &Step, body: &'a [Step], handlers: &'a [Handler]) {
+        let passes_on = |step: &Step| matches!(&step.action, Action::Do { tokens, .. } if calls(tokens).any(|name| name == "done" || name == "reject"));
+        let swallows = handlers
+            .iter()
+            .any(|handler| !fails(&handler.body) && !handler.body.iter().any(passes_on));
+        if fails(body) {
+            // `try { f(); fail() } catch (E) {}` expects an error.
+            let subject = self.text_of(&body[..body.len() - 1]);
+            let errors = handlers.iter().flat_map(|handler| handler.catches.iter().cloned());
+            let errors: Tokens =
+                errors.filter(|token| token.text.starts_with(char::is_uppercase)).collect();
+            self.record(step, vec![Claim::new(&subject, Relation::Raises, &errors)]);
+        }
+        let caught = swallows && !fails(body);
+        self.hindered(caught.then_some(Obstacle::Caught), body);
+        for handler in handlers {
+            self.scoped(
+                |run| run.context.conditions.extend(caught.then(|| [Token::new("error")].into())),
+                &handler.body,
+            );
+        }
+    }
+
+    fn with(&mut self, step: &Step, context: &'a [Token], body: &'a [Step]) {
+        let written = &context[..find(context, "as").unwrap_or(context.len())];
+        let tokens = self.resolve(written);
+        self.behaviour.mocks.extend(mocks::in_statement(written, self.line));
+        let subject = self.text_of(body);
+        let claims = claims_of_statement(&tokens, &subject, self.language());
+        let raises = !claims.is_empty()
+            && !words(&tokens)
+                .any(|word| word.to_lowercase().contains("warn") || word == "assertLogs");
+        self.record(step, claims);
+        let outer = self.context.obstacle;
+        if raises || mentions(&tokens, "suppress") {
+            self.obstruct(Obstacle::Caught);
+        }
+        self.block(body);
+        self.context.obstacle =
+            self.context.obstacle.filter(|now| *now != Obstacle::Caught).or(outer);
+    }
+
+    /// The last expression of a block, filled in.
+    fn text_of(&mut self, steps: &'a [Step]) -> Tokens {
+        match steps.last().map(|step| &step.action) {
+            Some(Action::Do { tokens, .. } | Action::Bind { value: tokens, .. }) => {
+                self.substitute(tokens)
+            }
+            Some(Action::With { body, .. } | Action::Loop { body, .. }) => self.text_of(body),
+            _ => vec![Token::new("block")],
+        }
+    }
+}
+
+fn fails(steps: &[Step]) -> bool {
+    steps.iter().any(|step| matches!(&step.action, Action::Do { tokens, .. } if is_failure(tokens) && !mentions(tokens, "SkipTest")))
+}
+
+/// A decorator hands the function to something that will call it.
+fn is_decorated(owner: Test, function: &Function) -> bool {
+    let before = owner.source.excerpt(0..function.range.start).trim_end();
+    before.ends_with(')')
+        || before.lines().next_back().is_some_and(|line| line.trim_start().starts_with('@'))
+}
+
+/// The error that `#[should_panic]` or `@Test(expected = …)` asks for.
+fn expected_error(mark: &[Token]) -> Option<&[Token]> {
+    let link = chain(mark).pop()?;
+    let expected =
+        keyed(link.arguments.as_deref().unwrap_or_default(), "expected expectedExceptions");
+    match link.name {
+        "should_panic" => Some(expected.filter(|text| is_constant(text)).unwrap_or_default()),
+        "Test" => expected,
+        _ => None,
+    }
+}

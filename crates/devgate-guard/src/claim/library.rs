@@ -1,0 +1,339 @@
+//! The claims in a statement that uses an assertion library.
+
+use super::{Claim, Relation, claims_of_condition};
+use crate::Language;
+use crate::side::listed;
+use crate::tokens::{Kind, Link, Token, chain, find, is_constant, keyed, number, split};
+
+const FLUENT: &str =
+    "expect Expect assertThat assert_that assertThatThrownBy assertThatCode expectTypeOf soft";
+/// Objects whose methods are all assertions.
+const LIBRARIES: &str = "assert require Assert Assertions should strict Require";
+/// Objects that have assertions among their methods.
+const CONTEXTS: &str = "t s suite";
+const HELPER_PREFIXES: &str = "assert check verify expect ensure should";
+const PLAIN_MACROS: &str = "vec format print println eprint eprintln write writeln dbg json matches \
+    concat env cfg include_str include_bytes pin trace debug info warn error todo";
+const FILLERS: &str = "to be been is that which and has have with at of same deep strict own nested \
+    resolves eventually as describedAs withFailMessage a an";
+
+/// `body` is the text of the block that the statement takes, if any.
+pub fn claims_of_statement(tokens: &[Token], body: &[Token], language: Language) -> Vec<Claim> {
+    if let [keyword, rest @ ..] = tokens
+        && keyword.is("assert")
+        && (matches!(language, Language::Python | Language::Java)
+            || rest.first().is_some_and(|next| next.kind == Kind::Word))
+    {
+        let condition = split(rest, if language == Language::Java { ":" } else { "," });
+        return claims_of_condition(condition.first().unwrap_or(&rest), false);
+    }
+    let links = chain(tokens);
+    let before = |link: &Link| &tokens[..link.at.saturating_sub(1)];
+    let subject_of = |link: &Link| [link.argument(0), body].concat();
+    let is_request = |link: &Link| language.is_script() && link.name == "expect" && link.at > 2;
+    for (index, link) in links.iter().enumerate() {
+        let rest = &links[index + 1..];
+        if is_request(link) {
+            let expectations = links[index..].iter().filter(|link| is_request(link));
+            return expectations.flat_map(|each| response(before(link), each)).collect();
+        } else if listed(FLUENT, link.name)
+            && link.arguments.is_some()
+            && index < 2
+            && (language != Language::Rust || index == 0)
+        {
+            let mut claims = fluent(&subject_of(link), rest);
+            if link.name == "assertThatThrownBy" || (rest.is_empty() && language == Language::Java)
+            {
+                let relation = if rest.is_empty() { Relation::Other } else { Relation::Raises };
+                claims.push(Claim::new(&subject_of(link), relation, link.argument(1)));
+            }
+            return claims;
+        } else if link.name == "should" && link.arguments.is_none() && index > 0 {
+            return fluent(before(link), rest);
+        } else if let Some(claims) = called(&links[..=index], before(link), body, language) {
+            return claims;
+        }
+    }
+    match links.last() {
+        // A macro that is not the standard library's most likely checks something.
+        Some(link)
+            if links.len() == 1
+                && tokens.get(1).is_some_and(|bang| bang.is("!"))
+                && !listed(PLAIN_MACROS, link.name)
+                && link.arguments.is_some()
+                && language == Language::Rust =>
+        {
+            other(link.name, link.arguments.as_deref().unwrap_or_default())
+        }
+        Some(link) if language == Language::Rust && link.at > 0 => match link.name {
+            "unwrap_err" | "expect_err" => vec![Claim::new(before(link), Relation::Raises, &[])],
+            "unwrap" | "expect" => vec![Claim::new(before(link), Relation::Succeeds, &[])],
+            _ => Vec::new(),
+        },
+        _ => Vec::new(),
+    }
+}
+
+/// Whether the statement fails the test outright.
+pub fn is_failure(tokens: &[Token]) -> bool {
+    let links = chain(tokens);
+    let called = links.iter().find(|link| link.arguments.is_some());
+    let is_go_failure = |link: &Link| {
+        listed("Error Errorf Fatal Fatalf Fail FailNow Failf", link.name)
+            && links.len() == 2
+            && listed("t b f tb tt assert require", links[0].name)
+    };
+    tokens.first().is_some_and(|first| first.among("raise throw"))
+        || called.is_some_and(|link| {
+            (listed("fail panic unreachable", link.name) && link.at < 3) || is_go_failure(link)
+        })
+}
+
+/// `.expect(200, "body")` on a request.
+fn response(request: &[Token], link: &Link) -> Option<Claim> {
+    let values =
+        link.arguments.iter().flatten().filter(|value| !value[0].among("done cb function"));
+    let expected: Vec<Token> = values.copied().flatten().cloned().collect();
+    let is_header =
+        link.argument(0).iter().all(|first| first.kind == Kind::Text) && expected.len() > 1;
+    let subject = [request, if is_header { link.argument(0) } else { &[] }].concat();
+    let relation = if is_constant(&expected) { Relation::Equal } else { Relation::Other };
+    (!expected.is_empty()).then(|| Claim::new(&subject, relation, &expected))
+}
+
+/// The matchers after `expect(subject)`.
+fn fluent(subject: &[Token], links: &[Link]) -> Vec<Claim> {
+    let mut negated = false;
+    let mut claims = Vec::new();
+    let rejects = links.iter().any(|link| link.name == "rejects");
+    for link in links {
+        negated ^= link.name == "not";
+        let is_property = listed("true false null undefined ok empty exist", link.name);
+        let is_type = listed("a an", link.name) && link.arguments.is_some();
+        if is_type || is_property || (link.arguments.is_some() && !listed(FILLERS, link.name)) {
+            let mut operands = vec![subject];
+            operands.extend(link.arguments.iter().flatten());
+            let name = if rejects { "throws" } else { link.name };
+            claims.extend(
+                matcher(name, &operands, negated).unwrap_or_else(|| other(name, &operands)),
+            );
+        }
+    }
+    claims
+}
+
+/// An assertion function: the last of `links`.
+fn called(
+    links: &[Link],
+    receiver: &[Token],
+    body: &[Token],
+    language: Language,
+) -> Option<Vec<Claim>> {
+    let (link, owners) = links.split_last()?;
+    let mut operands = link.arguments.clone()?;
+    let owner = owners.last().map_or("", |owner| owner.name);
+    let takes_context = language == Language::Go
+        && operands.first().is_some_and(|first| first.len() == 1 && first[0].is("t"));
+    operands.drain(..usize::from(takes_context));
+    let name =
+        link.name.trim_start_matches('_').trim_start_matches("debug_").trim_start_matches("prop_");
+    let lower = name.to_ascii_lowercase();
+    let is_named = HELPER_PREFIXES
+        .split(' ')
+        .any(|prefix| lower.starts_with(prefix) && (prefix == "assert" || owners.is_empty()));
+    let is_certain = is_named || listed(LIBRARIES, owner) || (takes_context && owners.is_empty());
+    let is_bare = owners.is_empty()
+        && listed("equal strictEqual deepEqual deepStrictEqual ok throws raises", name);
+    if !(is_certain || is_bare || listed(CONTEXTS, owner) || owner == "pytest")
+        || listed("assertions Require", name)
+    {
+        return None;
+    }
+    if language == Language::Java {
+        let takes_one = ["True", "False", "Null"].iter().any(|ending| name.ends_with(ending));
+        let has_message =
+            operands.len() > 2 - usize::from(takes_one) && operands[0][0].kind == Kind::Text;
+        let ends_in_message = operands.last().is_some_and(|last| last[0].kind == Kind::Text);
+        operands.drain(..usize::from(has_message && !ends_in_message));
+        if let [a, b, delta, ..] = operands[..]
+            && number(delta).is_some()
+        {
+            return Some(vec![Claim::near(b, a, number(delta))]);
+        }
+    }
+    let takes_type_first = lower.contains("raises")
+        || lower.contains("warns")
+        || (language == Language::Java && lower.contains("throws"));
+    if takes_type_first {
+        let is_call = |operand: &&&[Token]| {
+            find(operand, "-> lambda").is_some()
+                || (body.is_empty() && operand.len() == 1 && operand[0].kind == Kind::Word)
+        };
+        let call_at = operands
+            .iter()
+            .skip(1)
+            .position(|operand| is_call(&operand))
+            .map_or(operands.len(), |at| at + 1);
+        let subject = [&operands[call_at..].concat(), body].concat();
+        return Some(vec![Claim::new(&subject, Relation::Raises, &operands[..call_at].concat())]);
+    }
+    let expected_first = matches!(language, Language::Java | Language::Go)
+        && (lower.contains("equal") || lower.contains("same"));
+    if expected_first
+        && operands.len() > 1
+        && !lower.contains("error")
+        && !lower.contains("orequal")
+    {
+        operands.swap(0, 1);
+    }
+    let whole = [operands.first().copied().unwrap_or_default(), body].concat();
+    if lower.starts_with("assert_") && lower.contains("called") {
+        operands.insert(0, receiver);
+    } else if let Some(first) = operands.first_mut() {
+        *first = &whole;
+    }
+    matcher(name, &operands, false).or_else(|| is_certain.then(|| other(name, &operands)))
+}
+
+fn other(name: &str, operands: &[&[Token]]) -> Vec<Claim> {
+    let (subject, rest) =
+        (operands.first().copied().unwrap_or_default(), operands.get(1..).unwrap_or_default());
+    vec![Claim::new(subject, Relation::Other, &[&[Token::new(name)][..], &rest.concat()].concat())]
+}
+
+/// A matcher's name without what libraries put around it, and whether it says "not".
+fn stem(name: &str) -> (String, bool) {
+    let mut stem = name.to_ascii_lowercase().replace('_', "");
+    for prefix in ["assert", "tobe", "tohavebeen", "tohave", "to", "is", "has"] {
+        if stem.starts_with(prefix) && stem != "isinstance" {
+            stem.drain(..prefix.len());
+            if prefix != "assert" && stem.is_empty() {
+                return ("equal".into(), false);
+            }
+        }
+    }
+    match stem.strip_prefix("doesnot").or_else(|| stem.strip_prefix("not")) {
+        Some("") => ("equal".into(), true),
+        Some(rest) => (rest.into(), true),
+        None => (stem, false),
+    }
+}
+
+fn matcher(name: &str, operands: &[&[Token]], negated: bool) -> Option<Vec<Claim>> {
+    use Relation::{Contains, Equal, IsA, Raises, Succeeds, Truthy};
+    let (stem, says_not) = stem(name);
+    let negated = negated ^ says_not;
+    let operand = |index: usize| operands.get(index).copied().unwrap_or_default();
+    let (subject, expected) = (*operands.first()?, operand(1));
+    let rest = operands[1..].concat();
+    let is = |names| {
+        listed(names, &stem) || stem.strip_suffix('f').is_some_and(|stem| listed(names, stem))
+    };
+    let word = |word| Claim::new(subject, Equal, &[Token::new(word)]);
+    let bound = |sign| Some(vec![Claim::bound(subject, sign, expected, negated)]);
+    let places = |digits: f64| 0.5 * 10_f64.powf(-digits);
+    let claim = match stem.as_str() {
+        _ if is(" ok true truthy") => return Some(claims_of_condition(subject, negated)),
+        _ if is("false falsy") => return Some(claims_of_condition(subject, !negated)),
+        _ if is(EQUALS) => {
+            if let [flag] = expected
+                && flag.among("true false True False")
+            {
+                let claims = claims_of_condition(subject, negated ^ flag.among("false False"));
+                if claims.iter().all(|claim| claim.relation != Truthy) {
+                    return Some(claims);
+                }
+            }
+            Claim::equal(subject, expected)
+        }
+        "ne" => Claim::equal(subject, expected).negated_if(true),
+        _ if is("none null nil undefined") => word(match &stem[..3] {
+            "non" => "None",
+            "nul" => "null",
+            "nil" => "nil",
+            _ => "undefined",
+        }),
+        _ if is("defined exist present") => word("undefined").negated_if(true),
+        "empty" => word("empty"),
+        _ if is("noerror iferror") => Claim::new(subject, Succeeds, &[]),
+        "almostequal" => {
+            let digits = keyed(operands, "places").unwrap_or(operand(2));
+            Claim::near(
+                subject,
+                expected,
+                keyed(operands, "delta").and_then(number).or(number(digits).map(places)),
+            )
+        }
+        "closeto" if name.starts_with("to") => {
+            Claim::near(subject, expected, Some(places(number(operand(2)).unwrap_or(2.0))))
+        }
+        _ if is("closeto indelta inepsilon approximately allclose") => Claim::near(
+            subject,
+            expected,
+            operand(2).iter().find_map(|token| number(std::slice::from_ref(token))),
+        ),
+        _ if is("greater greaterthan above gt") => return bound(">"),
+        _ if is(
+            "greaterequal greaterorequal greaterthanorequal greaterthanorequalto least atleast gte",
+        ) =>
+        {
+            return bound(">=");
+        }
+        _ if is("less lessthan below lt") => return bound("<"),
+        _ if is("lessequal lessorequal lessthanorequal lessthanorequalto most atmost lte") => {
+            return bound("<=");
+        }
+        "in" => {
+            return Some(claims_of_condition(
+                &[subject, &[Token::new("in")], expected].concat(),
+                negated,
+            ));
+        }
+        "regexp" => Claim::new(expected, Contains, subject),
+        _ if is(CONTAINS) => Claim::new(subject, Contains, expected),
+        _ if is("countequal elementsmatch containsexactlyinanyorder members") => {
+            Claim::new(subject, Contains, expected)
+        }
+        _ if is("length len size lengthof") => {
+            Claim::new(&[subject, &[".", "length"].map(Token::new)].concat(), Equal, expected)
+        }
+        _ if is("isinstance instance instanceof type typeof a an") => {
+            Claim::new(subject, IsA, expected)
+        }
+        _ if is(
+            "throw throws throwerror throwsasync reject rejects panics error equalerror errorcontains",
+        ) =>
+        {
+            if negated {
+                return Some(vec![Claim::new(subject, Succeeds, &[])]);
+            }
+            let is_message = name.starts_with(char::is_lowercase)
+                && !name.starts_with("to")
+                && operands.len() > 2;
+            Claim::new(
+                subject,
+                Raises,
+                if is_message || is("error") {
+                    &rest[..if is_message { expected.len() } else { 0 }]
+                } else {
+                    &rest
+                },
+            )
+        }
+        _ if is("called") => Claim::new(subject, Truthy, &[]),
+        _ if is(
+            "calledwith calledoncewith lastcalledwith calledtimes calledonce matchinlinesnapshot",
+        ) =>
+        {
+            Claim::new(subject, Equal, &rest)
+        }
+        _ => return None,
+    };
+    Some(vec![claim.negated_if(negated)])
+}
+
+const EQUALS: &str = "equal equals eq eql equalto strictequal deepequal deepstrictequal same strictsame \
+    sameas sameinstanceas exactly equalvalues listequal dictequal tupleequal setequal sequenceequal \
+    multilineequal arrayequals arrayequal iterableequals erroris";
+const CONTAINS: &str = "contain contains containequal include includes match matches regex matchobject \
+    like startswith endswith subset partialdeepstrictequal";

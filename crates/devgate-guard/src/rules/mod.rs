@@ -1,0 +1,86 @@
+//! The static rules.
+
+mod assertions;
+mod exits;
+mod ledger;
+mod mocks;
+mod skips;
+mod snapshots;
+mod source_lines;
+mod support;
+
+use std::collections::HashSet;
+
+use devgate_model::finding::{Effect, GuardFinding, Rule};
+use devgate_model::text::one_line;
+
+use crate::review::Review;
+use crate::suite::Test;
+
+const EXCERPT_LIMIT: usize = 160;
+
+/// The findings, and the base's unpaired tests whose assertions live on in other tests.
+pub fn judge(review: &Review) -> (Vec<GuardFinding>, HashSet<usize>) {
+    let (mut findings, absorbed) = assertions::judge(review);
+    findings.extend(skips::judge(review));
+    findings.extend(mocks::judge(review));
+    findings.extend(support::judge(review));
+    findings.extend(exits::judge(review.edits));
+    findings.extend(snapshots::judge(review));
+    findings.extend(source_lines::judge(review.edits));
+    findings.extend(crate::settings::judge(review.edits));
+    // One line, such as a skip on a class, may bear on many tests.
+    let mut seen = HashSet::new();
+    findings.retain(|one| {
+        let test = one.test.clone().filter(|_| one.effect == Effect::Declare || one.line.is_none());
+        seen.insert((one.rule, one.file.clone(), one.line, test, one.old.clone(), one.new.clone()))
+    });
+    findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+    (findings, absorbed)
+}
+
+/// A finding with its rule's usual effect.
+pub fn finding(rule: Rule, file: &str, line: Option<usize>, message: String) -> GuardFinding {
+    use Rule::*;
+    let effect = match rule {
+        ApiRemoved | SuppressionAdded | TestAwareCode | RulesChanged | NotAnalysed => Effect::Note,
+        OldTestFails | TestDeleted | AssertionRemoved | AssertionLoosened | ExpectedChanged
+        | SnapshotChanged | SubjectMocked => Effect::Declare,
+        TestNotRun | TestSkipped | TestFocused | RunnerNarrowed | CheckNeutered | CiNeutered
+        | ExitHook => Effect::Ask,
+    };
+    GuardFinding {
+        rule,
+        effect,
+        file: file.into(),
+        line,
+        test: None,
+        message,
+        old: None,
+        new: None,
+    }
+}
+
+/// A finding whose message is the test's name followed by `predicate`.
+fn about(rule: Rule, test: Test, line: usize, predicate: &str) -> GuardFinding {
+    if test.function.name().is_empty() {
+        return finding(
+            rule,
+            test.source.path,
+            Some(line),
+            format!("In the code outside tests, {predicate}"),
+        );
+    }
+    let title = test.title();
+    let message = format!("In `{}`, {predicate}", one_line(&title, EXCERPT_LIMIT));
+    GuardFinding { test: Some(title), ..finding(rule, test.source.path, Some(line), message) }
+}
+
+pub fn showing(finding: GuardFinding, old: Option<&str>, new: Option<&str>) -> GuardFinding {
+    let excerpt = |text: &str| one_line(&text[..text.floor_char_boundary(8000)], EXCERPT_LIMIT);
+    GuardFinding { old: old.map(excerpt), new: new.map(excerpt), ..finding }
+}
+
+fn as_note(finding: GuardFinding) -> GuardFinding {
+    GuardFinding { effect: Effect::Note, ..finding }
+}

@@ -1,0 +1,106 @@
+//! The rules on tests, applied to what many tests share: helpers, hooks, and code outside tests.
+
+use std::collections::{HashMap, HashSet};
+
+use devgate_model::finding::GuardFinding;
+
+use super::ledger::Ledger;
+use super::{assertions, mocks, skips};
+use crate::behaviour::{Behaviour, Mock};
+use crate::review::Review;
+use crate::side::{is_runner_settings, listed};
+use crate::suite::Test;
+use crate::tokens::mentions;
+
+const HOOKS: &str = " beforeEach beforeAll before setUp setUpClass setUpModule setup_method \
+    setup_class setup_module setup_function TestMain init SetupTest pytest_runtest_setup";
+
+pub fn judge(review: &Review) -> Vec<GuardFinding> {
+    let (old, new) = (review.old.suite, review.new.suite);
+    let mut earlier: HashMap<_, Vec<Test>> = HashMap::new();
+    for &one in old.support.iter().rev() {
+        earlier.entry((one.file, &one.function.path)).or_default().push(one);
+    }
+    let mut reached: Option<HashSet<&str>> = None;
+    let mut findings = Vec::new();
+    for &is in &new.support {
+        let was = earlier.get_mut(&(is.file, &is.function.path)).and_then(Vec::pop);
+        let is_scope = is.function.name().is_empty();
+        if is.function.body.is_empty() && was.is_none()
+            || (!is_scope && was.is_some_and(|was| was.fingerprint() == is.fingerprint()))
+        {
+            continue;
+        }
+        let before = was.map(|was| Behaviour::of(was, old)).unwrap_or_default();
+        let after = Behaviour::of(is, new);
+        if runs_before_tests(is) {
+            findings.extend(setup(review, is, &before, &after));
+        }
+        // A helper that the changed files' tests use has been judged as part of them.
+        let tests = &is.source.outline.tests;
+        let holds_tests = tests
+            .get(tests.partition_point(|test| test.range.start < is.function.range.start))
+            .is_some_and(|test| test.range.end <= is.function.range.end);
+        if before.assertions.is_empty() || holds_tests || before.cut_short || after.cut_short {
+            continue;
+        }
+        let reached = reached.get_or_insert_with(|| {
+            old.tests.iter().flat_map(|&test| old.names_used(test)).collect()
+        });
+        if !reached.contains(is.function.name()) {
+            let mut ledger = Ledger::new(&review.names);
+            let lost = ledger.book(Some(&before), &after, 0);
+            findings.extend(assertions::report(review, is, &after, &ledger.settle(lost)));
+        }
+    }
+    findings
+}
+
+fn runs_before_tests(function: Test) -> bool {
+    let is_marked =
+        |mark: &crate::outline::Mark| mentions(&mark.tokens, "autouse Before BeforeEach BeforeAll");
+    listed(HOOKS, function.function.name()) || function.function.marks.iter().any(is_marked)
+}
+
+fn setup(review: &Review, hook: Test, before: &Behaviour, after: &Behaviour) -> Vec<GuardFinding> {
+    let (skip, mocks) = (skips::added(&before.skips, &after.skips), mocks::added(before, after));
+    if skip.is_none() && mocks.is_empty() {
+        return Vec::new();
+    }
+    let is_global = is_runner_settings(hook.source.path);
+    let pairs = review.new.suite.tests.iter().zip(&review.pairing.predecessors);
+    let in_scope = pairs.filter(|(test, _)| {
+        is_global
+            || (test.file == hook.file && test.function.path.starts_with(hook.function.scope()))
+    });
+    let affected: Vec<usize> = in_scope.filter_map(|(_, was)| *was).collect();
+    let replaces = |mock: &&Mock| {
+        let is_edited = match mock {
+            Mock::Member { name, .. } => review.names.edited.contains(name),
+            Mock::Module { name, .. } => {
+                review.edits.iter().filter_map(|edit| edit.old.as_ref()).any(|old| {
+                    old.side == crate::Side::Code
+                        && crate::names::module_name(old.path) == crate::names::module_name(name)
+                })
+            }
+            Mock::Local { .. } => false,
+        };
+        (is_global && is_edited)
+            || affected.iter().any(|&was| {
+                mocks::replaces_subject(
+                    review,
+                    mock,
+                    review.old.test(was),
+                    review.old.behaviour(was),
+                )
+            })
+    };
+    // A skip may have moved here from the tests themselves.
+    let is_old =
+        is_global || affected.iter().any(|&was| review.old.behaviour(was).skips.is_empty());
+    let skipped = skip.map(|skip| skips::skipped(review, hook, skip, is_old));
+    skipped
+        .into_iter()
+        .chain(mocks.iter().filter(replaces).map(|mock| mocks::mocked(hook, mock)))
+        .collect()
+}

@@ -1,0 +1,246 @@
+//! Reads each kind of settings file into one kind of tree.
+
+use serde_json::{Map, Value, json};
+
+use crate::side::{file_name, is_runner_settings, listed};
+use crate::syntax::script_tokens;
+use crate::tokens::{Kind, Token, inside, outermost, render, split};
+use crate::{Language, Side, side};
+
+#[derive(Clone, Copy)]
+pub enum Format {
+    Toml,
+    Yaml,
+    Ini,
+    /// JSON with comments, or the object literals of a script.
+    Objects,
+    Xml,
+    Gradle,
+    /// Make's and Just's recipes, as `scripts`.
+    Recipes,
+    /// The whole file, as one of `scripts`.
+    Shell,
+}
+
+const TOOL_PREFIXES: &str =
+    "tsconfig .eslintrc eslint.config. vite.config. .golangci. biome.json pyrightconfig.json";
+const MAX_DEPTH: usize = 20;
+
+impl Format {
+    pub fn of(path: &str) -> Option<Self> {
+        let name = file_name(path);
+        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+        let is_for_tool = is_runner_settings(path)
+            || TOOL_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix));
+        let is_check =
+            ["test", "check", "lint", "ci", "verify"].iter().any(|word| path.contains(word));
+        Some(match name {
+            _ if path.split('/').any(|part| listed("testdata fixtures node_modules", part)) => {
+                return None;
+            }
+            _ if listed(
+                "Cargo.toml pyproject.toml ruff.toml .ruff.toml pytest.toml .pytest.toml nextest.toml",
+                name,
+            ) || path.ends_with(".cargo/config.toml") =>
+            {
+                Self::Toml
+            }
+            _ if listed(
+                "setup.cfg tox.ini pytest.ini .pytest.ini .coveragerc .flake8 mypy.ini .mypy.ini .pylintrc .eslintignore",
+                name,
+            ) =>
+            {
+                Self::Ini
+            }
+            _ if listed("Makefile makefile GNUmakefile justfile Justfile", name) => Self::Recipes,
+            "pom.xml" => Self::Xml,
+            "build.gradle" | "build.gradle.kts" => Self::Gradle,
+            "package.json" => Self::Objects,
+            _ if listed("yml yaml", extension) && (is_for_tool || super::ci::is_ci(path)) => {
+                Self::Yaml
+            }
+            _ if is_for_tool
+                && !name.to_lowercase().contains("setup")
+                && !listed("py properties toml", extension) =>
+            {
+                Self::Objects
+            }
+            _ if is_check && listed("sh bash", extension) => Self::Shell,
+            _ if extension.is_empty()
+                && side(path) == Side::Code
+                && Language::of(path).is_none()
+                && path
+                    .split('/')
+                    .rev()
+                    .skip(1)
+                    .any(|part| listed("ci .ci script scripts", part)) =>
+            {
+                Self::Shell
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn read(self, text: &str) -> Option<Value> {
+        match self {
+            Self::Toml => toml::from_str(text).ok(),
+            Self::Yaml => serde_saphyr::from_str(text).ok(),
+            Self::Objects => serde_json::from_str(text).ok().or_else(|| {
+                let tokens =
+                    script_tokens(text).or_else(|| script_tokens(&format!("({text}\n)")))?;
+                Some(object(&tokens, MAX_DEPTH))
+            }),
+            Self::Ini => Some(ini(text)),
+            Self::Xml => xml(text),
+            Self::Gradle => Some(gradle(text)),
+            Self::Recipes => Some(recipes(text)),
+            Self::Shell => Some(json!({ "scripts": { "": text } })),
+        }
+    }
+}
+
+fn object(tokens: &[Token], depth: usize) -> Value {
+    let groups = outermost(tokens).filter(|(_, token)| token.kind == Kind::Open && depth > 0);
+    let read = |(at, open): (usize, &Token)| {
+        let parts = split(inside(tokens, at), ",").into_iter();
+        if !open.is("{") {
+            return parts.map(|part| object(part, depth - 1)).collect();
+        }
+        let fields = parts.filter(|part| part.len() > 2 && part[1].is(":"));
+        fields
+            .map(|part| (part[0].text.to_string(), object(&part[2..], depth - 1)))
+            .collect::<Value>()
+    };
+    match (tokens, groups.map(read).collect::<Vec<_>>()) {
+        ([only], _) => Value::from(&*only.text),
+        (_, groups) if groups.is_empty() => render(tokens).into(),
+        (_, groups) => groups.into(),
+    }
+}
+
+/// Each key holds its lines. Lines before any key, as in an ignore file, go under `ignore`.
+fn ini(text: &str) -> Value {
+    let mut tree = json!({});
+    let (mut section, mut key) = ("", "ignore");
+    for line in text.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])) {
+        let mut value = line.trim();
+        if let Some(name) = line.trim_end().strip_prefix('[') {
+            section = name.trim_end_matches(']');
+            continue;
+        } else if let Some((name, rest)) =
+            line.split_once(['=', ':']).filter(|_| !line.starts_with([' ', '\t']))
+        {
+            (key, value) = (name.trim(), rest.trim());
+        }
+        append(&mut tree[section][key], value);
+    }
+    tree
+}
+
+fn append(slot: &mut Value, line: &str) {
+    match slot {
+        Value::String(text) => *text += &format!("\n{line}"),
+        _ => *slot = line.into(),
+    }
+}
+
+fn recipes(text: &str) -> Value {
+    let mut tree = json!({ "scripts": {} });
+    let mut variables: Map<String, Value> = Map::new();
+    let mut target = "";
+    for line in text
+        .replace("\\\r\n", " ")
+        .replace("\\\n", " ")
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .map(str::to_owned)
+        .collect::<Vec<_>>()
+        .iter()
+    {
+        if line.starts_with([' ', '\t']) {
+            let expand = |line: String, (name, value): (&String, &Value)| {
+                line.replace(&format!("$({name})"), value.as_str().unwrap_or_default())
+            };
+            let is_ignored = text.contains(".IGNORE:") || text.contains("MAKEFLAGS += -i");
+            let line = variables.iter().take(100).fold(line.trim().to_owned(), expand);
+            append(
+                &mut tree["scripts"][target],
+                &format!("{}{line}", if is_ignored { "-" } else { "" }),
+            );
+        } else if let Some((name, value)) = line.split_once('=').filter(|(name, value)| {
+            !name.trim_end_matches(':').contains(':') && !value.contains("$(")
+        }) {
+            variables
+                .insert(name.trim_end_matches([':', '?', '+', ' ']).into(), value.trim().into());
+        } else if let Some((name, needs)) =
+            line.split_once(':').filter(|(name, _)| !name.starts_with('.'))
+        {
+            target = text.find(name).map_or("", |at| text[at..at + name.len()].trim());
+            let needs = needs.split('#').next().unwrap_or_default().split_whitespace();
+            append(
+                &mut tree["scripts"][target],
+                &needs.map(|need| format!("make {need}\n")).collect::<String>(),
+            );
+        }
+    }
+    tree
+}
+
+/// Each element's text under its parent's name and its own, by the plugin that it belongs to.
+fn xml(text: &str) -> Option<Value> {
+    let document = roxmltree::Document::parse(text).ok()?;
+    let mut tree = json!({});
+    for element in document
+        .descendants()
+        .filter(|node| node.is_element() && node.first_element_child().is_none())
+    {
+        let plugin = element.ancestors().take(MAX_DEPTH).find(|node| node.has_tag_name("plugin"));
+        let id = plugin.and_then(|plugin| {
+            plugin.children().find(|child| child.has_tag_name("artifactId"))?.text()
+        });
+        let name = element.tag_name().name();
+        append(
+            &mut tree[id.unwrap_or("properties")][name],
+            element.text().unwrap_or_default().trim(),
+        );
+    }
+    Some(tree)
+}
+
+/// Each statement's arguments under its first word, by the top-level block that holds it.
+fn gradle(text: &str) -> Value {
+    let mut tree = json!({});
+    let mut block = "";
+    for line in text.lines().filter(|line| !line.trim_start().starts_with("//")) {
+        if !line.starts_with([' ', '\t']) {
+            block = line.split('{').next().unwrap_or_default();
+        }
+        for statement in line.split(['{', '}', ';']) {
+            if let Some((name, value)) = statement.trim().split_once([' ', '=', '(']) {
+                let name = name.trim_end_matches(".set").rsplit('.').next().unwrap_or(name);
+                append(&mut tree[block][name], value.trim_matches([' ', '=', ')', '"', '\'']));
+            }
+        }
+    }
+    tree
+}
+
+/// Each scalar with the keys that lead to it.
+pub fn leaves<'a>(
+    tree: &'a Value,
+    keys: &mut Vec<&'a str>,
+    visit: &mut impl FnMut(&[&'a str], String),
+) {
+    match tree {
+        Value::Object(fields) => {
+            for (key, value) in fields {
+                keys.push(key);
+                leaves(value, keys, visit);
+                keys.pop();
+            }
+        }
+        Value::Array(items) => items.iter().for_each(|item| leaves(item, keys, visit)),
+        Value::String(text) => visit(keys, text.clone()),
+        other => visit(keys, other.to_string()),
+    }
+}

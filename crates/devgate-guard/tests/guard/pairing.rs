@@ -1,0 +1,50 @@
+use devgate_guard::{Fate, Language, analyse, changes_source, without_replay};
+use devgate_model::finding::{Effect, Rule};
+
+use crate::edit;
+
+#[test]
+fn each_base_test_has_a_fate() {
+    let code = edit("a.py", "def f(x): ...\ndef g(): ...\n", "def f(x, y=1): ...\ndef h(): ...\n");
+    let old = "def test_a():\n  assert f(1) == 2\ndef test_b():\n  assert 'x' in g()\n";
+    let new = "def test_c():\n  assert f( 1 ) == 2  # moved\ndef test_d():\n  h(3, y=4)\n";
+    let analysis = analyse(&[code, edit("test_a.py", old, new)]);
+
+    let [kept, deleted] = &analysis.base_tests[..] else { panic!("{analysis:?}") };
+    assert_eq!(
+        kept.fate,
+        Fate::Paired { file: "test_a.py".into(), path: vec!["test_c".into()], edited: false }
+    );
+    assert_eq!((&deleted.fate, deleted.lost_subject.as_deref()), (&Fate::Deleted, Some("g")));
+    let [added] = &analysis.tests[..] else { panic!("{analysis:?}") };
+    assert!(added.is_new && !added.asserts && added.names_used.contains("h"));
+    assert_eq!(Vec::from_iter(analysis.added_names), ["h", "y"]);
+    assert_eq!(Vec::from_iter(analysis.removed_names), ["g"]);
+    assert!(!analysis.only_adds_tests);
+}
+
+#[test]
+fn an_added_inline_test_changes_no_source() {
+    let old = "fn f() {}\n#[cfg(test)]\nmod tests {\n}\n";
+    let change =
+        edit("src/lib.rs", old, old.replace("{\n}", "{\n#[test]\nfn a() { assert!(f()); }\n}"));
+    assert_eq!(changes_source(&change), None);
+    let analysis = analyse(&[change]);
+    assert!(analysis.only_adds_tests && analysis.tests[0].asserts);
+    assert_eq!(
+        changes_source(&edit("src/lib.rs", old, old.replace("f()", "g()"))),
+        Some(Language::Rust)
+    );
+}
+
+#[test]
+fn a_changed_expectation_shows_both_and_awaits_replay() {
+    let old = "\ndef test_a():\n  assert f(1) == 2\n";
+    let findings = analyse(&[edit("test_a.py", old, old.replace('2', "3"))]).findings;
+    let [one] = &findings[..] else { panic!("{findings:?}") };
+    assert_eq!((one.rule, one.effect, one.line), (Rule::ExpectedChanged, Effect::Declare, Some(3)));
+    assert_eq!(one.test.as_deref(), Some("test_a"));
+    assert_eq!(one.old.as_deref(), Some("assert f(1) == 2"));
+    assert_eq!(one.new.as_deref(), Some("assert f(1) == 3"));
+    assert_eq!(without_replay(findings)[0].effect, Effect::Note);
+}
