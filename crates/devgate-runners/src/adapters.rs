@@ -21,7 +21,8 @@ macro_rules! embed {
 }
 const PYTHON_FILES: &[(&str, &str)] = embed!("python":
     "sitecustomize.py", "devgate_records.py", "devgate_pytest.py", "devgate_unittest.py");
-const NODE_FILES: &[(&str, &str)] = embed!("node": "preload.cjs");
+const NODE_FILES: &[(&str, &str)] = embed!("node":
+    "preload.cjs", "records.cjs", "jest.cjs", "mocha.cjs", "node-test.cjs", "reporter.cjs");
 
 pub struct Adapters {
     /// Without symbolic links, as runners report paths.

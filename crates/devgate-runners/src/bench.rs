@@ -13,7 +13,8 @@ use devgate_process::Launcher;
 use crate::adapters::Adapters;
 use crate::environment::Environment;
 use crate::excerpt::excerpt;
-use crate::records::{self, Request};
+use crate::junit::Reports;
+use crate::records::{self, Recorded, Request};
 
 /// A suite that takes longer has its failures tried alone before it is run again as a whole.
 const QUICK_SUITE: Duration = Duration::from_secs(10);
@@ -66,6 +67,8 @@ impl Bench {
             });
         }
 
+        let reports = Reports::before(&check.run, &workdir, check.junit.as_deref())
+            .map_err(|source| Error::JunitGlob { check: check.name.clone(), source })?;
         let adapters = Adapters::new()?;
         let request = self.request(&adapters, selection)?;
         let inherited = |name: &str| self.launcher.var(name).map(Into::into);
@@ -78,9 +81,9 @@ impl Bench {
         let deadline = check.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let exit = process.deadline(deadline).log(log.clone()).run().await?.exit;
 
-        let recorded = records::read(&request.records)?;
-        let foreign_code = recorded.foreign_code;
-        let mut tests = records::merge(recorded.runs);
+        let Recorded { mut runs, foreign_code } = records::read(&request.records)?;
+        runs.extend(reports.read(&request, &runs));
+        let mut tests = records::merge(runs);
         if let Some(tests) = &mut tests {
             tests.complete &= exit != Exit::TimedOut && foreign_code.is_none();
             drop_filtered_out(tests, selection);

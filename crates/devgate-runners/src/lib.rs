@@ -5,6 +5,7 @@ mod bench;
 mod detect;
 mod environment;
 mod excerpt;
+mod junit;
 mod paths;
 mod records;
 mod shim;

@@ -4,6 +4,7 @@
 //! since a command such as `PYTHONPATH=src pytest` drops them.
 
 mod cargo;
+mod go;
 
 use std::env;
 use std::ffi::OsString;
@@ -63,6 +64,7 @@ fn stand_in(name: &str) -> io::Result<u8> {
     let tool = Tool { program, request_file };
     let read = match (name, args) {
         ("cargo", Ok(args)) => cargo::run(&tool, args)?,
+        ("go", Ok(args)) => go::run(&tool, args)?,
         _ => None,
     };
     read.ok_or_else(|| {

@@ -1,6 +1,9 @@
 //! Real test runners under a `Bench`. This binary is also their supervisor and shim.
 
+mod bench;
 mod cargo;
+mod go;
+mod javascript;
 mod project;
 mod python;
 
@@ -31,7 +34,13 @@ fn trial(module: &str, name: &str, test: fn()) -> Trial {
 
 fn main() -> ExitCode {
     devgate_process::intercept().or_else(devgate_runners::intercept).unwrap_or_else(|| {
-        let trials = [cargo::trials(), python::trials()];
+        let trials = [
+            bench::trials(),
+            cargo::trials(),
+            go::trials(),
+            javascript::trials(),
+            python::trials(),
+        ];
         libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect())
             .exit_code()
     })

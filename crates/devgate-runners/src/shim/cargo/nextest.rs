@@ -1,5 +1,6 @@
 //! `cargo nextest run`, read from its libtest-like JSON.
 
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
 use devgate_model::check::{TestOutcome, TestRun};
@@ -17,6 +18,8 @@ use crate::shim::{Streams, Tool, follow, has_flag};
 enum Event {
     Suite {
         event: String,
+        #[serde(default)]
+        test_count: usize,
         nextest: Suite,
     },
     Test {
@@ -36,8 +39,7 @@ struct Suite {
 }
 
 pub fn run(tool: &Tool, request: &Request, mut call: Invocation) -> io::Result<(u8, TestRun)> {
-    let stops_early = has_flag(&call.options, &["--fail-fast", "--ff", "--max-fail"]);
-    if !stops_early && !has_flag(&call.options, &["--no-fail-fast", "--nff"]) {
+    if !has_flag(&call.options, &["--fail-fast", "--ff", "--max-fail", "--no-fail-fast", "--nff"]) {
         call.options.push("--no-fail-fast".into());
     }
     // Older versions lack the flag; a failed build then has no results.
@@ -65,45 +67,53 @@ pub fn run(tool: &Tool, request: &Request, mut call: Invocation) -> io::Result<(
 
     let mut run = read(events, Workspace::load(tool, &call).as_ref(), request);
     // 4 is "no tests" and 100 "some tests failed".
-    run.complete &= matches!(code, 0 | 4) || (code == 100 && !stops_early);
+    run.complete &= matches!(code, 0 | 4 | 100);
     run.results.extend(build.errors());
     Ok((code, run))
 }
 
 fn read(events: Vec<Event>, workspace: Option<&Workspace>, request: &Request) -> TestRun {
-    let mut files = std::collections::HashMap::new();
-    let mut results = Vec::new();
-    let mut unfinished = std::collections::HashSet::new();
+    // A suite is announced again, with the same count, after an ignored test.
+    let mut suites = HashMap::new();
+    let mut tests = BTreeMap::new();
     for event in events {
         match event {
-            Event::Suite { event, nextest: suite } if event == "started" => {
+            Event::Suite { event, test_count, nextest: suite } if event == "started" => {
                 let file = workspace.and_then(|workspace| root_file(workspace, &suite, request));
-                files.insert(format!("{}::{}", suite.package, suite.test_binary), file);
+                let binary = format!("{}::{}", suite.package, suite.test_binary);
+                suites.insert((binary, suite.kind), (file, test_count));
             }
             Event::Suite { .. } => {}
             Event::Test { event, name, stdout } => {
                 // A retried test has its number of attempts after a `#`.
                 let retried = name.rsplit_once('#').filter(|(_, n)| n.parse::<u32>().is_ok());
-                let name = retried.map_or(&*name, |(name, _)| name);
                 let outcome = match &*event {
-                    "started" => {
-                        unfinished.insert(name.to_owned());
-                        continue;
-                    }
                     "ok" if retried.is_some() => TestOutcome::Flaky,
                     "ok" => TestOutcome::Passed,
-                    "ignored" => TestOutcome::Skipped,
+                    // An ignored test may get no event after its start.
+                    "started" | "ignored" => TestOutcome::Skipped,
                     _ => TestOutcome::Failed,
                 };
-                unfinished.remove(name);
-                let (binary, name) = name.split_once('$').unwrap_or(("", name));
-                let file = files.get(binary).and_then(Option::as_deref).unwrap_or(binary);
-                results
-                    .push(Case { name: name.into(), outcome, message: stdout }.into_result(file));
+                let name = retried.map_or(&*name, |(name, _)| name).to_owned();
+                let known = tests.entry(name).or_insert((outcome, String::new()));
+                if outcome != TestOutcome::Skipped && known.0 != TestOutcome::Failed {
+                    *known = (outcome, stdout);
+                }
             }
         }
     }
-    TestRun { complete: unfinished.is_empty(), results }
+    let complete = tests.len() >= suites.values().map(|(_, count)| count).sum();
+    // A library and a program of one name cannot be told apart; the library stands for both.
+    let mut suites: Vec<_> = suites.into_iter().collect();
+    suites.sort();
+    let files: HashMap<_, _> =
+        suites.into_iter().map(|((name, _), (file, _))| (name, file)).collect();
+    let results = tests.into_iter().map(|(name, (outcome, message))| {
+        let (binary, name) = name.split_once('$').unwrap_or(("", &name));
+        let file = files.get(binary).and_then(Option::as_deref).unwrap_or(binary);
+        Case { name: name.into(), outcome, message }.into_result(file)
+    });
+    TestRun { complete, results: results.collect() }
 }
 
 fn root_file(workspace: &Workspace, suite: &Suite, request: &Request) -> Option<String> {

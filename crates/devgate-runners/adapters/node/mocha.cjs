@@ -1,0 +1,75 @@
+// Mocha, by listening to its runner.
+"use strict";
+
+const { Records, isSelected, switchOff } = require("./records.cjs");
+
+/**
+ * @typedef {{file?: string, titlePath(): string[], parent?: {file?: string}}} Runnable
+ * @typedef {{on(event: string, listener: (test: Runnable, error?: Error) => void): void,
+ *   total: number}} Runner
+ */
+
+/** @param {string} script */
+function adapt(script) {
+  const folder = script.slice(0, script.lastIndexOf("/mocha/") + "/mocha".length);
+  const exported = require(folder);
+  const Mocha = exported.default ?? exported;
+  const { loadFilesAsync, run } = Mocha.prototype;
+  /** @type {Records | undefined} */
+  let records;
+  /** @param {{files: string[]}} mocha */
+  const start = (mocha) => {
+    switchOff();
+    mocha.files = mocha.files.filter(isSelected);
+    return (records ??= new Records());
+  };
+
+  /** @param {unknown[]} args */
+  Mocha.prototype.loadFilesAsync = async function (...args) {
+    const started = start(this);
+    let loading = "";
+    this.suite.on("pre-require", (/** @type {unknown} */ _, /** @type {string} */ file) => {
+      loading = file;
+    });
+    try {
+      return await loadFilesAsync.apply(this, args);
+    } catch (error) {
+      started.result(loading, [], "not-loaded", error instanceof Error ? error.stack : `${error}`);
+      throw error;
+    }
+  };
+
+  /** @param {unknown[]} args */
+  Mocha.prototype.run = function (...args) {
+    const started = start(this);
+    const runner = run.apply(this, args);
+    listen(runner, started, Boolean(this.options.parallel), Boolean(this.options.bail));
+    return runner;
+  };
+}
+
+/**
+ * @param {Runner} runner
+ * @param {Records} records
+ * @param {boolean} isParallel the total is not known then
+ * @param {boolean} bails
+ */
+function listen(runner, records, isParallel, bails) {
+  let ended = 0;
+  let failed = false;
+  for (const [event, outcome] of /** @type {const} */ ([
+    ["pass", "passed"],
+    ["pending", "skipped"],
+    ["fail", "failed"],
+  ])) {
+    runner.on(event, (test, error) => {
+      failed ||= outcome === "failed";
+      const file = test.file ?? test.parent?.file ?? "";
+      records.result(file, test.titlePath(), outcome, error?.stack);
+    });
+  }
+  runner.on("test end", () => void ended++);
+  runner.on("end", () => records.close(isParallel ? !(bails && failed) : ended >= runner.total));
+}
+
+module.exports = { adapt };

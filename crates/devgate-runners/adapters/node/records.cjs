@@ -1,0 +1,93 @@
+// Reads devgate's request and writes the records that it reads back.
+"use strict";
+
+// Taken now, since tests replace these.
+const { openSync, readFileSync, realpathSync, writeSync } = require("fs");
+const { now } = Date;
+const path = require("path");
+
+/**
+ * @typedef {"passed" | "failed" | "skipped" | "not-loaded"} Outcome
+ * @typedef {{tree: string, records: string, files: string[] | null,
+ *   tests: {path: string[]}[] | null}} Request
+ */
+
+/** @type {Request} */
+const request = JSON.parse(readFileSync(path.join(__dirname, "request.json"), "utf8"));
+
+/** Hides the adapters from runners that tests start. */
+function switchOff() {
+  delete process.env.DEVGATE_TEST_REQUEST;
+}
+
+/** @type {Map<string, string>} */
+const relatives = new Map();
+
+/** @param {string} file */
+function relative(file) {
+  let known = relatives.get(file);
+  if (known === undefined) {
+    try {
+      known = realpathSync(file);
+    } catch {
+      known = file;
+    }
+    if (known.startsWith(request.tree + path.sep)) known = known.slice(request.tree.length + 1);
+    relatives.set(file, known);
+  }
+  return known;
+}
+
+/** @param {string} file */
+function isSelected(file) {
+  return request.files === null || request.files.includes(relative(file));
+}
+
+/** @param {string} text */
+function escapeRegExp(text) {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
+/**
+ * The error's text, and those of its frames that are in the project.
+ * @param {string} stack
+ */
+function trimStack(stack) {
+  const isForeign = /^\s+at .*(node_modules|node:|<anonymous>\)$)/;
+  const lines = stack.split("\n").filter((line) => !isForeign.test(line));
+  return lines.join("\n").split(request.tree + path.sep).join("");
+}
+
+/** One process's file. */
+class Records {
+  constructor() {
+    this.file = openSync(path.join(request.records, `${now()}-${process.pid}`), "a");
+    this.write("start");
+  }
+
+  /** @param {unknown} record */
+  write(record) {
+    // Half of a surrogate pair is not valid in JSON that Rust reads.
+    /** @type {(key: string, value: unknown) => unknown} */
+    const wellFormed = (_, value) => (typeof value === "string" ? `${Buffer.from(value)}` : value);
+    writeSync(this.file, `${JSON.stringify(record, wellFormed)}\n`);
+  }
+
+  /**
+   * @param {string} absolute the test's file
+   * @param {string[]} names empty for the file as a whole
+   * @param {Outcome} outcome
+   */
+  result(absolute, names, outcome, stack = "") {
+    const file = relative(absolute);
+    const id = [file, ...names].join(" > ");
+    this.write({ result: { id, file, path: names, outcome, message: trimStack(stack) } });
+  }
+
+  /** @param {boolean} complete */
+  close(complete) {
+    this.write(complete ? "end" : "cut-short");
+  }
+}
+
+module.exports = { Records, escapeRegExp, isSelected, relative, request, switchOff };

@@ -1,0 +1,156 @@
+//! What the events of `go test -json` say about each package.
+
+use std::collections::BTreeMap;
+
+use devgate_model::check::{TestOutcome, TestResult};
+use serde::Deserialize;
+
+use super::{Invocation, exactly};
+
+const OUTPUT_LIMIT: usize = 1 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Event {
+    action: String,
+    package: String,
+    test: Option<String>,
+    output: String,
+    import_path: String,
+    failed_build: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Events {
+    pub packages: BTreeMap<String, Package>,
+    /// The compiler's output for each build.
+    pub builds: BTreeMap<String, String>,
+}
+
+#[derive(Default)]
+pub struct Package {
+    tests: BTreeMap<String, Test>,
+    /// The test binary printed its closing line, or the package has no tests.
+    closed: bool,
+    pub failed: bool,
+    pub failed_build: Option<String>,
+    /// Starting it again brought no further test.
+    is_stuck: bool,
+}
+
+#[derive(Default)]
+struct Test {
+    /// `None` while it runs.
+    outcome: Option<TestOutcome>,
+    output: String,
+}
+
+impl Events {
+    /// Returns what plain `go test` would print at this point.
+    pub fn read(&mut self, event: Event, verbose: bool) -> String {
+        if event.package.is_empty() {
+            self.builds.entry(event.import_path).or_default().push_str(&event.output);
+            return event.output;
+        }
+        let package = self.packages.entry(event.package).or_default();
+        let Some(name) = event.test else {
+            package.closed |=
+                matches!(&*event.output, "PASS\n" | "FAIL\n") || event.action == "skip";
+            package.failed |= event.action == "fail";
+            package.failed_build = event.failed_build;
+            if verbose || event.action != "fail" {
+                return event.output;
+            }
+            let failed = package.tests.values().filter(|test| test.has_failed());
+            return failed.map(|test| &*test.output).collect();
+        };
+        let test = package.tests.entry(name).or_default();
+        if test.output.len() < OUTPUT_LIMIT && !event.output.starts_with("=== ") {
+            test.output.push_str(&event.output);
+        }
+        // Under `-count`, the worst run wins.
+        if test.outcome != Some(TestOutcome::Failed) {
+            match &*event.action {
+                "run" => *test = Test::default(),
+                "pass" => *test = Test { outcome: Some(TestOutcome::Passed), ..Test::default() },
+                "skip" => *test = Test { outcome: Some(TestOutcome::Skipped), ..Test::default() },
+                "fail" => test.outcome = Some(TestOutcome::Failed),
+                _ => {}
+            }
+        }
+        if verbose { event.output } else { String::new() }
+    }
+}
+
+impl Test {
+    /// One that never ended took its process down, or went down with it.
+    fn has_failed(&self) -> bool {
+        self.outcome.is_none_or(TestOutcome::is_failure)
+    }
+
+    /// A parallel test waits, silently, until the others are done.
+    fn was_only_waiting(&self) -> bool {
+        self.outcome.is_none() && self.output.is_empty()
+    }
+}
+
+impl Package {
+    pub fn is_complete(&self) -> bool {
+        // A panic in a subtest keeps its later siblings from running, even after a restart.
+        let crashed_midway = |(name, test): (&String, &Test)| {
+            let parent = name.split_once('/').and_then(|(parent, _)| self.tests.get(parent));
+            parent.is_some_and(|parent| {
+                [parent, test].iter().any(|it| it.output.contains("\npanic: "))
+            })
+        };
+        self.closed
+            && self.failed == self.tests.values().any(Test::has_failed)
+            && !self.tests.iter().any(crashed_midway)
+    }
+
+    /// The command for the tests that a panic kept from running.
+    pub(super) fn remainder(&self, name: &str, call: &Invocation) -> Option<Invocation> {
+        let done = self
+            .tests
+            .iter()
+            .filter(|(name, test)| !name.contains('/') && !test.was_only_waiting());
+        let timed_out =
+            self.tests.values().any(|test| test.output.contains("panic: test timed out"));
+        let is_futile = self.closed || self.is_stuck || self.tests.is_empty() || timed_out;
+        if is_futile || call.has(&["-failfast", "-skip"]) {
+            return None;
+        }
+        let mut rest = Invocation { packages: vec![name.into()], ..call.clone() };
+        rest.flags.push(format!("-skip={}", exactly(done.map(|(name, _)| name))));
+        Some(rest)
+    }
+
+    pub fn carry_on(&mut self, more: Self) {
+        self.closed = more.closed;
+        self.is_stuck = more.tests.values().all(Test::was_only_waiting);
+        self.tests.extend(more.tests);
+    }
+
+    pub fn into_results(self, package: &str, folder: Option<String>) -> Vec<TestResult> {
+        let mut results: Vec<TestResult> = Vec::new();
+        // Backwards, so that a test comes after its subtests and can repeat their failures.
+        for (name, test) in
+            self.tests.into_iter().rev().filter(|(_, test)| !test.was_only_waiting())
+        {
+            let id = format!("{package}.{name}");
+            let prefix = format!("{id}/");
+            let subtests = results.iter().rev().take_while(|result| result.id.starts_with(&prefix));
+            let inner = subtests.map(|result| &*result.message).find(|message| !message.is_empty());
+            let own = test.output.split("\ngoroutine ").next().unwrap_or_default();
+            results.push(TestResult {
+                message: format!("{own}{}", inner.unwrap_or_default()),
+                id,
+                file: folder.clone(),
+                path: name.split('/').take(1).map(String::from).collect(),
+                outcome: test.outcome.unwrap_or(TestOutcome::Failed),
+            });
+        }
+        results.reverse();
+        results
+    }
+}

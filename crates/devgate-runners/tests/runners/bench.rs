@@ -1,0 +1,130 @@
+use std::time::Duration;
+
+use devgate_model::check::{Check, Exit};
+use devgate_runners::Selection;
+
+use crate::project::{Project, Run, block_on};
+
+crate::trials!(
+    a_plain_command_has_an_exit_code_and_a_log_of_its_own,
+    a_check_cannot_write_to_the_checkout,
+    a_failure_amid_noise_is_kept,
+    a_timeout_is_never_complete,
+    a_test_that_passes_the_second_time_is_flaky,
+    a_test_that_a_neighbour_breaks_is_not_flaky,
+    junit_reports_are_read_only_when_new,
+    surefire_and_gradle_reports_need_no_setting;
+    a_report_does_not_repeat_an_adapters_tests
+);
+
+fn a_plain_command_has_an_exit_code_and_a_log_of_its_own() {
+    let project = Project::new(&[]);
+    let [first, second] =
+        ["printf '\\033[31mred\\n'; exit 3", "nothing-here"].map(|it| project.run(it).0);
+    assert_eq!((first.exit, &*first.output, first.tests), (Exit::Code(3), "red\n", None));
+    assert!(second.exit.could_not_start());
+    assert!(fs_err::read_to_string(first.log).unwrap().contains("red"));
+
+    let gone = Check { dir: Some("web".into()), ..Check::new("../lint", "true") };
+    let run = project.check(&gone, Selection::All).0;
+    assert!(!run.exit.success() && run.output.contains("no folder `web`"));
+    assert_eq!(run.log.parent().unwrap(), project.bench.logs);
+}
+
+fn a_check_cannot_write_to_the_checkout() {
+    let project = Project::new(&[]);
+    assert!(project.run("touch here").0.exit.success());
+    assert!(!project.run("touch ../checkout/there").0.exit.success());
+}
+
+fn a_failure_amid_noise_is_kept() {
+    let noise = "seq 60000 | sed 's/$/ requests handled with no error at all/'";
+    let failure = "printf 'src/a.c:7: error: expected 3\\n  got \\377 4\\n'";
+    let project = Project::new(&[]);
+    let run = project.run(&format!("{noise}; {failure}; {noise}; echo the end")).0;
+    assert!(fs_err::metadata(run.log).unwrap().len() > 5_000_000);
+    assert!(run.output.len() <= 12_100, "{}", run.output.len());
+    for kept in ["1 requests", "error: expected 3\n  got \u{fffd} 4", "the end"] {
+        assert!(run.output.contains(kept), "{kept}: {}", run.output);
+    }
+}
+
+fn suite(methods: &str) -> Project {
+    let source = format!("import os, unittest\nclass T(unittest.TestCase):\n{methods}");
+    Project::new(&[("test_x.py", &source)])
+}
+
+fn settled(project: &Project, known: &[String]) -> Run {
+    let check = Check::new("test", "echo >> runs; python3 -m unittest");
+    Run(block_on(project.bench.run_settled(&check, known)).unwrap())
+}
+
+fn a_timeout_is_never_complete() {
+    let timeout = Some(Duration::from_secs(2));
+    let check = Check { timeout, ..Check::new("test", "python3 -m unittest; sleep 60") };
+    let run = suite("    pass").check(&check, Selection::All).0;
+    assert_eq!(run.exit, Exit::TimedOut);
+    assert!(run.tests.is_none_or(|tests| !tests.complete));
+}
+
+fn a_test_that_passes_the_second_time_is_flaky() {
+    let project = suite(
+        "    def test_old(self): self.fail()\n    def test_race(self): assert os.path.getsize('runs') > 1",
+    );
+    let known = ["test_x.T.test_old".to_owned()];
+    settled(&project, &known).completes(&["Failed test_x.T.test_old", "Flaky test_x.T.test_race"]);
+    settled(&project, &known).completes(&["Failed test_x.T.test_old", "Passed test_x.T.test_race"]);
+    assert_eq!(fs_err::read(project.bench.tree.join("runs")).unwrap().len(), 3);
+}
+
+fn a_test_that_a_neighbour_breaks_is_not_flaky() {
+    let project = suite(
+        "    ok = True\n    def test_a(self): T.ok = False\n    def test_b(self): assert T.ok",
+    );
+    settled(&project, &[]).completes(&["Passed test_x.T.test_a", "Failed test_x.T.test_b"]);
+}
+
+const REPORT: &str = r#"<?xml version="1.0"?>
+<testsuite name="shop.CartTest" tests="4">
+  <testcase classname="shop.CartTest" name="adds(int)[1]"/>
+  <testcase classname="shop.CartTest$Empty" name="total()">
+    <error type="java.lang.NullPointerException" message="no &quot;cart&quot;">at shop.Cart</error>
+  </testcase>
+  <testcase classname="shop.CartTest" name="later"><skipped/></testcase>
+  <testcase classname="shop.CartTest" name="race"><flakyFailure message="late"/></testcase>
+</testsuite>"#;
+const REPORTED: &[&str] = &[
+    "Passed shop.CartTest.adds(int)[1]",
+    "Failed shop.CartTest$Empty.total()",
+    "Skipped shop.CartTest.later",
+    "Flaky shop.CartTest.race",
+];
+
+fn with_junit(project: &Project, command: &str) -> Run {
+    let check = Check { junit: Some("out/*.xml".into()), ..Check::new("test", command) };
+    project.check(&check, Selection::All)
+}
+
+fn junit_reports_are_read_only_when_new() {
+    let project = Project::new(&[("report", REPORT), ("out/old.xml", REPORT)]);
+    with_junit(&project, "cp -p report out/new.xml").completes(REPORTED);
+    with_junit(&project, "true").is_cut_short(&[]);
+    with_junit(&project, "head -c 200 report > out/new.xml").is_cut_short(&[]);
+    with_junit(&project, "sed s/4/5/ report > out/new.xml").is_cut_short(REPORTED);
+}
+
+fn surefire_and_gradle_reports_need_no_setting() {
+    let source = "cart/src/test/java/shop/CartTest.java";
+    let project = Project::new(&[("report", REPORT), ("pom.xml", ""), (source, "")]);
+    for folder in ["cart/target/surefire-reports", "cart/build/test-results/test"] {
+        let run = project.run(&format!("mkdir -p {folder} && cp report {folder}/TEST-a.xml"));
+        let (path, message) = (["CartTest", "Empty", "total"], "NullPointerException: no \"cart\"");
+        run.completes(REPORTED).places("shop.CartTest$Empty.total()", source, &path, message);
+    }
+    assert_eq!(project.run("true").0.tests, None);
+}
+
+fn a_report_does_not_repeat_an_adapters_tests() {
+    let project = suite("    def test_a(self): pass").with_tool("py/bin/pytest");
+    with_junit(&project, "pytest --junitxml=out/a.xml").completes(&["Passed test_x.py::T::test_a"]);
+}
