@@ -1,1 +1,3 @@
 //! Carries out devgate's pipeline and keeps its journal.
+
+pub mod evidence;

@@ -117,10 +117,18 @@ impl Record {
         self.lines.iter().map(|line| line.state).collect()
     }
 
+    fn entry_for(&self, line: &TpLine) -> Option<&LineRecord> {
+        self.lines.iter().find(|entry| entry.id == line.id && entry.digest == line.digest())
+    }
+
+    /// Whether exactly this text was recorded.
+    pub fn has_text_of(&self, line: &TpLine) -> bool {
+        self.entry_for(line).is_some()
+    }
+
     /// The recorded claim, if it was made for exactly this text.
     pub fn claim_for(&self, line: &TpLine) -> Option<&Claim> {
-        let recorded = self.lines.iter().find(|recorded| recorded.id == line.id)?;
-        recorded.claim.as_ref().filter(|_| recorded.digest == line.digest())
+        self.entry_for(line)?.claim.as_ref()
     }
 
     fn entries(&self) -> String {

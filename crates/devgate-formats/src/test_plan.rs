@@ -210,6 +210,11 @@ pub fn checklist(plan: &[TpLine], is_verified: impl Fn(TpId) -> bool) -> String 
     crate::titled_lines(HEADING, lines).unwrap_or_default()
 }
 
+/// Stands in for the [`checklist`] in a body that has no room for it.
+pub fn counts_only(tally: &crate::ladder::Tally) -> String {
+    format!("{HEADING}\n{tally} (counts only: the TP lines exceed the PR body limit)")
+}
+
 /// Reads what [`checklist`] wrote. Ticks prove nothing and are dropped.
 pub fn parse_checklist(content: &str) -> Result<Vec<TpLine>, Fault> {
     let unticked = content.replace("- [x] TP-", "- [ ] TP-").replace("- [X] TP-", "- [ ] TP-");
