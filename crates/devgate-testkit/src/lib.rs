@@ -1,5 +1,7 @@
 //! Servers and installed programs for devgate's tests.
 
 pub mod agent;
+pub mod forge;
 pub mod model;
 pub mod tools;
+pub mod tracker;
