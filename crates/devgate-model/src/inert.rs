@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 /// A zero-width space: invisible to a reader, but it ends a mention, a reference or a marker.
 const BREAK: char = '\u{200b}';
@@ -120,12 +120,16 @@ fn longest_tick_run(text: &str) -> usize {
 /// copies into a commit message.
 fn defuse(text: &str) -> String {
     static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
-        let keyword = r"(?i-u:\b(clo|fi|resol|implemen|reope|comple)([a-z]{1,5}))";
+        let keyword = r"(?i-u:(?:clos|fix|resolv|implement|reopen|complet)(?:e?[sd]?|ing))";
         let reference = r"([:*_ \t\n]+(?:(?i-u:issues?) +)?(?:[!-~]*[#!][0-9]|https?://|[A-Z][A-Z0-9_]*-[0-9]))";
         Regex::new(&format!("{keyword}{reference}")).expect("a built-in pattern is valid")
     });
     let text = text.replace("<!--", &format!("<{BREAK}!--"));
-    CLOSING.replace_all(&text, format!("${{1}}{BREAK}${{2}}${{3}}")).into_owned()
+    CLOSING
+        .replace_all(&text, |found: &Captures| {
+            format!("{}{BREAK}{}", &found[0][..2], &found[0][2..])
+        })
+        .into_owned()
 }
 
 fn prose_line(line: &str, pipes: Pipes) -> String {

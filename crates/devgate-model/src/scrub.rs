@@ -256,10 +256,16 @@ fn assignments(text: &str, place: Place) -> impl Iterator<Item = Hit> {
         let is_plain_key = has(&["key"])
             && !has(&["api", "secret", "access", "private", "signing", "encryption", "master"]);
         let is_secret = match place {
-            Place::Private => looks_random(value) || is_mixed(value) && !value.starts_with('/'),
+            Place::Private => {
+                let is_phrase = value.len() >= 16 && !is_plain_key && !value.contains('.');
+                (is_mixed(value) || is_phrase)
+                    && (looks_random(value) || !value.starts_with(['/', '.', '~']))
+            }
             _ => looks_random(value) && !is_plain_key,
         };
-        (is_secret && !is_harmless && !is_placeholder(value)).then_some(hit)
+        let is_code =
+            ["::", "(", "<", "[", "{"].iter().any(|c| text[hit.range.end..].starts_with(c));
+        (is_secret && !is_harmless && !is_code && !is_placeholder(value)).then_some(hit)
     })
 }
 

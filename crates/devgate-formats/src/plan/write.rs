@@ -83,8 +83,7 @@ fn nested(text: &str) -> String {
         let bare = line.text.trim_start();
         match line.kind {
             Kind::Heading { level, title } if level < LABEL => out.extend(["#### ", title]),
-            Kind::Decoration if bare.starts_with("<!--") => out.extend(["\\", bare]),
-            Kind::Decoration if !bare.contains(char::is_alphanumeric) => {}
+            Kind::Decoration if bare.chars().all(|c| "=-*".contains(c)) => {}
             _ => out.push_str(line.text),
         }
         out.push('\n');
@@ -98,5 +97,9 @@ fn nested(text: &str) -> String {
     out.extend(
         fence.into_iter().flat_map(|(_, opener)| opener.chars().take_while(|c| "`~".contains(*c))),
     );
+    let followed = text + "more";
+    if markdown::lines(&followed, 0).last().is_some_and(|line| line.kind == Kind::Decoration) {
+        out.push_str("-->");
+    }
     out
 }

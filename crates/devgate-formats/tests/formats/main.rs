@@ -1,0 +1,5 @@
+mod cases;
+mod naming;
+mod plans;
+mod properties;
+mod records;

@@ -1,0 +1,2 @@
+mod inert;
+mod scrub;

@@ -1,0 +1,107 @@
+use devgate_model::scrub::{Scrubber, Secret, secret_values};
+
+/// Made at run time, so that no scanner takes this file for a leak.
+fn random(length: usize) -> String {
+    let alphabet: Vec<char> = ('a'..='z').chain('0'..='9').chain('A'..='Z').collect();
+    (1..=length).map(|n| alphabet[n * 23 % alphabet.len()]).collect()
+}
+
+fn found(path: &str, text: impl AsRef<[u8]>) -> Vec<Secret> {
+    Scrubber::default().find_new(path, None, text.as_ref())
+}
+
+#[test]
+fn credentials_are_found_and_masked() {
+    let secret = random(36);
+    for line in [
+        "# ghp_VALUE",
+        "glpat-VALUE",
+        "x(\"sk-ant-api03-VALUE\")",
+        "-----BEGIN RSA PRIVATE KEY-----\nVALUE\nVALUE\n-----END RSA PRIVATE KEY-----",
+        "postgres://app:VALUE@db.internal/shop",
+        "const API_KEY: &str = \"VALUE\";",
+        "\"clientSecret\": \"VALUE\"",
+        "Authorization: Bearer VALUE",
+    ] {
+        let text = format!("é\n{}\nend", line.replace("VALUE", &secret));
+        assert_eq!(
+            found("src/a.rs", &text).iter().map(|s| s.line).collect::<Vec<_>>(),
+            [2],
+            "{line}"
+        );
+        let clean = Scrubber::default().scrub(&text).to_string();
+        assert!(!clean.contains(&secret[..10]) && clean.ends_with("\nend"), "{clean}");
+    }
+}
+
+#[test]
+fn every_pattern_compiles() {
+    let needles =
+        include_str!("../../src/secret_patterns.txt").lines().filter_map(|l| l.split(" | ").nth(1));
+    assert_eq!(found("a", needles.collect::<Vec<_>>().join(" ")), []);
+}
+
+#[test]
+fn a_made_up_value_counts_in_an_env_file_but_not_in_its_sample() {
+    for text in [
+        "API_TOKEN=tok_live_1234567890abcdef",
+        "export DB_PASSWORD='hunter2hunter2'",
+        "API_TOKEN=made-up-token-value",
+    ] {
+        assert_eq!(
+            (found("web/.env", text).len(), found(".env.example", text).len()),
+            (1, 0),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn ordinary_text_raises_no_alarm() {
+    for line in [
+        "AKIAIOSFODNN7EXAMPLE",
+        "ghp_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx",
+        "token: ${{ secrets.GITHUB_TOKEN }}",
+        "postgres://postgres:postgres@localhost:5432/test",
+        "https://user:${PASSWORD}@example.com",
+        "let private_key = Ed25519PrivateKeyInfoV2::new();",
+        "cache_key = \"9f86d081884c7d659a2feaa0c55ad015\"",
+        "if pem.starts_with(\"-----BEGIN PRIVATE KEY-----\") {",
+        "password = \"correct-horse-battery\"",
+    ] {
+        assert_eq!(found("src/a.rs", line), [], "{line}");
+    }
+    assert_eq!(found("package-lock.json", format!("\"js-token\": \"{}\"", random(40))), []);
+    assert_eq!(
+        found(".env", "NODE_ENV=development\nAPI_KEY=your-key-here-12345\nAUTH=disabled"),
+        []
+    );
+}
+
+#[test]
+fn binary_and_utf16_files_are_searched() {
+    let text = format!("a\nghp_{}", random(36));
+    let wide: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for blob in
+        [[&[0xff, 0xfe], &wide[..]].concat(), wide, [b"\x89\0\xff", text.as_bytes()].concat()]
+    {
+        assert_eq!(found("a.bin", blob), [Secret { kind: "GitHub token".into(), line: 2 }]);
+    }
+}
+
+#[test]
+fn only_what_is_new_counts() {
+    let old = format!("ghp_{}\n", random(36));
+    let new = format!("{old}gho_{}\n", random(36));
+    assert_eq!(Scrubber::default().find_new("a", Some(old.as_bytes()), new.as_bytes()).len(), 1);
+    assert_eq!(Scrubber::default().scrub_added(&old, &new).as_str(), old + "(redacted)\n");
+}
+
+#[test]
+fn known_values_are_masked_but_plain_settings_are_not() {
+    let scrubber = Scrubber::new(secret_values(
+        b"URL=http://localhost:3000\nMODE=development\nJWT_SECRET=\"open sesame!\"",
+    ));
+    let clean = scrubber.scrub("development at http://localhost:3000, open sesame!");
+    assert_eq!(clean.as_str(), "development at http://localhost:3000, (redacted)");
+}
