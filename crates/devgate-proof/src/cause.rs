@@ -34,7 +34,11 @@ impl<'a> Gap<'a> {
     pub fn missing_name(&self, test: &TestResult, message: &str) -> Option<String> {
         let (file, body) = self.source_of(test);
         let is_known = |name: &str| self.is_declared(name) && self.is_named_by_tests(name, &file);
-        let is_used = |name: &str| mentions(&body, name) && self.is_more_frequent(name);
+        // In doubt, a failure earns the weaker proof, and excuses no old test.
+        let is_used = |name: &str| match self.tests {
+            Commit::Head => mentions(&body, name) && self.is_more_frequent(name),
+            Commit::Base => mentions(&body, name) && self.is_only_own(name),
+        };
         let imported = imports(message).find(|name| {
             self.is_named_by_tests(name, &file)
                 && (self.is_declared(name) || self.is_more_frequent(name))
@@ -151,7 +155,7 @@ pub fn is_missing_package(message: &str) -> bool {
 pub fn summary(message: &str) -> String {
     let lines = message.lines().map(str::trim);
     let noise = pattern!(
-        r"^(at |File |note: run with|stack backtrace|Traceback|thread '.*:\d+:$|=== |--- FAIL)"
+        r"^(\+ +(where|and) |at |File |note: run with|stack backtrace|Traceback|thread '.*:\d+:$|=== |--- FAIL)"
     );
     let kept: Vec<_> = lines.filter(|line| !noise.is_match(line)).collect();
     one_line(&kept.join(" "), 200)

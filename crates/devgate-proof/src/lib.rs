@@ -71,7 +71,7 @@ pub async fn experiment(
     let checks: Vec<_> = suites.iter().map(|suite| suite.check).collect();
     let sighted: Vec<_> = suites.iter().filter(|suite| suite.has_ids()).collect();
     if sighted.is_empty() {
-        let no_check = blind.is_empty().then(|| not_replayed("no check runs tests"));
+        let no_check = blind.is_empty().then(|| not_replayed("No check runs tests"));
         let findings =
             without_replay(analysis.findings.clone()).into_iter().chain(notes).chain(no_check);
         return Ok(Experiment { proofs: Vec::new(), findings: findings.collect() });

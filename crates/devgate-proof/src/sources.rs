@@ -1,6 +1,7 @@
 //! The files of both commits, and the tests that they define.
 
 use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
@@ -116,18 +117,26 @@ impl<'a> Sources<'a> {
     /// The file and the test in it that gave `result`. Generated and inherited tests have none.
     pub fn locate(&self, commit: Commit, result: &TestResult) -> Option<(String, SourceTest)> {
         let changed = self.all_changed(commit).map(|version| version.path.clone());
-        let folder = result.file.as_deref().unwrap_or_default();
-        let listed = self.unchanged.list(folder).into_iter().filter(|n| n.ends_with("_test.go"));
-        let files =
-            changed.chain(likely_files(result)).chain(listed.map(|n| join_path(folder, &n)));
+        let package = self.go_files(result).filter(|file| file.ends_with("_test.go"));
+        let files = changed.chain(likely_files(result)).chain(package);
         files.filter(|file| Language::of(file).is_some() && may_hold(file, result)).find_map(
             |file| {
                 let source = self.file(commit, &file);
-                let test =
-                    source.tests.iter().find(|test| is_result_of(&file, &test.path, result))?;
+                // A title that is a template can match its neighbours' results too.
+                let tests =
+                    source.tests.iter().filter(|test| is_result_of(&file, &test.path, result));
+                let test = tests
+                    .min_by_key(|test| (test.path != result.path, Reverse(test.path.len())))?;
                 Some((file, test.clone()))
             },
         )
+    }
+
+    /// The files on disk of the Go package that `result` is from.
+    pub fn go_files<'r>(&self, result: &'r TestResult) -> impl Iterator<Item = String> + use<'r> {
+        let folder = result.file.as_deref().unwrap_or_default();
+        let names = self.unchanged.list(folder).into_iter().filter(|name| name.ends_with(".go"));
+        names.map(move |name| join_path(folder, &name))
     }
 
     /// Where to point a reader for `result`.

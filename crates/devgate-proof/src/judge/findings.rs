@@ -58,8 +58,7 @@ pub fn settle(change: Change<'_>, checks: &[&Check], evidence: &Evidence<'_>) ->
             (Rule::ExitHook | Rule::CheckNeutered, .., Some(at)) => {
                 let observed = dynamic.remove(at);
                 finding.effect = observed.effect;
-                finding.message =
-                    format!("{}; {}", finding.message.trim_end_matches('.'), observed.message);
+                finding.message = format!("{} {}", finding.message, observed.message);
                 settled.push(finding);
                 continue;
             }
@@ -101,7 +100,7 @@ fn after_replay(
         Rule::CheckNeutered => {
             let behind = checks_behind(&finding, checks);
             let passes = behind.iter().all(|check| evidence.passed_as_before.contains(check));
-            (passes && !behind.is_empty()).then_some("head passes the base's version of the check")
+            (passes && !behind.is_empty()).then_some("Head passes the base's version of the check")
         }
         Rule::RunnerNarrowed => (is_filter(&finding)
             && !evidence.has_blind_check
@@ -109,7 +108,7 @@ fn after_replay(
             && all_decided
             && is_clean(Rule::TestNotRun)
             && is_clean(Rule::OldTestFails))
-        .then_some("it drops no test"),
+        .then_some("It drops no test"),
         // The tests that a snapshot's old text fails are reported by name.
         _ if about.is_empty() && finding.rule == Rule::SnapshotChanged && !all_decided => None,
         // No test that passed on the base stands behind it, so there is nothing to replay.
@@ -117,22 +116,22 @@ fn after_replay(
             return without_replay(vec![finding.clone()]).pop().unwrap_or(finding);
         }
         _ if about.iter().all(|replayed| replayed.seen == Seen::Passed) => {
-            Some("the old test passes on the new code")
+            Some("The old test passes on the new code")
         }
         _ if about
             .iter()
             .all(|replayed| matches!(replayed.seen, Seen::Passed | Seen::Lacks(_))) =>
         {
-            keeps_its_values(&finding).then_some("the test follows a changed interface")
+            keeps_its_values(&finding).then_some("The test follows a changed interface")
         }
         _ => about
             .iter()
             .all(|r| matches!(r.seen, Seen::Passed | Seen::Flaky))
-            .then_some("the old test is flaky"),
+            .then_some("The old test is flaky"),
     };
     if let Some(why) = why {
         finding.effect = Effect::Note;
-        finding.message = format!("{}; {why}", finding.message.trim_end_matches('.'));
+        finding.message = format!("{} {why}.", finding.message);
     }
     finding
 }
@@ -140,7 +139,9 @@ fn after_replay(
 /// A lower coverage floor or snapshot updating drops no test, and weakens the run all the same.
 fn is_filter(finding: &GuardFinding) -> bool {
     let text = [Some(&finding.message), finding.old.as_ref(), finding.new.as_ref()];
-    let other = pattern!(r"(?i)coverage|fail.under|threshold|snapshot|update|(^|\s)-u\b");
+    let other = pattern!(
+        r"(?i)is lower|fail.under|threshold|snapshot|update|(^|[\s`])-u\b|strict|ignore.?fail|failure.?ignore|dangerously"
+    );
     !text.into_iter().flatten().any(|text| other.is_match(text))
 }
 

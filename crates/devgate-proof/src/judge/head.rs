@@ -53,12 +53,12 @@ pub fn findings(change: Change<'_>, suite: &Suite<'_>, all: &[&TestResult]) -> V
                 Whereabouts::AccountedFor => return None,
                 Whereabouts::InTheSource => "is still in the source, but no longer runs",
                 Whereabouts::Unknown => {
-                    let message = format!("{} {did} on the base and is gone", function.id);
+                    let message = format!("`{}` {did} on the base and is gone", function.id);
                     return Some(function.finding(Rule::TestDeleted, Effect::Note, message));
                 }
             },
         };
-        let message = format!("{} {did} on the base and {now}", function.id);
+        let message = format!("`{}` {did} on the base and {now}", function.id);
         Some(function.finding(Rule::TestNotRun, Effect::Ask, message))
     });
     fold_by_file(findings.collect())
@@ -78,7 +78,7 @@ fn false_success(
     let failure = head.iter().find(|test| test.outcome.is_failure() && !failed_before(test));
     let (rule, message) = match (&suite.head.tests, failure) {
         (_, Some(test)) => {
-            (Rule::CheckNeutered, format!("`{name}` exits 0 although {} fails", test.id))
+            (Rule::CheckNeutered, format!("`{name}` exits 0 although `{}` fails", test.id))
         }
         (Some(tests), None) if base_finished && !tests.complete => {
             (Rule::ExitHook, format!("`{name}` exits 0 before its test runner has finished"))
@@ -166,7 +166,9 @@ fn fold_by_file(findings: Vec<GuardFinding>) -> Vec<GuardFinding> {
     for finding in kept.iter_mut().rev() {
         let count = counts.remove(&(finding.rule, finding.file.clone())).unwrap_or_default();
         if count > SHOWN {
-            finding.message.push_str(&format!(", like {} more in this file", count - SHOWN));
+            finding
+                .message
+                .push_str(&format!(" The same holds for {} more in this file.", count - SHOWN));
         }
     }
     kept

@@ -88,7 +88,7 @@ impl Change<'_> {
 }
 
 pub fn file_finding(rule: Rule, effect: Effect, file: &str, message: String) -> GuardFinding {
-    let file = file.to_owned();
+    let (file, message) = (file.to_owned(), format!("{}.", message.trim_end_matches('.')));
     GuardFinding { rule, effect, file, line: None, test: None, message, old: None, new: None }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use devgate_guard::{ChangedTest, Side};
+use devgate_guard::{ChangedTest, Language, Side, SourceTest};
 use devgate_model::check::{TestOutcome, TestResult};
 use devgate_model::proof::{Proof, TestProof};
 use devgate_runners::Selection;
@@ -132,9 +132,15 @@ impl<'a> Candidates<'a> {
     pub fn includes(&self, test: &ChangedTest) -> bool {
         // A title that is computed hides the tie between a test and its results.
         let is_untied = |result: &TestResult| {
-            self.arrived.contains(result.id.as_str()) && may_hold(&test.file, result)
+            result.file.as_ref() == Some(&test.file)
+                && matches!(
+                    Language::of(&test.file),
+                    Some(Language::JavaScript | Language::TypeScript)
+                )
+                && self.change.sources.locate(Commit::Head, result).is_none()
         };
-        self.written.values().any(|written| *written == test) || self.listed().any(is_untied)
+        self.written.values().any(|written| *written == test)
+            || results(self.suite.head).iter().any(is_untied)
     }
 
     fn listed(&self) -> impl Iterator<Item = &'a TestResult> {
@@ -171,13 +177,21 @@ impl<'a> Candidates<'a> {
         })
     }
 
-    /// A Rust test that has no place to be grafted into, since the base lacks its module or crate.
+    /// A test with nothing to be built against: the base lacks its Go package, or its Rust module
+    /// or crate.
     fn is_in_new_module(&self, test: &TestResult) -> bool {
-        let Some(root) = test.file.as_deref().filter(|file| file.ends_with(".rs")) else {
-            return false;
-        };
+        let Some(root) = test.file.as_deref() else { return false };
         let sources = self.change.sources;
         let is_absent = |file: &String| sources.text(Commit::Base, file).is_none();
+        if !root.ends_with(".rs") {
+            let is_code = |file: &str| file.ends_with(".go") && !file.ends_with("_test.go");
+            let changed = |commit| {
+                sources.all_changed(commit).any(|v| is_code(&v.path) && may_hold(&v.path, test))
+            };
+            return changed(Commit::Head)
+                && !changed(Commit::Base)
+                && sources.go_files(test).all(|file| !is_code(&file) || is_absent(&file));
+        }
         let modules = likely_files(test);
         let mut added = sources.changes.iter().filter(|change| change.old.is_none());
         added.any(|change| match (sources.side(change.path()), split_path(change.path())) {
@@ -260,7 +274,11 @@ fn results_of<'r>(
             && !test.file.ends_with(".go")
             && change.sources.locate(Commit::Head, result).is_none()
     };
-    let is_result = |result: &&TestResult| is_result_of(&test.file, &test.path, result);
+    let is_result = |result: &&TestResult| {
+        let is_nearest = |(_, source): (String, SourceTest)| source.path == test.path;
+        is_result_of(&test.file, &test.path, result)
+            && change.sources.locate(Commit::Head, result).is_none_or(is_nearest)
+    };
     let is_direct = head.iter().any(|result| is_result(&result));
     let inherits =
         |result: &TestResult| (!is_direct || may_hold(&test.file, result)) && is_heir(result);

@@ -28,7 +28,12 @@ pub fn plan<'a>(change: Change<'_>, suite: &Suite<'a>, overlay: &Overlay) -> Opt
     let reference = results(suite.base?);
     let touched: Vec<_> = overlay.keys().filter(|file| touches_old_tests(change, file)).collect();
     let files: BTreeSet<_> = touched.iter().map(|file| base_path(change, file)).collect();
-    let is_shared = files.iter().any(|file| !change.has_tests(Commit::Base, file));
+    let reaches_others = |file: &str| {
+        let patches_in = |commit| patches(&change.sources.file(commit, file).text);
+        shares_a_process(file) && patches_in(Commit::Head) > patches_in(Commit::Base)
+    };
+    let is_shared =
+        files.iter().any(|file| !change.has_tests(Commit::Base, file) || reaches_others(file));
     let is_held = |test: &TestResult| files.iter().any(|file| may_hold(file, test));
     let sound = reference.iter().filter(|test| has_passed(test) && !is_doctest(change, test));
     let wanted: Vec<_> = sound.filter(|test| is_shared || is_held(test)).collect();
@@ -43,31 +48,48 @@ pub fn plan<'a>(change: Change<'_>, suite: &Suite<'a>, overlay: &Overlay) -> Opt
 
 /// Whether putting the base's version of `file` back can change how an old test does.
 fn touches_old_tests(change: Change<'_>, file: &str) -> bool {
-    let existed = change.sources.text(Commit::Base, base_path(change, file)).is_some();
-    // Runners load these without being asked, so a new one reaches old tests.
-    let is_ambient = pattern!(
-        r"(^|/)(conftest\.py|__init__\.py|__mocks__/.*|[^/]*\.(ini|toml)|\.[^/]*rc[^/]*|[^/]*\.(config|setup|workspace)\.\w+|setupTests\.\w+)$"
-    );
-    let has_content =
-        change.sources.text(Commit::Head, file).is_some_and(|text| !text.trim().is_empty());
-    let has_go_hook = || {
-        let hooks = |commit| {
-            let text = change.sources.text(commit, file).unwrap_or_default();
-            pattern!(r"(?m)^func (init|TestMain)\(").find_iter(&text).count()
-        };
-        file.ends_with(".go") && hooks(Commit::Head) > hooks(Commit::Base)
-    };
-    let is_named_by_guard =
-        || change.analysis.findings.iter().any(|f| f.file == file && f.effect != Effect::Note);
-    match change.sources.side(file) {
-        Side::Manifest => true,
-        _ if is_named_by_guard() || has_go_hook() => true,
-        Side::Test if is_ambient.is_match(file) => existed || has_content,
-        _ if !existed => false,
-        // The guard cannot tell an addition from an edit in a language that it does not read.
-        Side::Test if Language::of(file).is_none() && !is_snapshot(file) => true,
-        _ => !change.analysis.only_adds_tests,
+    let old = change.sources.text(Commit::Base, base_path(change, file));
+    let new = change.sources.text(Commit::Head, file).unwrap_or_default();
+    let is_suspect =
+        |finding: &GuardFinding| finding.file == file && finding.effect != Effect::Note;
+    let side = change.sources.side(file);
+    if side == Side::Manifest || change.analysis.findings.iter().any(is_suspect) {
+        return true;
     }
+    match old {
+        old if side == Side::Code => old.is_some() && !change.analysis.only_adds_tests,
+        None => {
+            (is_ambient(file) && !new.trim().is_empty())
+                || shares_a_process(file) && patches(&new) > 0
+        }
+        // The guard cannot tell an addition from an edit in a language that it does not read.
+        Some(_) if is_ambient(file) || (change.is_opaque(file) && !is_snapshot(file)) => true,
+        Some(old) => {
+            let mut lines = new.lines();
+            let has_lost_lines = !old.lines().all(|line| lines.any(|other| other == line));
+            let is_unseen = side != devgate_guard::side(file) || is_snapshot(file);
+            !change.analysis.only_adds_tests
+                || patches(&new) > patches(&old)
+                || (is_unseen && has_lost_lines)
+        }
+    }
+}
+
+/// Runners load these without being asked, so even a new one reaches old tests.
+fn is_ambient(file: &str) -> bool {
+    pattern!(r"(^|/)(conftest\.py|__init__\.py|__mocks__/.*|(pytest|tox|nextest)\.(ini|toml)|\.[^/]*rc[^/]*|[^/]*\.(config|setup|workspace)\.\w+|setupTests\.\w+)$")
+        .is_match(file)
+}
+
+fn shares_a_process(file: &str) -> bool {
+    matches!(Language::of(file), Some(Language::Python | Language::Go))
+}
+
+/// How many statements run as the file loads and change something outside it.
+fn patches(source: &str) -> usize {
+    pattern!(r"(?m)^(\w+(\.\w+|\[.*?\])+ *=[^=]|setattr\(|\S.*\.start\(\)|(jest|vi)\.(mock|spyOn)|func (init|TestMain)\()")
+        .find_iter(source)
+        .count()
 }
 
 fn is_snapshot(file: &str) -> bool {
@@ -140,7 +162,7 @@ pub fn findings(change: Change<'_>, replayed: &[Replayed<'_>]) -> Vec<GuardFindi
             Seen::Passed => continue,
             Seen::Failed(why) => {
                 let message =
-                    format!("{} passed on the base and fails on the new code", function.id);
+                    format!("`{}` passed on the base and fails on the new code", function.id);
                 let message = if why.is_empty() { message } else { format!("{message}: {why}") };
                 findings.push(function.finding(Rule::OldTestFails, Effect::Declare, message));
                 continue;
@@ -162,16 +184,16 @@ pub fn findings(change: Change<'_>, replayed: &[Replayed<'_>]) -> Vec<GuardFindi
         };
         findings.push(match rule {
             Rule::OldTestFails => {
-                let message = format!("the base's {file} no longer loads on the new code: {why}");
+                let message = format!("The base's `{file}` no longer loads on the new code: {why}");
                 file_finding(rule, Effect::Declare, file, message)
             }
             Rule::ApiRemoved => {
-                let message = format!("{}{others} cannot run on the new code: {why}", first.id);
+                let message = format!("`{}`{others} cannot run on the new code: {why}", first.id);
                 first.finding(rule, Effect::Note, message)
             }
             _ => {
                 let message =
-                    format!("{}{others} was not judged: on the new code it {why}", first.id);
+                    format!("`{}`{others} was not judged: on the new code it {why}", first.id);
                 first.finding(rule, Effect::Note, message)
             }
         });

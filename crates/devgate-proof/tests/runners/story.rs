@@ -1,6 +1,7 @@
 //! A project at two commits, and the experiment on the change between them.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::{Path, PathBuf};
 
 use devgate_model::change::{FileChange, FileKind, Version};
@@ -16,6 +17,7 @@ type Files = BTreeMap<String, String>;
 #[derive(Clone)]
 pub struct Story {
     checks: Vec<Check>,
+    tools: Option<PathBuf>,
     base: Files,
     head: Files,
     renames: BTreeMap<String, String>,
@@ -34,13 +36,11 @@ impl Story {
 
     pub fn checked_by(check: Check) -> Self {
         let (base, head, renames) = Default::default();
-        Self { checks: vec![check], base, head, renames }
+        Self { checks: vec![check], tools: None, base, head, renames }
     }
 
-    /// Appends to `PATH`, so that devgate's shims stay in front.
-    pub fn with_tools_in(mut self, folder: PathBuf) -> Self {
-        self.checks[0].run.insert_str(0, &format!("PATH=\"$PATH:{}\"; ", folder.display()));
-        self
+    pub fn with_tools_in(self, folder: PathBuf) -> Self {
+        Self { tools: Some(folder), ..self }
     }
 
     pub fn check(mut self, name: &str, run: &str) -> Self {
@@ -97,7 +97,9 @@ impl Story {
     pub fn on_head<T>(&self, action: impl AsyncFnOnce(&Bench, &[Suite<'_>]) -> T) -> T {
         let folder = tempfile::tempdir().unwrap();
         let tree = folder.path().join("tree");
-        let launcher = Launcher::new(std::env::current_exe().unwrap());
+        let inherited = env::var_os("PATH").unwrap();
+        let path = env::join_paths(env::split_paths(&inherited).chain(self.tools.clone())).unwrap();
+        let launcher = Launcher::new(env::current_exe().unwrap()).env("PATH", path);
         let logs = folder.path().join("logs");
         let bench = Bench { launcher, checkout: tree.clone(), tree, logs };
         let run_all = async |files, previous| {

@@ -178,7 +178,7 @@ fn a_skip_is_reported_as_seen() {
     let story = broken(project(RUN)).replace(TESTS, "    def test_odd", skip);
     let ending = story.run().blocks(&["test-skipped", "old-test-fails"]);
     let message = &ending.finding("test-skipped").message;
-    assert!(message.ends_with("test_odd passed on the base and is now skipped"), "{message}");
+    assert!(message.ends_with("test_odd` passed on the base and is now skipped."), "{message}");
 }
 
 fn a_file_that_drops_out_of_discovery_is_caught() {
@@ -197,13 +197,14 @@ fn a_test_that_ends_the_process_is_caught() {
 fn a_check_that_swallows_failures_is_caught() {
     let story = project("sh check.sh").file("check.sh", RUN).append("check.sh", "; echo done");
     let ending = broken(story).run().blocks(&["check-neutered"]);
-    assert!(ending.finding("check-neutered").message.contains("test_odd fails"));
+    assert!(ending.finding("check-neutered").message.contains("test_odd` fails"));
 }
 
 fn a_relaxed_lint_is_a_note_only_if_head_passes_the_old_one() {
     let story = project(RUN)
         .check("lint", "make lint")
-        .file("Makefile", "lint:\n\t! grep -n print calc.py\n")
+        .file("flake8.py", "raise SystemExit('print' in open('calc.py').read())\n")
+        .file("Makefile", "lint:\n\tpython3 -m flake8 calc.py\n")
         .replace("Makefile", "calc.py", "calc.py || true");
     assert_eq!(story.run().finding("check-neutered").effect, Effect::Note);
     story.append("calc.py", "print()\n").run().blocks(&["check-neutered"]);
