@@ -81,7 +81,7 @@ pub(crate) fn join_paths(paths: &[PathBuf]) -> OsString {
 
 /// The folder that a Python project's own modules are imported from.
 fn source_root(project: &Folder) -> Option<PathBuf> {
-    if !project.has_any(&["pyproject.toml", "setup.py", "setup.cfg"]) {
+    if !project.is_python_package() {
         return None;
     }
     let has_src_layout = project.has("src") && !project.has("src/__init__.py");

@@ -25,6 +25,11 @@ function selectedFiles() {
   return (request.files ?? []).map((file) => path.join(request.tree, file));
 }
 
+/** With nothing of the selection to run, the rest of the command must still go on. */
+function allowEmpty() {
+  return request.files && !hasFlag("--passWithNoTests") ? ["--passWithNoTests"] : [];
+}
+
 function nameFilter() {
   const { tests } = request;
   if (!tests?.length || tests.length > MOST_NAMES || hasFlag("-t", "--testNamePattern")) return [];
@@ -46,6 +51,7 @@ function adaptJest() {
     0,
     ...selectedFiles().map(escapeRegExp),
     ...nameFilter(),
+    ...allowEmpty(),
     ...(hasFlag("--json") ? [] : ["--json"]),
     ...(theirs ? [] : [`--outputFile=${OUR_REPORT}`]),
     ...(hasFlag("--bail", "-b") ? [] : ["--bail=0"]),
@@ -71,6 +77,7 @@ function adaptVitest() {
     0,
     ...(command === "related" ? [] : selectedFiles()),
     ...nameFilter(),
+    ...allowEmpty(),
     ...(hasFlag("--reporter") ? [] : ["--reporter=default"]),
     ...(bails ? [] : ["--bail=0"]),
     "--reporter=json",

@@ -21,7 +21,8 @@ function adapt(script) {
   const start = (mocha) => {
     switchOff();
     mocha.files = mocha.files.filter(isSelected);
-    return (records ??= new Records());
+    records = records ?? new Records();
+    return records;
   };
 
   /** @param {unknown[]} args */

@@ -5,12 +5,15 @@ const fs = require("fs");
 const path = require("path");
 
 const REPORTER = path.join(__dirname, "reporter.cjs");
+const IMPORT = /\b(import|const|let|var)\b[^;"']{0,500}["']node:test["']/g;
 
 /** @param {string} script */
 function importsRunner(script) {
   try {
-    const isOwn = script !== "" && !script.includes("/node_modules/");
-    return isOwn && /(from|require\()\s*["']node:test["']/.test(fs.readFileSync(script, "utf8"));
+    if (script.includes("/node_modules/")) return false;
+    const imports = fs.readFileSync(script, "utf8").match(IMPORT) ?? [];
+    // A script that calls `run` reports in its own way.
+    return imports.length > 0 && !imports.some((statement) => /\brun\b/.test(statement));
   } catch {
     return false;
   }

@@ -57,6 +57,11 @@ class Narrower:
         # By now xdist has started its workers.
         self.hidden = records.switch_off()
 
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        # With nothing of the selection to run, the rest of the command must still go on.
+        if self.selection.narrows and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            session.exitstatus = 0
+
     def pytest_unconfigure(self) -> None:
         os.environ.update(self.hidden)
 

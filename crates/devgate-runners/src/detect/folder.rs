@@ -26,6 +26,12 @@ impl Folder {
         Self { path: self.path.join(name), dir }
     }
 
+    /// The folders around it, up to the repository root.
+    pub fn above(&self) -> impl Iterator<Item = Self> {
+        let pairs = self.path.ancestors().zip(Path::new(&self.dir).ancestors()).skip(1);
+        pairs.map(|(path, dir)| Self { path: path.into(), dir: dir.to_string_lossy().into() })
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.path.join(name).exists()
     }
@@ -71,6 +77,10 @@ impl Folder {
             .collect();
         names.sort();
         names
+    }
+
+    pub fn is_python_package(&self) -> bool {
+        self.has_any(&["pyproject.toml", "setup.py", "setup.cfg"])
     }
 
     /// Its Python virtual environment.

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Folder, Installed, Kind, Part, Plan, only_checks};
 
+pub const TOOLCHAIN: &str = "make";
+
 const TARGETS: &[(Kind, &[&str])] = &[
     (Kind::Build, &["build", "all"]),
     (Kind::Typecheck, &["typecheck"]),
@@ -38,7 +40,7 @@ pub fn apply(root: &Folder, parts: &mut Vec<Part>, installed: Installed) {
                 Some((*kind, format!("make {target}")))
             });
             let plan = Plan { checks: checks.collect(), ..Plan::default() };
-            parts.insert(0, Part { toolchain: "make", dir: String::new(), plan });
+            parts.insert(0, Part { toolchain: TOOLCHAIN, dir: String::new(), plan });
         }
         _ => {}
     }

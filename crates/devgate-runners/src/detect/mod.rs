@@ -5,6 +5,9 @@ mod folder;
 mod make;
 mod node;
 mod python;
+mod python_tests;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -82,7 +85,13 @@ pub fn detect(root: &Path) -> Detected {
 fn detect_with(root: &Path, installed: Installed) -> Detected {
     let mut parts = find_parts(root, installed);
     make::apply(&Folder::new(root, ""), &mut parts, installed);
-    parts.retain(|part| !part.plan.checks.is_empty() || part.plan.covers_below);
+    // A project with no check still needs its setup if make or the user's own checks may use it.
+    let has_checks = |part: &Part| !part.plan.checks.is_empty();
+    let is_served = parts.iter().any(|part| has_checks(part) && part.toolchain != make::TOOLCHAIN);
+    parts.retain(|part| {
+        has_checks(part) || part.plan.covers_below || (part.dir.is_empty() && !is_served)
+    });
+    let is_alone = parts.iter().filter(|part| has_checks(part)).count() == 1;
 
     let setups = parts.iter().filter_map(|part| {
         let setup = part.plan.setup.as_ref()?;
@@ -96,7 +105,7 @@ fn detect_with(root: &Path, installed: Installed) -> Detected {
         for part in &parts {
             let Some(run) = part.plan.checks.get(&kind) else { continue };
             let is_free = |name: &String| checks.iter().all(|check| check.name != *name);
-            let name = names(kind, part, parts.len()).find(is_free).unwrap_or_default();
+            let name = names(kind, part, is_alone).find(is_free).unwrap_or_default();
             let dir = (!part.dir.is_empty()).then(|| part.dir.clone());
             checks.push(Check { dir, ..Check::new(name, run) });
         }
@@ -105,12 +114,12 @@ fn detect_with(root: &Path, installed: Installed) -> Detected {
 }
 
 /// The names that a check may take, best first.
-fn names(kind: Kind, part: &Part, parts: usize) -> impl Iterator<Item = String> {
+fn names(kind: Kind, part: &Part, is_alone: bool) -> impl Iterator<Item = String> {
     // `lint-test-utils` would count as a test check.
     let words = part.dir.split(|c: char| !c.is_alphanumeric());
     let words = words.filter(|word| !matches!(*word, "" | "test" | "tests"));
     let whole = [kind.name()].into_iter().chain(words).collect::<Vec<_>>().join("-");
-    let plain = (parts == 1).then(|| kind.name().to_owned());
+    let plain = is_alone.then(|| kind.name().to_owned());
     let by_toolchain = format!("{whole}-{}", part.toolchain);
     let numbered = (2..).map({
         let name = by_toolchain.clone();
@@ -136,7 +145,9 @@ fn find_parts(root: &Path, installed: Installed) -> Vec<Part> {
             }
         }
         if depth < 2 {
-            let is_product = |name: &String| !ASIDE.split(' ').any(|aside| aside == name);
+            let is_product = |name: &String| {
+                !name.starts_with('_') && !ASIDE.split(' ').any(|aside| aside == name)
+            };
             let below = level.iter().flat_map(|folder| {
                 let names = folder.subfolders().into_iter().filter(is_product);
                 names.map(|name| folder.child(&name))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Folder, Installed, Kind, Plan, only_checks};
+use super::{Folder, Installed, Kind, MOST_FOLDERS, Plan, only_checks};
 
 /// The scripts that can be each check, best first.
 const SCRIPTS: &[(Kind, &[&str])] = &[
@@ -16,12 +16,13 @@ const SCRIPTS: &[(Kind, &[&str])] = &[
             "type-check",
             "check-types",
             "check:types",
+            "check:type",
             "types:check",
             "test:types",
             "tsc",
         ],
     ),
-    (Kind::Lint, &["lint:check", "lint:ci", "lint"]),
+    (Kind::Lint, &["lint:check", "lint:ci", "check:lint", "lint"]),
     (Kind::Test, &["test", "test:unit", "test:run", "test:ci", "unit"]),
 ];
 /// Programs that a script can name only if a package of that name is declared.
@@ -57,14 +58,21 @@ pub fn plan(folder: &Folder, installed: Installed) -> Option<Plan> {
     }
     let package = Package::read(folder, installed);
     let is_workspace = folder.has("pnpm-workspace.yaml") || !package.json["workspaces"].is_null();
+    let member_folders = if is_workspace { member_folders(folder) } else { Vec::new() };
+    let members: Vec<_> = member_folders.iter().map(|it| Package::read(it, &|_| true)).collect();
     let mut plan = Plan { covers_below: is_workspace, ..Plan::default() };
     for (kind, names) in SCRIPTS {
-        let script = names.iter().find(|name| package.is_usable(name));
+        if *kind == Kind::Build && tracks_its_build(folder) {
+            continue;
+        }
+        let script = names.iter().find(|name| {
+            package.is_usable(name) && !package.hands_on_more_than_checks(name, &members)
+        });
         let command = script.map(|name| package.run(name)).or_else(|| match kind {
             Kind::Test => package.bare_test_runner(),
             _ => None,
         });
-        let in_members = || is_workspace.then(|| package.run_in_members(names))?;
+        let in_members = || package.run_in_members(names, &members);
         plan.checks.extend(command.or_else(in_members).map(|command| (*kind, command)));
     }
     let has_dependencies = ["dependencies", "devDependencies"]
@@ -72,6 +80,23 @@ pub fn plan(folder: &Folder, installed: Installed) -> Option<Plan> {
         .any(|key| package.json[key].as_object().is_some_and(|list| !list.is_empty()));
     plan.setup = (has_dependencies || is_workspace).then(|| package.install());
     Some(plan)
+}
+
+/// The packages one or two folders down.
+fn member_folders(workspace: &Folder) -> Vec<Folder> {
+    let tops = workspace.subfolders().into_iter().filter(|name| name != "node_modules");
+    let folders = tops.map(|name| workspace.child(&name)).flat_map(|top| {
+        let below: Vec<_> = top.subfolders().iter().map(|name| top.child(name)).collect();
+        below.into_iter().chain([top])
+    });
+    folders.take(MOST_FOLDERS).filter(|folder| folder.has("package.json")).collect()
+}
+
+/// Building would then rewrite tracked files.
+fn tracks_its_build(folder: &Folder) -> bool {
+    let ignored = folder.text(".gitignore")
+        + &folder.above().map(|it| it.text(".gitignore")).collect::<String>();
+    folder.has("dist") && !ignored.contains("dist")
 }
 
 impl<'a> Package<'a> {
@@ -165,6 +190,15 @@ impl<'a> Package<'a> {
         lists.into_iter().flatten().flat_map(|list| list.keys()).any(|name| name.contains(package))
     }
 
+    /// Whether the script runs its namesakes in members, and one of those does more than check.
+    fn hands_on_more_than_checks(&self, name: &str, members: &[Package]) -> bool {
+        let text = self.expand(name, &mut BTreeSet::new());
+        let signs =
+            ["--filter", "--recursive", " -r ", "workspace", " -w", "turbo", "lerna", "nx "];
+        signs.iter().any(|sign| text.contains(sign))
+            && members.iter().any(|member| !only_checks(&member.expand(name, &mut BTreeSet::new())))
+    }
+
     /// For a project whose test script is missing or watches.
     fn bare_test_runner(&self) -> Option<String> {
         let runners = [("vitest", "vitest run"), ("jest", "jest"), ("mocha", "mocha")];
@@ -178,16 +212,7 @@ impl<'a> Package<'a> {
     }
 
     /// Runs the first of `names` that some member has, and that is safe in all that have it.
-    fn run_in_members(&self, names: &[&str]) -> Option<String> {
-        let tops = self.folder.subfolders().into_iter().filter(|name| name != "node_modules");
-        let folders = tops.map(|name| self.folder.child(&name)).flat_map(|top| {
-            let below: Vec<_> = top.subfolders().iter().map(|name| top.child(name)).collect();
-            below.into_iter().chain([top])
-        });
-        let folders: Vec<_> =
-            folders.take(super::MOST_FOLDERS).filter(|f| f.has("package.json")).collect();
-        let members: Vec<_> =
-            folders.iter().map(|folder| Package::read(folder, &|_| true)).collect();
+    fn run_in_members(&self, names: &[&str], members: &[Package]) -> Option<String> {
         let name = names.iter().find(|name| {
             let mut having =
                 members.iter().filter(|member| member.json["scripts"][name].is_string()).peekable();

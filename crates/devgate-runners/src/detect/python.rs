@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::python_tests::Tests;
 use super::{Folder, Installed, Kind, Plan, quote};
 
 /// The extras and dependency groups that hold what checks need.
@@ -21,7 +22,6 @@ const REQUIREMENTS: &[&str] = &[
     "requirements/tests.txt",
     "tests/requirements.txt",
 ];
-const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"];
 
 /// How the project's tools get there.
 #[derive(Default)]
@@ -40,7 +40,7 @@ struct Project<'a> {
 }
 
 pub fn plan(folder: &Folder, installed: Installed) -> Option<Plan> {
-    let has_manifest = folder.has_any(MANIFESTS);
+    let has_manifest = folder.is_python_package() || folder.has("requirements.txt");
     if !has_manifest && !folder.dir.is_empty() {
         return None;
     }
@@ -58,8 +58,11 @@ pub fn plan(folder: &Folder, installed: Installed) -> Option<Plan> {
     if wants_pytest || ((tests.is_some() || is_django) && tools.installs("pytest")) {
         // Installed on its own, pytest may be no module of `python3`.
         let as_module = tools.setup.is_some() || project.venv_has("pytest") || !installed("pytest");
-        let pytest =
-            if as_module { "python3 -m pytest" } else { "PYTHONPATH=\"$PYTHONPATH:.\" pytest" };
+        let pytest = match (as_module, folder.is_python_package()) {
+            (true, _) => "python3 -m pytest",
+            (false, true) => "pytest",
+            (false, false) => "PYTHONPATH=. pytest",
+        };
         plan.checks.insert(Kind::Test, format!("{prefix}{pytest}"));
     } else if is_django {
         plan.checks.insert(Kind::Test, format!("{prefix}python3 manage.py test"));
@@ -174,16 +177,27 @@ impl Project<'_> {
         requirements.extend(self.group_requirements());
         let mut tools = Tools { requirements, ..Tools::default() };
         let poetry = &self.pyproject["tool"]["poetry"];
-        if self.folder.has("uv.lock") && (self.installed)("uv") {
+        let is_uv_workspace = |folder: &Folder| {
+            folder.has("uv.lock")
+                && folder.toml("pyproject.toml")["tool"]["uv"]["workspace"].is_object()
+        };
+        let is_uv_member = self.folder.above().any(|folder| is_uv_workspace(&folder));
+        if (self.folder.has("uv.lock") || is_uv_member) && (self.installed)("uv") {
             tools.requirements.extend(strings(&self.pyproject["tool"]["uv"]["dev-dependencies"]));
             let groups = self.groups().into_iter().map(|name| format!(" --group {name}"));
             let extras = self.extras().into_iter().map(|name| format!(" --extra {name}"));
-            let is_workspace = self.pyproject["tool"]["uv"]["workspace"].is_object();
-            let all = is_workspace.then(|| " --all-packages".to_owned());
-            let flags: String = groups.chain(extras).chain(all).collect();
+            // Members share one environment, so none may remove what another needs.
+            let scopes =
+                [(is_uv_workspace(self.folder), " --all-packages"), (is_uv_member, " --inexact")];
+            let scopes =
+                scopes.into_iter().filter(|(applies, _)| *applies).map(|(_, flag)| flag.into());
+            let flags: String = groups.chain(extras).chain(scopes).collect();
             let lacks_pytest = wants_pytest && !tools.installs("pytest");
-            let pytest =
-                if lacks_pytest { " && uv pip install --quiet --python .venv pytest" } else { "" };
+            let pytest = if lacks_pytest {
+                " && uv run --no-sync uv pip install --quiet pytest"
+            } else {
+                ""
+            };
             tools.setup = Some(format!("uv sync --frozen{flags}{pytest}"));
             tools.prefix = "uv run --no-sync ";
         } else if self.folder.venv().is_some() && (!wants_pytest || self.venv_has("pytest")) {
@@ -251,68 +265,5 @@ impl Project<'_> {
         };
         tools.setup =
             (!arguments.is_empty()).then(|| format!("{installer} {}", arguments.join(" ")));
-    }
-}
-
-struct Tests {
-    need_pytest: bool,
-    /// The arguments with which unittest finds them.
-    discovery: String,
-}
-
-impl Tests {
-    /// How many test files are read to tell pytest's style from unittest's.
-    const SAMPLE: usize = 20;
-
-    fn find(project: &Folder) -> Option<Self> {
-        let is_test = |name: &String| {
-            (name.starts_with("test") && name.ends_with(".py")) || name.ends_with("_test.py")
-        };
-        let packages = project
-            .subfolders()
-            .into_iter()
-            .filter(|name| project.has(&format!("{name}/__init__.py")));
-        let in_packages =
-            packages.take(Self::SAMPLE).flat_map(|name| [format!("{name}/tests"), name]);
-        let tops = ["tests", "test"].into_iter().flat_map(|top| {
-            let below = project.child(top).subfolders().into_iter().take(Self::SAMPLE);
-            [top.to_owned()].into_iter().chain(below.map(move |name| format!("{top}/{name}")))
-        });
-        let mut dirs: Vec<_> =
-            tops.chain([String::new(), "src".into()]).chain(in_packages).collect();
-        dirs.sort();
-        dirs.dedup();
-
-        let mut need_pytest = false;
-        let mut starts = BTreeSet::new();
-        for dir in &dirs {
-            let folder = project.child(dir);
-            for name in folder.files().into_iter().filter(is_test).take(Self::SAMPLE) {
-                let text = folder.text(&name);
-                if !text.contains("def test") {
-                    continue;
-                }
-                let starts_line = |start| text.lines().any(|line| line.starts_with(start));
-                need_pytest |= ["def test_", "async def test_", "import pytest", "from pytest"]
-                    .into_iter()
-                    .any(starts_line)
-                    || !name.starts_with("test")
-                    || !(text.contains("unittest")
-                        || text.contains("TestCase")
-                        || text.contains("self.assert"));
-                // unittest goes down through packages only.
-                let is_package = |dir: &str| project.child(dir).has("__init__.py");
-                let mut above =
-                    std::path::Path::new(dir).ancestors().filter_map(|dir| dir.to_str());
-                starts.insert(
-                    above.find(|dir| dir.is_empty() || !is_package(dir)).unwrap_or_default(),
-                );
-            }
-        }
-        let discovery = match *starts.first()? {
-            "" => String::new(),
-            start => format!(" discover -s {}", quote(start)),
-        };
-        Some(Self { need_pytest: need_pytest || starts.len() > 1, discovery })
     }
 }

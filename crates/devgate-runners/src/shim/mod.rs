@@ -18,6 +18,7 @@ use crate::environment::{join_paths, split_paths};
 use crate::records::{REQUEST_VARIABLE, Request};
 
 const FOLDER: &str = "devgate-shims";
+const VISIT_VARIABLE: &str = "DEVGATE_SHIM_VISIT";
 const TOOLS: &[&str] = &["cargo", "go", "node", "python", "python3", "pytest", "uv", "poetry"];
 
 /// Links the tools that are on `path` to devgate, and returns the folder of those links.
@@ -57,6 +58,12 @@ fn stand_in(name: &str) -> io::Result<u8> {
     let program = find(name, &inherited("PATH")).ok_or(io::ErrorKind::NotFound)?;
     let mut command = Command::new(&program);
     command.args(env::args_os().skip(1));
+    // A version manager such as pyenv looks on `PATH` for the system's tool, and finds this shim.
+    let visit = format!("{name} {}", std::process::id());
+    if env::var(VISIT_VARIABLE).is_ok_and(|earlier| earlier == visit) {
+        command.env("PATH", without_shims(&inherited("PATH")));
+    }
+    command.env(VISIT_VARIABLE, visit);
     let Some(request_file) = env::var_os(REQUEST_VARIABLE).map(PathBuf::from) else {
         return Err(command.exec());
     };

@@ -8,6 +8,7 @@ use crate::project::{Project, Run, block_on};
 crate::trials!(
     a_plain_command_has_an_exit_code_and_a_log_of_its_own,
     a_check_cannot_write_to_the_checkout,
+    a_version_manager_finds_the_real_tool,
     a_failure_amid_noise_is_kept,
     a_timeout_is_never_complete,
     a_test_that_passes_the_second_time_is_flaky,
@@ -35,6 +36,17 @@ fn a_check_cannot_write_to_the_checkout() {
     let project = Project::new(&[]);
     assert!(project.run("touch here").0.exit.success());
     assert!(!project.run("touch ../checkout/there").0.exit.success());
+}
+
+fn a_version_manager_finds_the_real_tool() {
+    let manager =
+        "#!/bin/sh\nexec \"$(PATH=$(echo \"$PATH\" | sed 's/manager/none/') command -v node)\"";
+    let mut project =
+        Project::new(&[("manager/node", manager), ("system/node", "#!/bin/sh\necho real")]);
+    let path = format!("{0}/manager:{0}/system:/usr/bin:/bin", project.bench.tree.display());
+    project.bench.launcher = project.bench.launcher.env("PATH", path);
+    let check = Check { timeout: Some(Duration::from_secs(20)), ..Check::new("lint", "node") };
+    assert_eq!(project.check(&check, Selection::All).0.output, "real\n");
 }
 
 fn a_failure_amid_noise_is_kept() {

@@ -74,8 +74,8 @@ impl Transcript {
             self.open = running.map(|collected| Block { collected, ..Block::default() });
             // After the last block, cargo names a binary that failed.
             let unexplained = || !self.cases.iter().any(|case| case.outcome.is_failure());
-            self.disagrees |= line.starts_with("error: test failed") && unexplained();
-            self.disagrees |= line.starts_with("  process didn't exit successfully");
+            let failed = line.starts_with("error: ") && line.contains(" failed, to rerun pass ");
+            self.disagrees |= failed && unexplained();
             return;
         };
         let totals = line.rsplit_once("test result: ").and_then(|(_, totals)| parse_totals(totals));

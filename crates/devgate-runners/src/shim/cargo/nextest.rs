@@ -54,6 +54,10 @@ pub fn run(tool: &Tool, request: &Request, mut call: Invocation) -> io::Result<(
     command.env("NEXTEST_EXPERIMENTAL_LIBTEST_JSON", "1");
     command.env("NEXTEST_MESSAGE_FORMAT", "libtest-json-plus");
 
+    if request.files.is_some() {
+        command.env("NEXTEST_NO_TESTS", "pass");
+    }
+
     let mut build = Build::new(request);
     let mut events = Vec::new();
     let code = follow(command, Streams::Stdout, |line| {
