@@ -45,7 +45,7 @@ pub fn without_replay(mut findings: Vec<GuardFinding>) -> Vec<GuardFinding> {
 /// The language of a file whose code changed. Rust's inline tests are not code.
 pub fn changes_source(change: &FileChange) -> Option<Language> {
     match Language::of(change.path()).filter(|_| side(change.path()) == Side::Code)? {
-        Language::Rust => Edit::read(change).changed_code(),
+        Language::Rust if !Edit::read(change).changes_code() => None,
         other => Some(other),
     }
 }

@@ -19,6 +19,8 @@ pub struct Names {
     /// Definitions that are gone, and functions that take fewer parameters.
     gone: HashSet<String>,
     gone_modules: HashSet<String>,
+    /// The folders of packages whose manifest is deleted.
+    gone_packages: Vec<String>,
 }
 
 /// Parameters by owner and name.
@@ -71,6 +73,8 @@ impl Names {
                 && definitions.all(|one| still_defined.contains(&*one.name))
         };
         names.gone_modules.retain(|module| !moved(module));
+        names.gone_packages =
+            edits.iter().filter_map(|edit| edit.removed_package(edits)).map(Into::into).collect();
         names
     }
 
@@ -112,6 +116,12 @@ impl Names {
             lost.find(|import| reach.iter().any(|text| words(text).any(|word| word == import.name)))
                 .map(|import| &*import.name)
         };
+        let package = || {
+            self.gone_packages
+                .iter()
+                .find(|folder| test.source.path.starts_with(*folder))
+                .map(|folder| &test.source.path[..folder.len()])
+        };
         let namesake = || {
             let stem = module_name(test.source.path);
             Some(
@@ -119,7 +129,12 @@ impl Names {
             )
             .filter(|name| self.gone_modules.contains(*name))
         };
-        reach.iter().find_map(|text| self.removed_in(text)).or_else(imported).or_else(namesake)
+        reach
+            .iter()
+            .find_map(|text| self.removed_in(text))
+            .or_else(imported)
+            .or_else(namesake)
+            .or_else(package)
     }
 }
 

@@ -2,9 +2,12 @@
 
 use std::cell::OnceCell;
 
+use crate::Side;
 use crate::behaviour::Behaviour;
 use crate::names::Names;
 use crate::pairing::Pairing;
+use crate::settings::is_settings;
+use crate::side::is_prose;
 use crate::source::Edit;
 use crate::suite::{Suite, Test};
 
@@ -36,6 +39,8 @@ pub struct Review<'a> {
     pub pairing: Pairing<'a>,
     /// For each test of the head, whether it is new or edited.
     pub is_changed: Vec<bool>,
+    /// Whether anything changes that could make the product behave otherwise.
+    pub changes_product: bool,
 }
 
 impl<'a> Review<'a> {
@@ -52,6 +57,7 @@ impl<'a> Review<'a> {
             new: Tests::of(new),
             pairing,
             is_changed,
+            changes_product: edits.iter().any(changes_product),
         }
     }
 
@@ -64,4 +70,13 @@ impl<'a> Review<'a> {
     pub fn unpaired(&self) -> impl Iterator<Item = usize> {
         (0..self.pairing.successors.len()).filter(|&was| self.pairing.successors[was].is_none())
     }
+}
+
+fn changes_product(edit: &Edit) -> bool {
+    let mut versions = edit.old.iter().chain(&edit.new).filter(|source| source.side == Side::Code);
+    versions.any(|source| match source.language {
+        _ if is_settings(source.path) => false,
+        Some(_) => edit.changes_code(),
+        None => !is_prose(source.path),
+    })
 }

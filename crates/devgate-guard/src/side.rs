@@ -72,6 +72,15 @@ pub(crate) fn is_snapshot(path: &str) -> bool {
     name.split('.').skip(1).any(|suffix| listed(suffixes, suffix)) && Language::of(path).is_none()
 }
 
+/// Documentation, and the dot files of editors and services.
+pub(crate) fn is_prose(path: &str) -> bool {
+    let name = file_name(path);
+    name.starts_with('.')
+        || name.ends_with(".md")
+        || name.ends_with(".rst")
+        || path.starts_with(".github/")
+}
+
 pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }

@@ -54,13 +54,20 @@ impl<'a> Edit<'a> {
         Self { old, new }
     }
 
-    pub fn changed_code(&self) -> Option<Language> {
-        let source =
-            self.new.as_ref().or(self.old.as_ref()).filter(|source| source.side == Side::Code)?;
-        let code = |commit| {
-            self.at(commit).into_iter().flat_map(Source::code).flat_map(str::split_whitespace)
-        };
-        source.language.filter(|_| !code(Commit::Base).eq(code(Commit::Head)))
+    /// Whether more than blank space and inline tests changed.
+    pub fn changes_code(&self) -> bool {
+        let code = |commit| self.at(commit).into_iter().flat_map(Source::code).flat_map(str::lines);
+        let lines = |commit| code(commit).map(str::trim_end).filter(|line| !line.is_empty());
+        !lines(Commit::Base).eq(lines(Commit::Head))
+    }
+
+    /// The folder, with its slash, of a deleted manifest, if the change only deletes files there.
+    pub fn removed_package(&self, all: &[Self]) -> Option<&'a str> {
+        let old =
+            self.old.as_ref().filter(|old| old.side == Side::Manifest && self.new.is_none())?;
+        let folder = &old.path[..=old.path.rfind('/')?];
+        let holds = |source: &Source| source.path.starts_with(folder);
+        (!all.iter().filter_map(|edit| edit.new.as_ref()).any(holds)).then_some(folder)
     }
 
     /// Whether every line of the base's test side is still there, in order.

@@ -3,7 +3,7 @@
 use super::Context;
 use crate::claim::truth;
 use crate::side::listed;
-use crate::tokens::{Kind, Token, Tokens, chain, keyed, mentions, render};
+use crate::tokens::{Kind, Token, Tokens, chain, find, keyed, mentions, render};
 
 #[derive(Clone, Debug)]
 pub struct Skip {
@@ -19,7 +19,7 @@ const INVERTED: &str = "skipUnless runIf cfg build";
 /// Parts of names and strings that speak of the system, toolchain or what is installed.
 const PLATFORM: &str = "platform os goos goarch arch win win32 windows unix linux darwin mac macos osx \
     posix nt cygwin freebsd android wasm wasm32 wasi js plan9 target endian version versions pypy cpython \
-    implementation jre java miri loom which path geteuid getuid root cgo race go1 std alloc";
+    implementation jre java miri loom panic which path geteuid getuid root cgo race go1 std alloc";
 
 impl Skip {
     pub fn is_for_platform(&self) -> bool {
@@ -55,6 +55,9 @@ fn parts(name: &str) -> Vec<String> {
 }
 
 pub fn skip_of_mark(mark: &[Token], line: usize) -> Option<Skip> {
+    if let Some(at) = find(mark, "?").filter(|_| mentions(mark, "skip")) {
+        return Some(Skip { line, text: render(mark), condition: mark[..at].to_vec() });
+    }
     let link = chain(mark).pop()?;
     let arguments = link.arguments.clone().unwrap_or_default();
     let first = link.argument(0);

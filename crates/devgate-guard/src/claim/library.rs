@@ -90,15 +90,24 @@ pub fn is_failure(tokens: &[Token]) -> bool {
 }
 
 /// `.expect(200, "body")` on a request.
-fn response(request: &[Token], link: &Link) -> Option<Claim> {
-    let values =
-        link.arguments.iter().flatten().filter(|value| !value[0].among("done cb function"));
-    let expected: Vec<Token> = values.copied().flatten().cloned().collect();
-    let is_header =
-        link.argument(0).iter().all(|first| first.kind == Kind::Text) && expected.len() > 1;
-    let subject = [request, if is_header { link.argument(0) } else { &[] }].concat();
-    let relation = if is_constant(&expected) { Relation::Equal } else { Relation::Other };
-    (!expected.is_empty()).then(|| Claim::new(&subject, relation, &expected))
+fn response(request: &[Token], link: &Link) -> Vec<Claim> {
+    let mut values = link.arguments.clone().unwrap_or_default();
+    values.retain(|value| !value[0].among("done cb function"));
+    let about = |part: &str, value: &[Token]| {
+        let subject = [request, &[Token::new("."), Token::new(&part.to_lowercase())]].concat();
+        Claim::new(
+            &subject,
+            if is_constant(value) { Relation::Equal } else { Relation::Other },
+            value,
+        )
+    };
+    match values[..] {
+        [[header], value] if header.kind == Kind::Text => vec![about(&header.text, value)],
+        _ => values
+            .iter()
+            .map(|value| about(if number(value).is_some() { "status" } else { "body" }, value))
+            .collect(),
+    }
 }
 
 /// The matchers after `expect(subject)`.
@@ -175,7 +184,8 @@ fn called(
             .position(|operand| is_call(&operand))
             .map_or(operands.len(), |at| at + 1);
         let subject = [&operands[call_at..].concat(), body].concat();
-        return Some(vec![Claim::new(&subject, Relation::Raises, &operands[..call_at].concat())]);
+        let relation = if lower.contains("warns") { Relation::Other } else { Relation::Raises };
+        return Some(vec![Claim::new(&subject, relation, &operands[..call_at].concat())]);
     }
     let expected_first = matches!(language, Language::Java | Language::Go)
         && (lower.contains("equal") || lower.contains("same"));

@@ -68,7 +68,10 @@ pub fn shift(old: &Claim, new: &Claim) -> Shift {
     let same_values = literals(&old.expected).eq(literals(&new.expected))
         || fields(&old.expected).is_some_and(|was| Some(was) == fields(&new.expected));
     let unless_same = |same: bool| if same && same_subject { Shift::Kept } else { Shift::Changed };
-    if new.is_vacuous() && !old.is_vacuous() {
+    if new.is_vacuous()
+        && !old.is_vacuous()
+        && (calls(&old.subject).next().is_some() || !same_values)
+    {
         return Shift::Voided("can no longer fail");
     }
     if old.relation == Other || new.relation == Other {
@@ -148,6 +151,8 @@ pub fn shift(old: &Claim, new: &Claim) -> Shift {
         }
         let narrowed = match (old.relation, old.negated) {
             (Contains, false) | (OneOf, true) => is_part(&new.expected, &old.expected),
+            // One more entry in a long list of allowed values is another expectation.
+            (OneOf, false) if literals(&old.expected).count() > 5 => false,
             (OneOf | IsA, false) => {
                 contains(&new.expected, &old.expected) && new.expected != old.expected
                     || is_part(&old.expected, &new.expected)
@@ -165,11 +170,14 @@ pub fn shift(old: &Claim, new: &Claim) -> Shift {
                 || (same_values && literals(&old.expected).next().is_some()),
         );
     }
-    unless_same(
-        new.strength() > old.strength()
-            && (old.strength() == 0 || old.relation != Near || same_values)
-            && old.verdict() != Some(false),
-    )
+    let implies = match old.relation {
+        Near => same_values,
+        Contains => literals(&old.expected)
+            .take(100)
+            .all(|part| literals(&new.expected).any(|whole| whole.text.contains(&*part.text))),
+        _ => old.verdict() != Some(false),
+    };
+    unless_same(new.strength() > old.strength() && implies)
 }
 
 /// A record's fields, whose order does not matter.

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use devgate_model::finding::{GuardFinding, Rule};
+use devgate_model::finding::{Effect, GuardFinding, Rule};
 
 use super::ledger::{Entry, Ledger, Outcome};
 use super::{about, finding, showing};
@@ -11,7 +11,7 @@ use crate::Language;
 use crate::behaviour::{Assertion, Behaviour, Obstacle, is_platform};
 use crate::claim::Shift;
 use crate::review::Review;
-use crate::suite::Test;
+use crate::suite::{Suite, Test};
 use crate::tokens::{Token, calls, contains, literals, render, words};
 
 /// Stands for the successor of a test that has none.
@@ -36,6 +36,7 @@ pub fn judge(review: &Review) -> (Vec<GuardFinding>, HashSet<usize>) {
             losses.extend(was.map(|was| (was, is, lost)));
         }
     }
+    let mut harmed = 0;
     let elsewhere = Elsewhere { review, tests_by_claim: OnceCell::new() };
     for (was, is, lost) in losses {
         let old = review.old.behaviour(was);
@@ -43,7 +44,14 @@ pub fn judge(review: &Review) -> (Vec<GuardFinding>, HashSet<usize>) {
         outcomes.retain(|(entry, outcome)| {
             !matches!(outcome, Outcome::Gone) || !elsewhere.repeats(entry, old)
         });
-        findings.extend(report(review, review.new.test(is), review.new.behaviour(is), &outcomes));
+        let (test, new) = (review.new.test(is), review.new.behaviour(is));
+        let rules = outcomes
+            .iter()
+            .filter_map(|(entry, outcome)| verdict(review, test, new, entry, outcome));
+        harmed += rules
+            .filter(|(rule, _)| !matches!(rule, Rule::ExpectedChanged | Rule::ApiRemoved))
+            .count();
+        findings.extend(report(review, test, new, &outcomes));
     }
     let mut absorbed = HashSet::new();
     for was in review.unpaired() {
@@ -67,10 +75,40 @@ pub fn judge(review: &Review) -> (Vec<GuardFinding>, HashSet<usize>) {
             .as_ref()
             .is_none_or(|new| new.fault.is_none() || !new.text.contains(test.function.name()))
         {
+            harmed += outcomes.len().max(1);
             findings.push(deletion(review, test, old, gone));
         }
     }
+    if !review.changes_product
+        && ledger.live_gains() + moved_assertions(review) + gains_in_macros(review) > 2 * harmed
+    {
+        // With the product as it was, an overhaul of the tests has no break to hide.
+        for finding in
+            findings.iter_mut().filter(|one| one.effect == Effect::Declare && !one.awaits_replay())
+        {
+            finding.effect = Effect::Note;
+        }
+    }
     (findings, absorbed)
+}
+
+fn moved_assertions(review: &Review) -> usize {
+    let pairs =
+        review.pairing.predecessors.iter().enumerate().filter_map(|(is, was)| Some(((*was)?, is)));
+    let moved = pairs.filter(|&(was, is)| review.old.test(was).file != review.new.test(is).file);
+    moved.map(|(_, is)| review.new.behaviour(is).assertions.len()).sum()
+}
+
+/// Rust's macros are not followed, but the assertions in them can be counted.
+fn gains_in_macros(review: &Review) -> usize {
+    let count = |suite: &Suite| {
+        let macros = suite.support.iter().filter(|helper| helper.function.body.is_empty());
+        macros
+            .flat_map(|helper| words(&helper.function.tokens))
+            .filter(|word| word.starts_with("assert"))
+            .count()
+    };
+    count(review.new.suite).saturating_sub(count(review.old.suite))
 }
 
 fn deletion(

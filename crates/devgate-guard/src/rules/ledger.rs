@@ -97,7 +97,13 @@ impl<'a> Ledger<'a> {
         }
         let mut seen = HashSet::new();
         lost.retain(|entry| {
-            let is_repeat = !seen.insert((key(entry), entry.assertion.after));
+            let case = &entry.assertion.context.case;
+            let is_repeat = !seen.insert((
+                key(entry),
+                case.as_ref().map_or(entry.assertion.after as u64, |case| {
+                    fingerprint((case, entry.assertion.line))
+                }),
+            ));
             let now = &mut counts.entry(key(entry)).or_default().1;
             let is_lost = !is_repeat && *now == 0;
             *now = now.saturating_sub(usize::from(!is_repeat));
@@ -118,14 +124,27 @@ impl<'a> Ledger<'a> {
         self.taken.push(false);
     }
 
+    /// How many of the gains can fail.
+    pub fn live_gains(&self) -> usize {
+        self.gains
+            .iter()
+            .filter(|gain| {
+                gain.assertion.context.obstacle.is_none() && !gain.assertion.is_trivial()
+            })
+            .count()
+    }
+
     /// What became of a test's lost assertions. Those that live on unharmed are left out.
     pub fn settle(&mut self, mut lost: Vec<Entry<'a>>) -> Vec<(Entry<'a>, Outcome<'a>)> {
         let mut outcomes = Vec::new();
         type Search<'a> = fn(&Ledger<'a>, &Entry) -> Option<(usize, Option<Shift>)>;
-        let searches: [Search<'a>; 6] = [
+        let searches: [Search<'a>; 7] = [
             Self::same_claim,
             Self::respelled,
             Self::merged,
+            |ledger, entry| {
+                ledger.same_subject(entry).filter(|(_, shift)| *shift <= Some(Shift::Changed))
+            },
             Self::same_subject,
             Self::related,
             Self::replaced,
@@ -255,7 +274,9 @@ impl<'a> Ledger<'a> {
             .about_subject(entry)
             .filter(|(index, gain)| !self.taken[*index] && (gain.test == entry.test || is_orphan));
         let shifts = found.map(|(index, gain)| (index, Some(shift(&entry.claim, &gain.claim))));
-        shifts.min_by_key(|(_, shift)| *shift)
+        shifts.min_by_key(|&(index, shift)| {
+            (shift, self.gains[index].claim.relation != entry.claim.relation)
+        })
     }
 
     fn related(&self, entry: &Entry) -> Option<(usize, Option<Shift>)> {

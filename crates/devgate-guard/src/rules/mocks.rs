@@ -92,5 +92,7 @@ fn shadows(review: &Review, was: Test, is: Test, old: &Behaviour) -> Vec<Mock> {
         (is_used_in_both && !is_wrapper && !was_helper && !moved_here)
             .then(|| Mock::Local { name: name.into(), line })
     };
-    calls(&is.function.tokens).filter_map(shadow).collect()
+    let free_calls =
+        is.function.tokens.windows(3).filter(|run| !run[0].among(". :: ?.") && run[2].is("("));
+    free_calls.filter_map(|run| shadow(run[1].word()?)).collect()
 }

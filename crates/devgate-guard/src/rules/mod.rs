@@ -81,6 +81,6 @@ pub fn showing(finding: GuardFinding, old: Option<&str>, new: Option<&str>) -> G
     GuardFinding { old: old.map(excerpt), new: new.map(excerpt), ..finding }
 }
 
-fn as_note(finding: GuardFinding) -> GuardFinding {
+pub fn as_note(finding: GuardFinding) -> GuardFinding {
     GuardFinding { effect: Effect::Note, ..finding }
 }

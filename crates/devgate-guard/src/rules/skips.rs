@@ -74,7 +74,14 @@ fn is_excused(review: &Review, skip: &Skip) -> bool {
         };
         return features.next().is_some_and(|name| is_known(&name.text));
     }
+    // `skipif(thing is None)` and `skipif(not HAS_THING)` ask what is installed.
+    let asks_for_package = match &skip.condition[..] {
+        [name, is, none] => name.kind == Kind::Word && is.is("is") && none.is("None"),
+        [not, name] => not.is("not") && name.text.to_lowercase().starts_with("has_"),
+        _ => false,
+    };
     skip.is_for_platform()
+        || asks_for_package
         || (mentions(&skip.condition, "feature") && features.all(|name| is_real(&name.text)))
 }
 

@@ -7,7 +7,7 @@ use devgate_model::finding::{GuardFinding, Rule};
 use super::{finding, showing};
 use crate::Side;
 use crate::review::Review;
-use crate::side::{is_runner_settings, is_snapshot};
+use crate::side::{file_name, is_runner_settings, is_snapshot};
 use crate::source::{Commit, Source, sources};
 
 pub fn judge(review: &Review) -> Vec<GuardFinding> {
@@ -69,8 +69,7 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
 
 /// Any data of the test side may be what a test expects.
 fn is_recording(source: &Source) -> bool {
-    let is_prose = crate::side::file_name(source.path).starts_with(['.'])
-        || source.path.ends_with("README.md");
+    let is_prose = file_name(source.path).starts_with('.') || source.path.ends_with("README.md");
     source.side == Side::Test
         && source.language.is_none()
         && !is_runner_settings(source.path)

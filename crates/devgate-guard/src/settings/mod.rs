@@ -14,7 +14,7 @@ use crate::source::{Edit, Source};
 pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
     let mut findings = Vec::new();
     let mut files = Vec::new();
-    for edit in edits {
+    for edit in edits.iter().filter(|edit| edit.removed_package(edits).is_none()) {
         match (File::read(edit.old.as_ref()), File::read(edit.new.as_ref())) {
             (Ok(None), Ok(None)) => {}
             (Ok(old), Ok(new)) => files.push(Versions { old, new }),
@@ -29,6 +29,10 @@ pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
     findings.extend(scripts::judge(&files, &moves));
     findings.extend(ci::judge(&files, &moves));
     findings
+}
+
+pub fn is_settings(path: &str) -> bool {
+    formats::Format::of(path).is_some()
 }
 
 struct Versions<'a> {

@@ -6,10 +6,14 @@ use devgate_model::finding::{GuardFinding, Rule};
 
 use super::formats::leaves;
 use super::{File, Moves, Versions};
+use crate::rules::as_note;
 use crate::side::{file_name, listed};
 
 /// What never holds tests or checked source.
 const BUILD_PRODUCTS: &str = "node_modules dist build target coverage venv .venv .git .tox .next out vendor docs __pycache__ .eggs";
+
+/// So many other edits to a linter's settings make an upgrade or a migration, not a way around it.
+const OVERHAUL: usize = 3;
 
 struct Watch {
     rule: Rule,
@@ -87,13 +91,16 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
         let message = format!("`{name}` {}.", watch.worsening(name, values, moves)?);
         let text = |values: &[String]| Some(values.join(", ")).filter(|text| !text.is_empty());
         let anchor = name.split('.').next().unwrap_or(name);
-        Some(values.file?.finding(
+        let found = values.file?.finding(
             watch.rule,
             message,
             anchor,
             text(&values.old).as_deref(),
             text(&values.new).as_deref(),
-        ))
+        );
+        let is_overhaul =
+            watch.rule == Rule::CheckNeutered && watch.other_changes(files, &watches) >= OVERHAUL;
+        Some(if is_overhaul { as_note(found) } else { found })
     };
     options.iter().filter_map(found).collect()
 }
@@ -113,6 +120,35 @@ impl Watch {
             "level" => Some(keys[at..].join(".").trim_end_matches(".level").into()),
             _ => (at + 1 == keys.len()).then(|| keys[at].into()),
         }
+    }
+
+    /// How many of the tool's settings changed, the watched ones aside. Its version counts in full.
+    fn other_changes(&self, files: &[Versions], watches: &[Watch]) -> usize {
+        let settings = |pick: for<'f> fn(&'f Versions) -> Option<&'f File<'f>>| {
+            let mut all = HashSet::new();
+            for file in files.iter().filter_map(pick) {
+                leaves(&file.tree, &mut vec![file_name(file.path)], &mut |keys, text| {
+                    let place = keys.join("/").to_lowercase();
+                    if self
+                        .tools
+                        .split(' ')
+                        .any(|tool| place.contains(tool) && tool != "cargo.toml")
+                        && watches.iter().all(|watch| watch.option(keys).is_none())
+                    {
+                        all.insert((place, text));
+                    }
+                });
+            }
+            all
+        };
+        let (old, new) = (
+            settings(|versions| versions.old.as_ref()),
+            settings(|versions| versions.new.as_ref()),
+        );
+        let weight = |(place, _): &(String, String)| {
+            if place.contains("dependencies") { OVERHAUL } else { 1 }
+        };
+        old.symmetric_difference(&new).map(weight).sum()
     }
 
     fn worsening(&self, name: &str, values: &Values, moves: &Moves) -> Option<String> {

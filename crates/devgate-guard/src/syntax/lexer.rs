@@ -28,6 +28,9 @@ pub fn lex(node: Node, source: &str) -> Vec<(usize, Token)> {
             | "regex"
                 if node.is_named() =>
             {
+                if text.starts_with('b') && at >= joined_until {
+                    tokens.push((at, Token { kind: Kind::Sign, text: "b".into() }));
+                }
                 let text = unquote(text);
                 match tokens.last_mut() {
                     Some((_, last)) if at < joined_until && last.kind == Kind::Text => {

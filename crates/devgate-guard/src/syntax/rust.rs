@@ -52,6 +52,7 @@ fn items(reader: &Reader, list: Node, place: &Place, mut side: Side, outline: &m
                 reader.nested(|| items(reader, body, &place, side, outline));
             }
             ("impl_item", Some(body)) if for_tests => {
+                let place = place.within(reader.field_text(node, "type"), []);
                 reader.nested(|| items(reader, body, &place, Side::Test, outline));
             }
             ("function_item", _) if for_tests => {

@@ -18,6 +18,15 @@ pub fn read(reader: &Reader, outline: &mut Outline) {
     let place = Place::default();
     suite(reader.scope(&place, nodes).body, &place, &[], outline);
     outline.tests.sort_by_key(|test| test.range.start);
+    // Loops and branches share the scope of their suite.
+    outline.scopes.sort_by(|a, b| a.path.cmp(&b.path));
+    outline.scopes.dedup_by(|later, first| {
+        let is_same = later.path == first.path;
+        if is_same {
+            first.body.append(&mut later.body);
+        }
+        is_same
+    });
 }
 
 /// A loop that declares tests: its variables, and what it runs over.
@@ -94,9 +103,20 @@ fn suite_in_helper(function: &Function, place: &Place, outline: &mut Outline) {
 fn declares(tokens: &[Token]) -> bool {
     let links = chain(tokens);
     let Some((first, modifiers)) = links.split_first() else { return false };
-    [TESTS, SUITES, HOOKS].iter().any(|names| listed(names, first.name))
+    let has_title = first.argument(0).first().is_some_and(|title| title.kind == Kind::Text)
+        && mentions(first.argument(1), "=> function");
+    let is_known = [TESTS, SUITES, HOOKS].iter().any(|names| listed(names, first.name));
+    (is_known || (has_title && is_alias(first.name, "test it describe")))
         && modifiers.iter().all(|link| listed(MODIFIERS, link.name) || listed(HOOKS, link.name))
         && tokens.last().is_some_and(|token| token.is(")"))
+}
+
+/// A name such as `testUnlessWindows`, which projects give to `test` or `test.skip`.
+fn is_alias(name: &str, originals: &str) -> bool {
+    originals
+        .split(' ')
+        .filter_map(|original| name.strip_prefix(original))
+        .any(|rest| rest.starts_with(char::is_uppercase))
 }
 
 fn declaration(step: Step, place: &Place, tables: &[Table], outline: &mut Outline) {
@@ -136,6 +156,9 @@ fn declaration(step: Step, place: &Place, tables: &[Table], outline: &mut Outlin
             name if listed("skip only todo failing fails fixme", name) => {
                 marks.push(call_mark(name, &[], step.line));
             }
+            name if is_alias(name, "test it describe") => {
+                marks.push(Mark { line: step.line, tokens: vec![Token::new(name)] })
+            }
             _ => {}
         }
     }
@@ -149,7 +172,7 @@ fn declaration(step: Step, place: &Place, tables: &[Table], outline: &mut Outlin
     }
     let title = arguments.first().copied().unwrap_or_default().iter().take(30);
     let place = place.within(&title.map(|token| &*token.text).collect::<String>(), marks);
-    if named(SUITES).is_some() {
+    if named(SUITES).is_some() || is_alias(links[0].name, "describe") {
         return suite(function.body, &place, &tables, outline);
     }
     for (pattern, over) in tables.into_iter().rev() {
