@@ -1,9 +1,8 @@
 //! Runs a check in a tree and reads what its tests did.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use devgate_model::check::{
     Check, CheckRun, DEFAULT_TIMEOUT, Exit, TestOutcome, TestResult, TestRun,
@@ -15,9 +14,6 @@ use crate::environment::Environment;
 use crate::excerpt::excerpt;
 use crate::junit::Reports;
 use crate::records::{self, Recorded, Request};
-
-/// A suite that takes longer has its failures tried alone before it is run again as a whole.
-const QUICK_SUITE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -49,8 +45,25 @@ pub enum Selection {
     Tests(Vec<TestResult>),
 }
 
+/// What the rest of a command does after a runner's tests have failed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OnFailure {
+    /// Whatever it would do without devgate.
+    Stop,
+    KeepGoing,
+}
+
 impl Bench {
     pub async fn run(&self, check: &Check, selection: &Selection) -> Result<CheckRun, Error> {
+        self.attempt(check, selection, OnFailure::Stop).await
+    }
+
+    pub(crate) async fn attempt(
+        &self,
+        check: &Check,
+        selection: &Selection,
+        on_failure: OnFailure,
+    ) -> Result<CheckRun, Error> {
         let log = self.new_log(check)?;
         let dir = check.dir.as_deref().unwrap_or_default();
         let workdir = self.tree.join(dir);
@@ -70,7 +83,7 @@ impl Bench {
         let reports = Reports::before(&check.run, &workdir, check.junit.as_deref())
             .map_err(|source| Error::JunitGlob { check: check.name.clone(), source })?;
         let adapters = Adapters::new()?;
-        let request = self.request(&adapters, selection)?;
+        let request = self.request(&adapters, selection, on_failure)?;
         let inherited = |name: &str| self.launcher.var(name).map(Into::into);
         let environment = Environment::new(&self.tree, &self.checkout, dir, &inherited);
         let launcher = self.launcher.clone().allow(&self.tree).allow(&adapters.folder);
@@ -82,62 +95,27 @@ impl Bench {
         let exit = process.deadline(deadline).log(log.clone()).run().await?.exit;
 
         let Recorded { mut runs, foreign_code } = records::read(&request.records)?;
-        runs.extend(reports.read(&request, &runs));
+        let reported = reports.read(&request, &runs);
+        // No adapter hides these failures from the exit code.
+        let is_explained =
+            exit.success() || reported.iter().any(|run| run.failures().next().is_some());
+        runs.extend(reported);
         let mut tests = records::merge(runs);
         if let Some(tests) = &mut tests {
             tests.complete &= exit != Exit::TimedOut && foreign_code.is_none();
+            tests.complete &= on_failure == OnFailure::Stop || is_explained;
             drop_filtered_out(tests, selection);
         }
         let output = excerpt(&log, tests.as_ref())?;
         Ok(CheckRun { exit, output, log, tests, foreign_code })
     }
 
-    /// Runs the whole check, and once more if a test fails that is not in `known_failures`. Tests
-    /// with a split result are `Flaky`, and the rest of the answer is then the second run's.
-    pub async fn run_settled(
+    fn request(
         &self,
-        check: &Check,
-        known_failures: &[String],
-    ) -> Result<CheckRun, Error> {
-        let started = Instant::now();
-        let first = self.run(check, &Selection::All).await?;
-        let known: HashSet<_> = known_failures.iter().collect();
-        let suspects: Vec<_> = results(&first)
-            .filter(|test| test.outcome == TestOutcome::Failed && !known.contains(&test.id))
-            .cloned()
-            .collect();
-        if suspects.is_empty() || first.exit == Exit::TimedOut {
-            return Ok(first);
-        }
-        let clears_a_suspect = |run: &CheckRun| {
-            let outcomes = outcomes(run);
-            suspects.iter().any(|test| outcomes.get(&*test.id) == Some(&TestOutcome::Passed))
-        };
-        if started.elapsed() > QUICK_SUITE
-            && !clears_a_suspect(&self.run(check, &Selection::Tests(suspects.clone())).await?)
-        {
-            return Ok(first);
-        }
-        // Passing alone is not enough: a neighbour may break the test every time, and the
-        // failure may have kept the rest of the command from running.
-        let mut second = self.run(check, &Selection::All).await?;
-        if !clears_a_suspect(&second) {
-            return Ok(first);
-        }
-        let earlier: HashMap<_, _> = results(&first).map(|test| (&test.id, test)).collect();
-        for test in second.tests.iter_mut().flat_map(|tests| &mut tests.results) {
-            let Some(earlier) = earlier.get(&test.id) else { continue };
-            if let (TestOutcome::Failed, TestOutcome::Passed)
-            | (TestOutcome::Passed, TestOutcome::Failed) = (earlier.outcome, test.outcome)
-            {
-                test.outcome = TestOutcome::Flaky;
-                test.message.push_str(&earlier.message);
-            }
-        }
-        Ok(second)
-    }
-
-    fn request(&self, adapters: &Adapters, selection: &Selection) -> io::Result<Request> {
+        adapters: &Adapters,
+        selection: &Selection,
+        on_failure: OnFailure,
+    ) -> io::Result<Request> {
         let (files, tests) = match selection {
             Selection::All => (None, None),
             Selection::Files(files) => (Some(files.clone()), None),
@@ -154,6 +132,7 @@ impl Bench {
             records: adapters.records(),
             files,
             tests,
+            keep_going: on_failure == OnFailure::KeepGoing,
         })
     }
 
@@ -165,14 +144,6 @@ impl Bench {
             tempfile::Builder::new().prefix(&prefix).suffix(".log").tempfile_in(&self.logs)?;
         Ok(file.into_temp_path().keep()?)
     }
-}
-
-fn results(run: &CheckRun) -> impl Iterator<Item = &TestResult> {
-    run.tests.iter().flat_map(|tests| &tests.results)
-}
-
-fn outcomes(run: &CheckRun) -> HashMap<&str, TestOutcome> {
-    results(run).map(|test| (&*test.id, test.outcome)).collect()
 }
 
 /// Some runners report the tests that a name filter leaves out as skipped.

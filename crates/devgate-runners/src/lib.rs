@@ -8,6 +8,7 @@ mod excerpt;
 mod junit;
 mod paths;
 mod records;
+mod settle;
 mod shim;
 
 pub use bench::{Bench, Error, Selection};

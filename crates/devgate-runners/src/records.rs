@@ -27,6 +27,8 @@ pub struct Request {
     pub files: Option<Vec<String>>,
     /// `None` asks for every test of `files`.
     pub tests: Option<Vec<TestResult>>,
+    /// A runner that ran to its end exits with 0 although tests failed, so that the command goes on.
+    pub keep_going: bool,
 }
 
 impl Request {
@@ -60,9 +62,12 @@ impl Recorder {
         Ok(recorder)
     }
 
-    pub fn finish(mut self, run: TestRun) -> io::Result<()> {
+    /// Returns the code to exit with.
+    pub fn finish(mut self, request: &Request, run: TestRun, code: u8) -> io::Result<u8> {
+        let goes_on = request.keep_going && run.complete && run.failures().next().is_some();
         let end = run.complete.then_some(Record::End);
-        self.write(run.results.into_iter().map(Record::Result).chain(end))
+        self.write(run.results.into_iter().map(Record::Result).chain(end))?;
+        Ok(if goes_on { 0 } else { code })
     }
 
     fn write(&mut self, records: impl IntoIterator<Item = Record>) -> io::Result<()> {

@@ -4,6 +4,7 @@
 const { Records, isSelected, switchOff } = require("./records.cjs");
 
 /**
+ * @typedef {InstanceType<typeof Records>} Recorder
  * @typedef {{file?: string, titlePath(): string[], parent?: {file?: string}}} Runnable
  * @typedef {{on(event: string, listener: (test: Runnable, error?: Error) => void): void,
  *   total: number}} Runner
@@ -15,7 +16,7 @@ function adapt(script) {
   const exported = require(folder);
   const Mocha = exported.default ?? exported;
   const { loadFilesAsync, run } = Mocha.prototype;
-  /** @type {Records | undefined} */
+  /** @type {Recorder | undefined} */
   let records;
   /** @param {{files: string[]}} mocha */
   const start = (mocha) => {
@@ -51,26 +52,26 @@ function adapt(script) {
 
 /**
  * @param {Runner} runner
- * @param {Records} records
+ * @param {Recorder} records
  * @param {boolean} isParallel the total is not known then
  * @param {boolean} bails
  */
 function listen(runner, records, isParallel, bails) {
   let ended = 0;
-  let failed = false;
   for (const [event, outcome] of /** @type {const} */ ([
     ["pass", "passed"],
     ["pending", "skipped"],
     ["fail", "failed"],
   ])) {
     runner.on(event, (test, error) => {
-      failed ||= outcome === "failed";
       const file = test.file ?? test.parent?.file ?? "";
       records.result(file, test.titlePath(), outcome, error?.stack);
     });
   }
   runner.on("test end", () => void ended++);
-  runner.on("end", () => records.close(isParallel ? !(bails && failed) : ended >= runner.total));
+  runner.on("end", () => {
+    records.close(isParallel ? !(bails && records.hasFailure) : ended >= runner.total);
+  });
 }
 
 module.exports = { adapt };

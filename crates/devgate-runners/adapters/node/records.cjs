@@ -8,7 +8,7 @@ const path = require("path");
 
 /**
  * @typedef {"passed" | "failed" | "skipped" | "not-loaded"} Outcome
- * @typedef {{tree: string, records: string, files: string[] | null,
+ * @typedef {{tree: string, records: string, files: string[] | null, keep_going: boolean,
  *   tests: {path: string[]}[] | null}} Request
  */
 
@@ -63,6 +63,21 @@ class Records {
   constructor() {
     this.file = openSync(path.join(request.records, `${now()}-${process.pid}`), "a");
     this.write("start");
+    this.hasFailure = false;
+    this.isComplete = false;
+    if (request.keep_going) this.hideFailuresAtExit();
+  }
+
+  /** After every listener, since runners set their exit code in one. */
+  hideFailuresAtExit() {
+    const emit = /** @type {(...args: unknown[]) => boolean} */ (process.emit.bind(process));
+    /** @param {unknown[]} args */
+    const emitThenHide = (...args) => {
+      const answer = emit(...args);
+      if (args[0] === "exit" && this.isComplete && this.hasFailure) process.exitCode = 0;
+      return answer;
+    };
+    Object.assign(process, { emit: emitThenHide });
   }
 
   /** @param {unknown} record */
@@ -80,12 +95,14 @@ class Records {
    */
   result(absolute, names, outcome, stack = "") {
     const file = relative(absolute);
+    if (outcome === "failed" || outcome === "not-loaded") this.hasFailure = true;
     const id = [file, ...names].join(" > ");
     this.write({ result: { id, file, path: names, outcome, message: trimStack(stack) } });
   }
 
   /** @param {boolean} complete */
   close(complete) {
+    this.isComplete = complete;
     this.write(complete ? "end" : "cut-short");
   }
 }

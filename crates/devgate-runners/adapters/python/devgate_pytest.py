@@ -6,8 +6,9 @@ import os
 from collections.abc import Generator, Sequence
 from typing import Any
 
-import devgate_records as records
 import pytest
+
+import devgate_records as records
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -49,7 +50,7 @@ class Places:
 class Narrower:
     def __init__(self, places: Places) -> None:
         self.places = places
-        self.selection = records.Selection()
+        self.request = records.Request()
         self.hidden: dict[str, str] = {}
 
     @pytest.hookimpl(tryfirst=True)
@@ -59,7 +60,7 @@ class Narrower:
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         # With nothing of the selection to run, the rest of the command must still go on.
-        if self.selection.narrows and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+        if self.request.narrows and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             session.exitstatus = 0
 
     def pytest_unconfigure(self) -> None:
@@ -70,15 +71,15 @@ class Narrower:
         """Spares the import of files that are not asked for."""
         if isinstance(collector, pytest.Module):
             file = self.places.of(collector.nodeid)[0]
-            if not self.selection.has_file(file) and not file.endswith("__init__.py"):
+            if not self.request.has_file(file) and not file.endswith("__init__.py"):
                 from _pytest.reports import CollectReport
 
                 return CollectReport(collector.nodeid, "passed", None, [])
         return None
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        if self.selection.narrows:
-            items[:] = [i for i in items if self.selection.has_test(*self.places.of(i.nodeid))]
+        if self.request.narrows:
+            items[:] = [i for i in items if self.request.has_test(*self.places.of(i.nodeid))]
 
 
 class Recorder:
@@ -86,6 +87,7 @@ class Recorder:
         self.places = places
         self.records = records.Records()
         self.records.write("start")
+        self.keep_going = records.Request().keep_going
         self.collected: set[str] | None = None
         self.finished: set[str] = set()
         self.running: dict[str, tuple[str, str]] = {}
@@ -120,12 +122,13 @@ class Recorder:
         self.finished.add(node_id)
         self.records.result(node_id, *self.places.of(node_id), outcome, message)
 
-    def pytest_sessionfinish(self, exitstatus: int) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         # The others are an interrupt, an internal error and bad usage.
         ran_to_end = exitstatus in (0, 1, 5)
-        self.records.close(
-            complete=ran_to_end and self.collected is not None and self.collected <= self.finished
-        )
+        complete = ran_to_end and self.collected is not None and self.collected <= self.finished
+        self.records.close(complete=complete)
+        if complete and self.records.has_failure and self.keep_going:
+            session.exitstatus = 0
 
 
 def describe(report: pytest.TestReport) -> str:

@@ -55,12 +55,13 @@ def switch_off() -> dict[str, str]:
     return before
 
 
-class Selection:
+class Request:
     def __init__(self) -> None:
         import json
 
         with open(REQUEST_FILE, encoding="utf-8") as file:
             request = json.load(file)
+        self.keep_going: bool = request["keep_going"]
         self.narrows = request["files"] is not None
         self.files = set(request["files"] or ())
         self.tests = {(test["file"], tuple(test["path"])) for test in request["tests"] or ()}
@@ -79,6 +80,7 @@ class Records:
         import json
 
         self.encode = json.JSONEncoder(ensure_ascii=False).encode
+        self.has_failure = False
         self.pid = os.getpid()
         self.getpid = os.getpid
         name = f"{time.time_ns() // 10**6}-{self.pid}-{id(self)}"
@@ -92,6 +94,7 @@ class Records:
     def result(
         self, name: str, file: str | None, path: Sequence[str], outcome: str, message: str
     ) -> None:
+        self.has_failure |= outcome in ("failed", "not-loaded")
         fields = {"id": name, "file": file, "path": path, "outcome": outcome, "message": message}
         self.write({"result": fields})
 

@@ -26,6 +26,7 @@ WORST_LAST = ["", "skipped", "passed", "failed"]
 def install() -> None:
     run_suite = unittest.TestSuite.run
     parse_arguments = unittest.TestProgram.parseArgs
+    run_program = unittest.TestProgram.runTests
 
     def run(suite: unittest.TestSuite, result: Any, debug: bool = False) -> Any:
         if not records.is_wanted():
@@ -60,6 +61,17 @@ def install() -> None:
             raise
         return file.close(complete=True)
 
+    def run_and_exit(program: unittest.TestProgram) -> None:
+        keep_going = records.is_wanted() and records.Request().keep_going
+        try:
+            run_program(program)
+        except SystemExit:
+            # There is a result only once the tests have ended.
+            if keep_going and hasattr(program, "result"):
+                sys.exit(0)
+            raise
+
+    unittest.TestProgram.runTests = run_and_exit  # type: ignore[method-assign,assignment]
     unittest.TestSuite.run = run  # type: ignore[method-assign,assignment]
     unittest.TestProgram.parseArgs = load  # type: ignore[method-assign,assignment]
 
@@ -128,15 +140,15 @@ class Recorder:
         # The cases are held, so that no other object takes one's `id`.
         self.cases = list(flatten(suite))
         self.waiting = {id(case): Test(case, files) for case in self.cases}
-        selection = records.Selection()
-        if selection.narrows:
+        request = records.Request()
+        if request.narrows:
             self.waiting = {
                 key: test
                 for key, test in self.waiting.items()
                 if (
-                    selection.has_test(test.file, test.path)
+                    request.has_test(test.file, test.path)
                     if test.path
-                    else selection.has_file(test.file)
+                    else request.has_file(test.file)
                 )
             }
             suite._tests = [case for case in self.cases if id(case) in self.waiting]

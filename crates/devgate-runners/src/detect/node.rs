@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Folder, Installed, Kind, MOST_FOLDERS, Plan, only_checks};
+use super::{Folder, Installed, Kind, MOST_FOLDERS, Plan, only_checks, quote};
 
 /// The scripts that can be each check, best first.
 const SCRIPTS: &[(Kind, &[&str])] = &[
@@ -106,13 +106,15 @@ impl<'a> Package<'a> {
         let named = MANAGERS.iter().find(|(_, name, _)| declared.split('@').next() == Some(name));
         let locked = || MANAGERS.iter().find(|(_, _, files)| folder.has_any(files));
         let &(manager, name, files) = named.or_else(locked).unwrap_or(&MANAGERS[3]);
+        let pinned = declared.split('+').next().filter(|_| named.is_some()).unwrap_or(name);
         let program = match manager {
-            _ if installed(name) => name.into(),
-            Manager::Npm => name.into(),
-            Manager::Pnpm | Manager::Yarn if named.is_some() && installed("corepack") => {
-                format!("corepack {name}")
+            _ if manager == Manager::Npm || installed(name) => name.into(),
+            // Only Yarn 1 is a package of npm's.
+            Manager::Yarn if named.is_some() && !pinned.starts_with("yarn@1.") => {
+                "corepack yarn".into()
             }
-            _ => format!("npx --yes {name}"),
+            // Unlike corepack, npx lets scripts call the manager by name.
+            _ => format!("npx --yes {}", quote(pinned)),
         };
         let is_locked = files.iter().any(|file| file.contains("lock") && folder.has(file))
             || folder.has("npm-shrinkwrap.json");

@@ -3,7 +3,7 @@ use std::time::Duration;
 use devgate_model::check::{Check, Exit};
 use devgate_runners::Selection;
 
-use crate::project::{Project, Run, block_on};
+use crate::project::{Project, Run};
 
 crate::trials!(
     a_plain_command_has_an_exit_code_and_a_log_of_its_own,
@@ -13,6 +13,7 @@ crate::trials!(
     a_timeout_is_never_complete,
     a_test_that_passes_the_second_time_is_flaky,
     a_test_that_a_neighbour_breaks_is_not_flaky,
+    an_old_failure_hides_no_later_step,
     junit_reports_are_read_only_when_new,
     surefire_and_gradle_reports_need_no_setting;
     a_report_does_not_repeat_an_adapters_tests
@@ -66,10 +67,7 @@ fn suite(methods: &str) -> Project {
     Project::new(&[("test_x.py", &source)])
 }
 
-fn settled(project: &Project, known: &[String]) -> Run {
-    let check = Check::new("test", "echo >> runs; python3 -m unittest");
-    Run(block_on(project.bench.run_settled(&check, known)).unwrap())
-}
+const UNITTEST: &str = "python3 -m unittest";
 
 fn a_timeout_is_never_complete() {
     let timeout = Some(Duration::from_secs(2));
@@ -81,11 +79,15 @@ fn a_timeout_is_never_complete() {
 
 fn a_test_that_passes_the_second_time_is_flaky() {
     let project = suite(
-        "    def test_old(self): self.fail()\n    def test_race(self): assert os.path.getsize('runs') > 1",
+        "    def test_old(self): print(file=open('runs', 'a'), flush=True); self.fail()\n    def test_race(self): assert os.path.getsize('runs') > 1",
     );
-    let known = ["test_x.T.test_old".to_owned()];
-    settled(&project, &known).completes(&["Failed test_x.T.test_old", "Flaky test_x.T.test_race"]);
-    settled(&project, &known).completes(&["Failed test_x.T.test_old", "Passed test_x.T.test_race"]);
+    let known = ["test_x.T.test_old"];
+    project
+        .settled(UNITTEST, &known)
+        .completes(&["Failed test_x.T.test_old", "Flaky test_x.T.test_race"]);
+    project
+        .settled(UNITTEST, &known)
+        .completes(&["Failed test_x.T.test_old", "Passed test_x.T.test_race"]);
     assert_eq!(fs_err::read(project.bench.tree.join("runs")).unwrap().len(), 3);
 }
 
@@ -93,7 +95,17 @@ fn a_test_that_a_neighbour_breaks_is_not_flaky() {
     let project = suite(
         "    ok = True\n    def test_a(self): T.ok = False\n    def test_b(self): assert T.ok",
     );
-    settled(&project, &[]).completes(&["Passed test_x.T.test_a", "Failed test_x.T.test_b"]);
+    project.settled(UNITTEST, &[]).completes(&["Passed test_x.T.test_a", "Failed test_x.T.test_b"]);
+}
+
+fn an_old_failure_hides_no_later_step() {
+    let project = suite("    def test_old(self): self.fail()");
+    project.write("later.py", "import test_x\nclass U(test_x.T): pass");
+    let (known, old) = (["test_x.T.test_old"], "Failed test_x.T.test_old");
+    project.keeps_going_after(UNITTEST);
+    let run = project.settled(&format!("{UNITTEST} && {UNITTEST} later"), &known);
+    run.completes(&[old, "Failed later.U.test_old"]);
+    project.settled(&format!("{UNITTEST} && false"), &known).is_cut_short(&[old]);
 }
 
 const REPORT: &str = r#"<?xml version="1.0"?>

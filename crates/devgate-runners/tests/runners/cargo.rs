@@ -56,6 +56,7 @@ fn cargo_test_gives_each_outcome() {
     let run = project.run("sh -c 'CARGO_TERM_COLOR=always cargo test -q'");
     let id = "src/lib.rs::tests::wrong";
     run.completes(RESULTS).places(id, "src/lib.rs", &["tests", "wrong"], "left: 1");
+    project.keeps_going_after("cargo test --lib");
     project.narrowed("cargo test", run.only(id)).completes(&RESULTS[..1]);
     project.narrowed("cargo test -v --all-targets", file("tests/api.rs")).completes(&RESULTS[3..4]);
     project.run("cargo test --tests -- --nocapture --test-threads=1").completes(&RESULTS[..4]);

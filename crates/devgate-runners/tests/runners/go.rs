@@ -40,6 +40,7 @@ fn go_test_gives_each_outcome() {
         "{}",
         run.0.output
     );
+    project.keeps_going_after("make test");
     project.narrowed("make test", run.only("shop.TestCases/c")).completes(&all[..3]);
     project.narrowed("go test ./...", file("cart/cart_test.go")).completes(&all[4..]);
     project.run("go test -run Nothing ./...").completes(&[]);

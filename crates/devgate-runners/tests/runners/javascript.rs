@@ -36,6 +36,7 @@ fn gives_each_outcome(project: Project, narrowed: &[&str]) -> Project {
     let run = project.run("npm test");
     let message = "TypeError: Math.nothing is not a function";
     run.completes(RESULTS).places(BREAKS, "test/a.test.js", &["slug (short)", "breaks"], message);
+    project.keeps_going_after("npm test");
     project.narrowed("npm test", run.only(BREAKS)).completes(narrowed);
     project.narrowed("npm test", file("test/b.test.js")).completes(&RESULTS[5..]);
 

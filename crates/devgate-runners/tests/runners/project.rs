@@ -54,12 +54,25 @@ impl Project {
         self.check(&Check::new("test", command), selection)
     }
 
+    pub fn settled(&self, command: &str, known: &[&str]) -> Run {
+        let known: Vec<_> = known.iter().map(|id| id.to_string()).collect();
+        Run(block_on(self.bench.run_settled(&Check::new("test", command), &known)).unwrap())
+    }
+
+    /// Asserts that a failing `runner` does not hide the steps after it.
+    #[track_caller]
+    pub fn keeps_going_after(&self, runner: &str) {
+        let run = self.settled(&format!("{runner} && touch went-on"), &[]).0;
+        assert!(self.bench.tree.join("went-on").exists(), "{}", run.output);
+        assert!(!run.exit.success() && run.tests.unwrap().complete, "{}", run.output);
+    }
+
     pub fn check(&self, check: &Check, selection: Selection) -> Run {
         Run(block_on(self.bench.run(check, &selection)).unwrap())
     }
 }
 
-pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+fn block_on<T>(future: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(future)
 }
 

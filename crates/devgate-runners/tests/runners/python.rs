@@ -187,6 +187,7 @@ fn pytest_gives_each_outcome() {
     run.completes(PYTEST_RESULTS)
         .places(id, "tests/test_slug.py", &["TestSlug", "test_cases"], "AssertionError: assert")
         .places("tests/test_new.py", "tests/test_new.py", &[], "cannot import name 'nothing'");
+    project.keeps_going_after("make test");
     project.narrowed("make test", run.only(id)).completes(&PYTEST_RESULTS[..2]);
     project.narrowed("pytest", file("tests/test_new.py")).completes(&PYTEST_RESULTS[6..]);
     project.run("pytest tests/test_slug.py -k nothing").completes(&[]);

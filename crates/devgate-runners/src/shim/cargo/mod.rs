@@ -60,8 +60,7 @@ pub fn run(tool: &Tool, args: Vec<String>) -> io::Result<Option<u8>> {
     let request = tool.request()?;
     let recorder = Recorder::start(&request)?;
     let (code, run) = runner(tool, &request, narrow::apply(tool, &request, invocation))?;
-    recorder.finish(run)?;
-    Ok(Some(code))
+    recorder.finish(&request, run, code).map(Some)
 }
 
 fn cargo_test(tool: &Tool, request: &Request, mut call: Invocation) -> io::Result<(u8, TestRun)> {

@@ -132,8 +132,7 @@ pub fn run(tool: &Tool, args: Vec<String>) -> io::Result<Option<u8>> {
         run.results.extend(package.into_results(&name, folder));
     }
     run.complete &= code == 0 || run.failures().next().is_some();
-    recorder.finish(run)?;
-    Ok(Some(code))
+    recorder.finish(&request, run, code).map(Some)
 }
 
 /// Compiler errors, with their files relative to the repository.

@@ -1,0 +1,112 @@
+//! The second run of a failed check, which finds flaky tests and what a failure was hiding.
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use devgate_model::check::{Check, CheckRun, Exit, TestOutcome, TestResult};
+
+use crate::bench::{Bench, Error, OnFailure, Selection};
+
+/// A suite that takes longer has its failures tried alone before it is run again as a whole.
+const QUICK_SUITE: Duration = Duration::from_secs(10);
+
+/// How a command starts that is one test runner and nothing more.
+const RUNNERS: &str = "cargo test,cargo nextest,go test,pytest,-m pytest,-m unittest,\
+    manage.py test,jest,vitest,mocha,node --test,mvn,./mvnw,gradle,./gradlew";
+const LAUNCHERS: &[&str] = &["uv", "poetry", "run", "--no-sync", "npx", "python", "python3"];
+
+impl Bench {
+    /// Runs the whole check, and once more if a test fails that is not in `known_failures`. Tests
+    /// with a split result are `Flaky`.
+    ///
+    /// A failure can also stop `make` or `a && b` early. Such a command is run again with failures
+    /// hidden from it, and is complete only if it then passes.
+    pub async fn run_settled(
+        &self,
+        check: &Check,
+        known_failures: &[String],
+    ) -> Result<CheckRun, Error> {
+        let started = Instant::now();
+        let first = self.run(check, &Selection::All).await?;
+        let Some(tests) = first.tests.as_ref().filter(|_| first.exit != Exit::TimedOut) else {
+            return Ok(first);
+        };
+        let known: HashSet<_> = known_failures.iter().collect();
+        let is_suspect =
+            |test: &&TestResult| test.outcome == TestOutcome::Failed && !known.contains(&test.id);
+        let suspects: Vec<_> = tests.failures().filter(is_suspect).cloned().collect();
+        let may_hide_steps = tests.complete
+            && !first.exit.success()
+            && has_failure(&first)
+            && !is_one_runner(&check.run);
+        if !may_hide_steps {
+            let is_slow = started.elapsed() > QUICK_SUITE;
+            let alone = Selection::Tests(suspects.clone());
+            if suspects.is_empty()
+                || (is_slow && !passes_any(&self.run(check, &alone).await?, &suspects))
+            {
+                return Ok(first);
+            }
+        }
+
+        // Passing alone is not enough: a neighbour may break the test every time.
+        let on_failure = if may_hide_steps { OnFailure::KeepGoing } else { OnFailure::Stop };
+        let mut second = self.attempt(check, &Selection::All, on_failure).await?;
+        if !may_hide_steps && !passes_any(&second, &suspects) {
+            return Ok(first);
+        }
+        mark_flaky(&mut second, &first);
+        if second.exit.success() && has_failure(&second) {
+            second.exit = first.exit;
+        }
+        Ok(second)
+    }
+}
+
+fn is_one_runner(command: &str) -> bool {
+    let words = command.split_whitespace();
+    let call: Vec<_> =
+        words.skip_while(|word| word.contains('=') || LAUNCHERS.contains(word)).collect();
+    let call = call.join(" ") + " ";
+    !command.contains(['&', '|', ';', '\n'])
+        && RUNNERS.split(',').any(|runner| call.starts_with(&format!("{runner} ")))
+}
+
+fn results(run: &CheckRun) -> impl Iterator<Item = &TestResult> {
+    run.tests.iter().flat_map(|tests| &tests.results)
+}
+
+fn has_failure(run: &CheckRun) -> bool {
+    results(run).any(|test| test.outcome.is_failure())
+}
+
+fn passes_any(run: &CheckRun, tests: &[TestResult]) -> bool {
+    let ids: HashSet<_> = tests.iter().map(|test| &test.id).collect();
+    results(run).any(|test| test.outcome == TestOutcome::Passed && ids.contains(&test.id))
+}
+
+/// Marks the tests of `second` that passed in just one of the runs. A failure that the second run
+/// did not come back to still stands.
+fn mark_flaky(second: &mut CheckRun, first: &CheckRun) {
+    use TestOutcome::{Failed, Flaky, Passed, Skipped};
+    let tests = &mut second.tests.get_or_insert_default().results;
+    let places: HashMap<_, _> = tests.iter().map(|test| test.id.clone()).zip(0..).collect();
+    for earlier in results(first) {
+        match places.get(&earlier.id).and_then(|&at: &usize| tests.get_mut(at)) {
+            Some(test)
+                if matches!(
+                    (earlier.outcome, test.outcome),
+                    (Failed, Passed) | (Passed, Failed)
+                ) =>
+            {
+                test.outcome = Flaky;
+                test.message.push_str(&earlier.message);
+            }
+            Some(test) if earlier.outcome == Failed && test.outcome == Skipped => {
+                test.clone_from(earlier)
+            }
+            None if earlier.outcome == Failed => tests.push(earlier.clone()),
+            _ => {}
+        }
+    }
+}
