@@ -172,6 +172,10 @@ impl Remote {
         if root.host_str() == Some("www.github.com") {
             root.set_host(Some("github.com")).ok()?;
         }
+        // A public host takes a token over TLS only, however the remote is written.
+        if public_product(&root).is_some() {
+            root.set_scheme("https").ok()?;
+        }
         let path = url.path.to_string();
         let path = path.trim_matches('/');
         Some(Self { root, is_web, path: path.strip_suffix(".git").unwrap_or(path).into() })

@@ -8,6 +8,9 @@ use devgate_model::ids::Commit;
 
 use super::CiWait;
 
+#[cfg(test)]
+mod tests;
+
 /// How long a forge may take to show a pushed head, or CI to show its first check.
 const START_GRACE: Duration = Duration::from_secs(90);
 /// How long no new check must appear before the set counts as whole.

@@ -1,7 +1,10 @@
 //! The `Forge` trait. Adapters give the single calls; what must hold on every forge is built here.
 
 mod body;
+mod draft;
+mod gitea;
 mod github;
+mod gitlab;
 mod hub;
 mod product;
 
@@ -19,7 +22,7 @@ use crate::error::{Absent, Error, ErrorKind, HIDDEN, MISSING, Result};
 use crate::once::{create_once, marked, own_marked};
 use crate::tracker::Tracker;
 
-pub(crate) const PRODUCTS: &[&dyn Product] = &[&github::Github];
+pub(crate) const PRODUCTS: &[&dyn Product] = &[&github::Github, &gitea::Gitea, &gitlab::Gitlab];
 
 pub struct NewPr {
     pub head: Branch,

@@ -86,6 +86,10 @@ impl Client {
         Ok(Self { http, base, auth, page_size, cache: RefCell::default() })
     }
 
+    pub fn paged_by(self, page_size: PageSize) -> Self {
+        Self { page_size, ..self }
+    }
+
     pub fn secrets(&self) -> Vec<String> {
         self.auth.iter().map(|auth| auth.token().value.expose_secret().to_owned()).collect()
     }

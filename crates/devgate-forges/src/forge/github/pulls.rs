@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{Connection, ci, threads};
-use crate::error::{Absent, MISSING, Result};
+use crate::error::Result;
 use crate::forge::hub::wire;
 use crate::forge::{Forge, NewPr, Outgoing, PrBody, Review};
 use crate::http::segment;
@@ -33,9 +33,7 @@ impl Forge for Connection {
     async fn prs_from(&self, branch: &Branch) -> Result<Vec<Pr>> {
         let query = [("state", "all"), ("head", &self.0.qualified(branch))];
         let pulls: Vec<wire::Pull> = self.0.client.list(&self.0.path("pulls"), &query).await?;
-        let here = Some(&self.0.repository.path);
-        let is_ours = |pr: &Pr| pr.head_branch == *branch && pr.head_repository.as_ref() == here;
-        Ok(pulls.into_iter().map(Pr::from).filter(is_ours).collect())
+        Ok(pulls.into_iter().map(Pr::from).filter(|pr| self.0.is_from(pr, branch)).collect())
     }
 
     async fn merged_titles(&self, limit: usize) -> Result<Vec<String>> {
@@ -90,14 +88,7 @@ impl Forge for Connection {
     }
 
     async fn can_write(&self, login: &str) -> Result<bool> {
-        if login.is_empty() {
-            return Ok(false);
-        }
-        let path = self.0.path(format!("collaborators/{}/permission", segment(login)));
-        let Some(reply) = self.0.client.read(&path, &[]).await.none_if(MISSING)? else {
-            return Ok(false);
-        };
-        Ok(matches!(&*reply.json_at::<String>("/permission")?, "admin" | "write"))
+        self.0.can_write(login).await
     }
 
     async fn checks(&self, commit: &Commit) -> Result<Vec<CiCheck>> {
@@ -113,8 +104,7 @@ impl Forge for Connection {
     }
 
     async fn raw_log(&self, log_id: &str) -> Result<String> {
-        let path = self.0.path(format!("actions/jobs/{}/logs", segment(log_id)));
-        Ok(self.0.client.read(&path, &[]).await?.text())
+        self.0.job_log(log_id).await
     }
 
     async fn post_pr(&self, new: &NewPr) -> Result<Pr> {

@@ -3,15 +3,15 @@
 mod issues;
 pub(super) mod wire;
 
-use devgate_model::forge::{Comment, Repository, Thread, ThreadKind};
+use devgate_model::forge::{Comment, Pr, Repository, Thread, ThreadKind};
 use devgate_model::ids::{Branch, Commit};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::product::no_repository;
 use super::{Outgoing, Review};
-use crate::error::{Absent, Result};
-use crate::http::{Client, Method};
+use crate::error::{Absent, MISSING, Result};
+use crate::http::{Client, Method, segment};
 use crate::locate::{Location, PrTarget};
 
 pub(super) struct Hub {
@@ -45,6 +45,30 @@ impl Hub {
     /// `OWNER:BRANCH`.
     pub fn qualified(&self, branch: &Branch) -> String {
         format!("{}:{branch}", self.repository.path.split('/').next().unwrap_or_default())
+    }
+
+    pub fn is_from(&self, pr: &Pr, branch: &Branch) -> bool {
+        pr.head_branch == *branch && pr.head_repository.as_ref() == Some(&self.repository.path)
+    }
+
+    pub async fn can_write(&self, login: &str) -> Result<bool> {
+        if login.is_empty() {
+            return Ok(false);
+        }
+        let path = self.path(format!("collaborators/{}/permission", segment(login)));
+        let rights: Option<Value> = self.client.get(&path, &[]).await.none_if(MISSING)?;
+        Ok(matches!(
+            rights.unwrap_or_default()["permission"].as_str(),
+            Some("owner" | "admin" | "write")
+        ))
+    }
+
+    pub async fn job_log(&self, id: &str) -> Result<String> {
+        Ok(self
+            .client
+            .read(&self.path(format!("actions/jobs/{}/logs", segment(id))), &[])
+            .await?
+            .text())
     }
 
     pub async fn pull(&self, number: u64) -> Result<wire::Pull> {

@@ -98,6 +98,7 @@ pub struct Review {
     pub state: String,
     #[serde(default)]
     pub dismissed: bool,
+    pub comments_count: Option<u64>,
 }
 
 #[derive(Deserialize)]

@@ -72,7 +72,7 @@ fn page(state: &State, rest: String) -> String {
 }
 
 pub fn labels(names: &[String]) -> Value {
-    let rest = "id# node_id url description~ color default? archived_at~ archived_by~";
+    let rest = "id# node_id url description color default? archived_at~ archived_by~";
     names.iter().map(|name| padded(json!({ "name": name }), rest)).collect()
 }
 

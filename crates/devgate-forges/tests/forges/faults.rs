@@ -1,0 +1,147 @@
+//! Forges that fail, and setups that only a fake can show.
+
+use devgate_forges::{ErrorKind, wait_for_ci};
+use devgate_model::forge::{CiReason, CiStatus};
+use devgate_testkit::forge::{Ci, Fake, Fault, Person, TestForge, TestTracker};
+
+use crate::world::{World, connect_to, new_pr, text};
+
+fn fakes() -> [Fake; 2] {
+    [Fake::github(), Fake::gitlab()]
+}
+
+#[tokio::test]
+async fn a_dropped_connection_duplicates_nothing() {
+    for fake in fakes() {
+        let world = World::new(&fake).await;
+        let drop_next = || fake.fail("POST", "", Fault::DropAfter, 1);
+        drop_next();
+        let pr = world.open("work").await.number;
+        drop_next();
+        world.forge.upsert_comment(pr, "<!-- m -->", &text("Evidence")).await.unwrap();
+        fake.comment_on_line(pr, Person::Writer, "a.txt", 1, "Why?");
+        let thread = world.forge.feedback(pr).await.unwrap().remove(0);
+        fake.fail(
+            "POST",
+            if fake.kind() == "github" { "/replies" } else { "" },
+            Fault::DropAfter,
+            1,
+        );
+        world.forge.reply(pr, &thread, "<!-- r -->", &text("Because")).await.unwrap();
+        assert_eq!(
+            (fake.pulls().len(), fake.comments(pr).len(), fake.line_comments(pr).len()),
+            (1, 1, 2)
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_server_error_and_a_rate_limit_are_waited_out() {
+    for fake in fakes() {
+        let world = World::new(&fake).await;
+        fake.fail("GET", "", Fault::ServerError, 1);
+        fake.fail("POST", "", Fault::RateLimit, 1);
+        fake.fail("POST", "", Fault::ServerError, 1);
+        world.open("work").await;
+        assert_eq!(fake.pulls().len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_lookup_that_keeps_failing_is_a_transient_error_and_creates_nothing() {
+    let fake = Fake::github();
+    let world = World::new(&fake).await;
+    world.push("work", "a.txt", "one");
+    fake.fail("GET", "", Fault::ServerError, usize::MAX);
+    assert!(world.forge.open_pr(&new_pr("work")).await.err().unwrap().is_transient());
+    assert_eq!(fake.pulls(), []);
+}
+
+#[tokio::test]
+async fn a_bad_token_and_missing_rights_are_named() {
+    for fake in fakes() {
+        fake.deny_push();
+        let world = World::new(&fake).await;
+        assert!(world.forge.ensure_can_push().unwrap_err().to_string().contains("no push rights"));
+        assert_eq!(world.forge.secrets(), [fake.token()]);
+        let pr = world.open("work").await;
+
+        fake.revoke_token();
+        let error = connect_to(&fake).await.err().unwrap();
+        let message = error.to_string();
+        assert_eq!((error.kind(), error.is_transient()), (ErrorKind::BadToken, false));
+        assert!(
+            message.contains("_TOKEN is wrong") && !message.contains(fake.token()),
+            "{message}"
+        );
+        assert!(wait_for_ci(&*world.forge, &world.ci_wait(&pr), |_| ()).await.is_err());
+    }
+}
+
+#[tokio::test]
+async fn an_actions_token_finds_its_own_comments() {
+    let fake = Fake::github();
+    fake.use_job_token();
+    let world = World::new(&fake).await;
+    world.forge.ensure_can_push().unwrap();
+    let pr = world.open("work").await.number;
+    fake.comment_on_line(pr, Person::Writer, "a.txt", 1, "Why?");
+    let thread = world.forge.feedback(pr).await.unwrap().remove(0);
+    for body in ["One", "Two"] {
+        world.forge.upsert_comment(pr, "<!-- m -->", &text(body)).await.unwrap();
+        world.forge.reply(pr, &thread, "<!-- r -->", &text(body)).await.unwrap();
+    }
+    assert_eq!((fake.comments(pr).len(), fake.line_comments(pr).len()), (1, 2));
+}
+
+#[tokio::test]
+async fn a_fork_opens_its_pull_request_in_the_parent() {
+    for fake in fakes() {
+        let mut world = World::new(&fake).await;
+        let issue = fake.add_issue("Upstream's", "", &[]);
+        fake.fork();
+        world.forge = connect_to(&fake).await.unwrap();
+        let (forge, pr) = (&world.forge, world.open("work").await);
+
+        let parent = forge.repository().parent.as_ref().unwrap();
+        assert_eq!((pr.from_fork, pr.head_repository.as_deref()), (true, Some("dev/shop")));
+        assert_eq!(forge.find_pr(&pr.head_branch).await.unwrap().unwrap().number, pr.number);
+        assert_eq!(world.fetch(&parent.clone_url, &forge.head_ref(pr.number)), pr.head.as_str());
+        assert_eq!(forge.tracker().fetch(&issue).await.unwrap().title, "Upstream's");
+
+        fake.set_status(pr.head.as_str(), "test", Ci::AwaitingApproval, "");
+        let result = world.wait(world.ci_wait(&pr), |_| panic!("waited")).await;
+        assert_eq!(result.reason, Some(CiReason::AwaitingApproval));
+    }
+}
+
+#[tokio::test]
+async fn a_conflict_is_seen() {
+    for fake in fakes() {
+        let world = World::new(&fake).await;
+        let pr = world.open("work").await;
+        world.push("main", "a.txt", "other");
+        assert_eq!(
+            (pr.conflicts, world.forge.pr(pr.number).await.unwrap().conflicts),
+            (false, true)
+        );
+    }
+}
+
+#[tokio::test]
+async fn polling_is_conditional_and_the_log_store_gets_no_token() {
+    let fake = Fake::github();
+    let world = World::new(&fake).await;
+    let pr = world.open("work").await;
+    let set = |state| fake.set_status(pr.head.as_str(), "test", state, "boom");
+    set(Ci::Pending);
+    let after_poll = |poll| {
+        if poll == 2 {
+            assert!(fake.requests().iter().rev().take(4).all(|request| request.status == 304));
+            set(Ci::Failed);
+        }
+    };
+    assert_eq!(world.wait(world.ci_wait(&pr), after_poll).await.status, CiStatus::Failing);
+    let stored = fake.requests().into_iter().find(|request| request.path.starts_with("/storage/"));
+    assert_eq!(stored.unwrap().authorization, None);
+}

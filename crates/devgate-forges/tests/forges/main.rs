@@ -1,0 +1,7 @@
+//! One contract for every forge and tracker, against a real Gitea and fakes of the rest.
+
+mod contract;
+mod faults;
+mod locating;
+mod trackers;
+mod world;
