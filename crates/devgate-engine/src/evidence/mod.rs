@@ -3,6 +3,8 @@
 mod body;
 mod facts;
 mod record;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 
