@@ -129,7 +129,7 @@ fn place(
     let repository = env.get(product.repository_variable()).or(path).filter(|path| is_path(path));
     let (Some(api), Some(repository)) = (api, repository) else {
         let (kind, variable) = (product.kind(), product.repository_variable());
-        let server = product.server_variables().first().copied().unwrap_or_default();
+        let server = product.server_variables(env).first().copied().unwrap_or_default();
         let message = format!(
             "the forge is `{kind}`, but no remote names a repository there; add one, or set {server} and {variable} (OWNER/NAME)"
         );

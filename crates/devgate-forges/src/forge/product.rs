@@ -22,12 +22,12 @@ pub(crate) trait Product {
     }
 
     /// The variables in which users and CI jobs name their server.
-    fn server_variables(&self) -> &'static [&'static str];
+    fn server_variables(&self, env: &Environment) -> &'static [&'static str];
 
     fn repository_variable(&self) -> &'static str;
 
     fn servers(&self, env: &Environment) -> Vec<Url> {
-        let named = self.server_variables().iter().filter_map(|name| env.get(name));
+        let named = self.server_variables(env).iter().filter_map(|name| env.get(name));
         named.filter_map(|server| parse_url(server).ok()).collect()
     }
 

@@ -65,7 +65,9 @@ impl Jira {
             }
             None => (Auth::Bearer(token), "/search"),
         };
-        let api = format!("{}/rest/api/2", site.as_str().trim_end_matches('/'));
+        // A scoped token works only through Atlassian's gateway.
+        let root = env.get("JIRA_API_URL").unwrap_or(site.as_str());
+        let api = format!("{}/rest/api/2", root.trim_end_matches('/'));
         let client = Client::new(&api, Some(auth))?;
         Ok(Self { client, site, search, project: settings.key.map(str::to_owned) })
     }

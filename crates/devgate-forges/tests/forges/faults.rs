@@ -36,6 +36,26 @@ async fn a_dropped_connection_duplicates_nothing() {
 }
 
 #[tokio::test]
+async fn a_run_killed_while_opening_finds_its_pull_request() {
+    for fake in fakes() {
+        let (world, new) = (World::new(&fake).await, new_pr("work"));
+        world.push("work", "a.txt", "one");
+        fake.fail("POST", "", Fault::HangAfter, 1);
+        let made = async {
+            while fake.pulls().is_empty() {
+                tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+            }
+        };
+        tokio::select! {
+            _ = world.forge.open_pr(&new) => panic!("the forge answered"),
+            () = made => {}
+        }
+        connect_to(&fake).await.unwrap().open_pr(&new).await.unwrap();
+        assert_eq!(fake.requests().iter().filter(|request| request.method == "POST").count(), 1);
+    }
+}
+
+#[tokio::test]
 async fn a_server_error_and_a_rate_limit_are_waited_out() {
     for fake in fakes() {
         let world = World::new(&fake).await;

@@ -62,6 +62,7 @@ fn settings_and_variables_name_other_servers() {
         ("git@h.test:a/b", Some(Github), None, "", "github https://h.test/api/v3 a/b"),
         ("/srv/b.git", Some(Github), None, actions, "github https://h.test/api/v3 x/y"),
         ("/srv/b.git", None, None, actions, "local"),
+        ("https://h.test/a/b", None, None, "GITEA_ACTIONS=true GITHUB_SERVER_URL=h.test", "local"),
         ("git@github.com:a/b", Some(Local), None, "", "local"),
         (
             "http://h.test:3000/git/a/b",

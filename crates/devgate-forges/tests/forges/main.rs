@@ -1,5 +1,6 @@
 //! One contract for every forge and tracker, against a real Gitea and fakes of the rest.
 
+mod ci_sources;
 mod contract;
 mod faults;
 mod locating;

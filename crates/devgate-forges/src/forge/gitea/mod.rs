@@ -35,7 +35,7 @@ impl Product for Gitea {
         matches!(host, "gitea.com" | "codeberg.org")
     }
 
-    fn server_variables(&self) -> &'static [&'static str] {
+    fn server_variables(&self, _: &Environment) -> &'static [&'static str] {
         &["GITEA_URL", "GITEA_INSTANCE_URL", "GITEA_SERVER_URL", "FORGEJO_SERVER_URL"]
     }
 

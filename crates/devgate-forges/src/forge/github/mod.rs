@@ -35,8 +35,12 @@ impl Product for Github {
         host == "github.com" || host.ends_with(".ghe.com")
     }
 
-    fn server_variables(&self) -> &'static [&'static str] {
-        &["GITHUB_SERVER_URL", "GH_HOST"]
+    fn server_variables(&self, env: &Environment) -> &'static [&'static str] {
+        // Gitea's jobs set GitHub's variables too.
+        match env.first(&["GITEA_ACTIONS", "FORGEJO_ACTIONS"]) {
+            Some(_) => &["GH_HOST"],
+            None => &["GH_HOST", "GITHUB_SERVER_URL"],
+        }
     }
 
     fn repository_variable(&self) -> &'static str {

@@ -45,7 +45,7 @@ impl Product for Gitlab {
         true
     }
 
-    fn server_variables(&self) -> &'static [&'static str] {
+    fn server_variables(&self, _: &Environment) -> &'static [&'static str] {
         &["GITLAB_URL", "GITLAB_HOST", "CI_SERVER_URL"]
     }
 

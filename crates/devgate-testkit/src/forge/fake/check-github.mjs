@@ -9,7 +9,7 @@ if (!process.env.FORGE_TOOLS) {
   process.exit(2);
 }
 const modules = resolve(process.env.FORGE_TOOLS, "node_modules");
-const require = createRequire(`${modules}/`);
+const load = createRequire(`${modules}/`);
 /** @param {string} file */
 const read = (file) => readFileSync(`${modules}/@octokit/${file}`, "utf8");
 
@@ -19,7 +19,7 @@ const spec = JSON.parse(read("openapi/generated/api.github.com.json"), (_, v) =>
   const { nullable, ...rest } = v;
   return nullable ? { anyOf: [{ type: "null" }, rest] } : rest;
 });
-const Ajv = require("ajv");
+const Ajv = load("ajv");
 const ajv = new Ajv({ strict: false, validateFormats: false, validateSchema: false, allErrors: true });
 ajv.addSchema({ components: spec.components }, "spec");
 
@@ -49,14 +49,14 @@ const routes = Object.entries(spec.paths)
 let graphSchema;
 /** @type {(request: {query: string, variables?: object}) => string[]} */
 function checkGraphql({ query, variables }) {
-  const gql = require("graphql");
+  const gql = load("graphql");
   const json = graphSchema ? null : JSON.parse(read("graphql-schema/schema.json"));
   graphSchema ??= gql.buildClientSchema(json.data ?? json, { assumeValid: true });
   const document = gql.parse(query);
   const errors = gql.validate(graphSchema, document);
   if (errors.length) return errors.map((/** @type {any} */ e) => e.message);
   const definitions = gql.getOperationAST(document)?.variableDefinitions ?? [];
-  const { getVariableValues } = require("graphql/execution/values");
+  const { getVariableValues } = load("graphql/execution/values");
   return (getVariableValues(graphSchema, definitions, variables ?? {}).errors ?? []).map((/** @type {any} */ e) => e.message);
 }
 

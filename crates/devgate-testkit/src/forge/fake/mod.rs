@@ -14,7 +14,7 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde_json::json;
+use serde_json::{Value, json};
 pub use server::{Exchange, Fault};
 use server::{Request, Response, Trap};
 use state::State;
@@ -96,6 +96,11 @@ impl Fake {
             fault,
             times,
         });
+    }
+
+    /// Gives this answer to every GET whose path ends in `target`, for what the fake does not model.
+    pub fn answer(&self, target: &str, status: u16, body: Value) {
+        self.state().answers.insert(target.into(), (status, body));
     }
 
     /// Ends the faults set by [`Fake::fail`].

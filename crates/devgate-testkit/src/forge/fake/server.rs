@@ -141,7 +141,10 @@ pub(super) fn serve(
     let mut response = match fault {
         Some(Fault::ServerError) => Response::refusal(502, "Bad Gateway"),
         Some(Fault::RateLimit) => rate_limit(state.service),
-        _ => route(&mut state, &request),
+        _ => match state.answers.iter().find(|(end, _)| method == "GET" && path.ends_with(*end)) {
+            Some((_, (status, body))) => Response::new(*status, body.clone()),
+            None => route(&mut state, &request),
+        },
     };
     if method == "GET" && response.status == 200 {
         let hash =

@@ -1,8 +1,10 @@
 //! What a fake remembers, and the bare repository behind it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
+use serde_json::Value;
 use tempfile::TempDir;
 
 use super::server::{Exchange, Trap};
@@ -19,6 +21,8 @@ pub(super) struct State {
     pub comments: Vec<Comment>,
     pub checks: Vec<Check>,
     pub required: Vec<String>,
+    /// By the end of the path.
+    pub answers: BTreeMap<String, (u16, Value)>,
     pub traps: Vec<Trap>,
     pub log: Vec<Exchange>,
     pub token_is_good: bool,
@@ -75,6 +79,7 @@ impl State {
             comments: Vec::new(),
             checks: Vec::new(),
             required: Vec::new(),
+            answers: BTreeMap::new(),
             traps: Vec::new(),
             log: Vec::new(),
             token_is_good: true,
