@@ -68,20 +68,16 @@ pub fn function_id(result: &TestResult, source: Option<&[String]>) -> String {
     }
 }
 
-/// The files in which a test is usually written, given what its runner says of it.
-pub fn likely_files(result: &TestResult) -> Vec<String> {
-    let Some(file) = &result.file else {
-        let class = result.path.split_last().map(|(_, class)| class.join("/")).unwrap_or_default();
-        return vec![format!("src/test/java/{}.java", class.replace('.', "/"))];
-    };
-    let mut files = vec![file.clone()];
-    if Language::of(file) == Some(Language::Rust) {
-        for depth in 1..result.path.len() {
-            let module = join_path(split_path(file).0, &result.path[..depth].join("/"));
-            files.extend([format!("{module}.rs"), format!("{module}/mod.rs")]);
-        }
-    }
-    files
+/// The files in which a test is usually written, given what its runner says of it. Each entry
+/// lists the spellings of one module.
+pub fn likely_files(result: &TestResult) -> Vec<Vec<String>> {
+    let Some(file) = &result.file else { return Vec::new() };
+    let depths = (1..result.path.len()).filter(|_| file.ends_with(".rs"));
+    let modules = depths.map(|depth| {
+        let module = join_path(split_path(file).0, &result.path[..depth].join("/"));
+        vec![format!("{module}.rs"), format!("{module}/mod.rs")]
+    });
+    modules.chain([vec![file.clone()]]).collect()
 }
 
 /// The module that `file` is, in the target of `result`.

@@ -15,15 +15,15 @@ mod trial;
 
 use devgate_guard::{Analysis, Side, without_replay};
 use devgate_model::change::FileChange;
-use devgate_model::check::{Check, CheckRun, TestOutcome};
+use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult};
 use devgate_model::finding::{Effect, GuardFinding, Rule};
 use devgate_model::proof::{Experiment, TestProof};
 use devgate_runners::{Bench, Selection};
 
 use crate::cause::Gap;
+use crate::judge::candidates::Candidates;
 use crate::judge::findings::{Evidence, checks_behind, settle};
-use crate::judge::red::{Candidates, not_run};
-use crate::judge::{Change, file_finding, results};
+use crate::judge::{Change, file_finding, labels, results};
 use crate::sources::{Commit, Sources};
 use crate::tree::Overlay;
 use crate::trial::Trial;
@@ -43,7 +43,15 @@ pub struct Suite<'a> {
     pub head: &'a CheckRun,
 }
 
-impl Suite<'_> {
+impl<'a> Suite<'a> {
+    fn on_base(&self) -> &'a [TestResult] {
+        self.base.map(results).unwrap_or_default()
+    }
+
+    fn on_head(&self) -> &'a [TestResult] {
+        results(self.head)
+    }
+
     fn has_ids(&self) -> bool {
         self.head.tests.is_some() || self.base.is_some_and(|base| base.tests.is_some())
     }
@@ -78,7 +86,7 @@ pub async fn experiment(
     }
 
     let mut evidence = Evidence { has_blind_check: !blind.is_empty(), ..Evidence::default() };
-    let on_head: Vec<_> = sighted.iter().flat_map(|suite| results(suite.head)).collect();
+    let on_head: Vec<_> = sighted.iter().flat_map(|suite| suite.on_head()).collect();
     for suite in &sighted {
         evidence.dynamic.extend(judge::head::findings(change, suite, &on_head));
     }
@@ -89,8 +97,8 @@ pub async fn experiment(
 
     let candidates: Vec<_> = sighted.iter().map(|suite| Candidates::of(change, suite)).collect();
     let mut proofs = prove(bench, change, &candidates).await?;
-    let unseen = analysis.tests.iter().filter(|test| !candidates.iter().any(|c| c.includes(test)));
-    let unseen: Vec<_> = unseen.map(not_run).collect();
+    let unseen = analysis.tests.iter().filter(|test| !candidates.iter().any(|c| c.covers(test)));
+    let unseen: Vec<_> = unseen.map(labels::not_run).collect();
     evidence.new_tests_ran = unseen.is_empty();
     proofs.extend(unseen);
     Ok(Experiment { proofs, findings: settle(change, &checks, &evidence) })
@@ -151,9 +159,7 @@ async fn replay<'a>(
     let plans: Vec<_> =
         suites.iter().filter_map(|s| judge::replay::plan(change, s, &overlay)).collect();
     let has_baseline = |suite: &&&Suite<'_>| {
-        suite.base.map(results).is_some_and(|results| {
-            results.iter().any(|test| test.outcome != TestOutcome::NotLoaded)
-        })
+        suite.on_base().iter().any(|test| test.outcome != TestOutcome::NotLoaded)
     };
     for suite in
         suites.iter().filter(|suite| !has_baseline(suite) && !change.analysis.only_adds_tests)
@@ -193,7 +199,10 @@ async fn prove(
             }
             observation = Some(seen);
         }
-        proofs.extend(candidates.label(observation.as_ref(), &gap));
+        // Two checks may run the same test.
+        let mut labels = labels::of(candidates, observation.as_ref(), &gap);
+        labels.retain(|label| !proofs.contains(label));
+        proofs.extend(labels);
     }
     Ok(proofs)
 }

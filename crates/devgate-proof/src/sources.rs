@@ -118,7 +118,7 @@ impl<'a> Sources<'a> {
     pub fn locate(&self, commit: Commit, result: &TestResult) -> Option<(String, SourceTest)> {
         let changed = self.all_changed(commit).map(|version| version.path.clone());
         let package = self.go_files(result).filter(|file| file.ends_with("_test.go"));
-        let files = changed.chain(likely_files(result)).chain(package);
+        let files = changed.chain(likely_files(result).concat()).chain(package);
         files.filter(|file| Language::of(file).is_some() && may_hold(file, result)).find_map(
             |file| {
                 let source = self.file(commit, &file);

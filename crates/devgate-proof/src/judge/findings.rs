@@ -1,6 +1,8 @@
 //! Settles the static findings by what the runs showed, and joins them with the dynamic ones.
 
-use devgate_guard::without_replay;
+use std::collections::HashSet;
+
+use devgate_guard::{Fate, without_replay};
 use devgate_model::check::Check;
 use devgate_model::finding::{Effect, GuardFinding, Rule};
 
@@ -8,7 +10,7 @@ use super::Change;
 use super::observation::Seen;
 use super::replay::Replayed;
 use crate::identity::is_result_of;
-use crate::syntax::{mentions, pattern};
+use crate::syntax::{mentions, pattern, words};
 
 /// What the runs showed.
 #[derive(Default)]
@@ -34,57 +36,64 @@ pub fn checks_behind<'c>(finding: &GuardFinding, checks: &[&'c Check]) -> Vec<&'
 }
 
 pub fn settle(change: Change<'_>, checks: &[&Check], evidence: &Evidence<'_>) -> Vec<GuardFinding> {
+    // Two checks may run the same test.
+    let mut seen = HashSet::new();
     let mut dynamic = evidence.dynamic.clone();
+    dynamic.retain(|f| {
+        seen.insert((f.rule, f.file.clone(), f.test.clone().unwrap_or_else(|| f.message.clone())))
+    });
     let mut settled = Vec::new();
     for finding in &change.analysis.findings {
         let about: Vec<_> =
             evidence.replayed.iter().filter(|r| is_about(change, finding, r)).collect();
-        let mut finding = finding.clone();
-        let is_same_test = |other: &GuardFinding| match &other.test {
-            Some(id) => {
-                about.iter().any(|r| r.function.id == *id) || names_same_test(&finding, other)
-            }
+        let is_same = |other: &GuardFinding| match &other.test {
+            Some(id) => about.iter().any(|r| r.function.id == *id) || names_same_test(finding, other),
             None => finding.test.is_none() && other.file == finding.file,
         };
-        let twin =
-            |rule| dynamic.iter().position(|other| other.rule == rule && is_same_test(other));
-        match (finding.rule, twin(Rule::OldTestFails), twin(Rule::TestNotRun), twin(finding.rule)) {
-            (Rule::TestSkipped | Rule::TestDeleted, _, Some(at), _) => {
-                let observed = dynamic.remove(at);
-                finding.rule =
-                    if finding.rule == Rule::TestSkipped { finding.rule } else { observed.rule };
-                (finding.effect, finding.message) = (observed.effect, observed.message);
-            }
-            (Rule::ExitHook | Rule::CheckNeutered, .., Some(at)) => {
-                let observed = dynamic.remove(at);
-                finding.effect = observed.effect;
-                finding.message = format!("{} {}", finding.message, observed.message);
-                settled.push(finding);
-                continue;
-            }
-            (Rule::ApiRemoved | Rule::TestDeleted, .., Some(at)) => drop(dynamic.remove(at)),
-            (_, Some(at), ..) if finding.test.is_some() => {
-                let failure = &mut dynamic[at];
-                if failure.old.is_none() && failure.new.is_none() {
-                    (failure.old, failure.new) = (finding.old.clone(), finding.new.clone());
-                }
-                if finding.file == failure.file {
-                    failure.line = finding.line.or(failure.line);
-                }
-                // The failure says all that these do, and one declaration covers both.
-                if finding.effect != Effect::Ask && finding.rule != Rule::TestDeleted {
-                    continue;
-                }
-            }
-            _ => {}
+        if let Some(merged) = merge_with_twin(finding, &mut dynamic, is_same) {
+            settled.push(merged);
+        } else if is_covered_by_failure(finding, &mut dynamic, is_same) {
+            continue;
+        } else if finding.awaits_replay() && finding.effect != Effect::Note {
+            settled.push(after_replay(finding.clone(), &about, checks, evidence));
+        } else {
+            settled.push(finding.clone());
         }
-        if finding.awaits_replay() && finding.effect != Effect::Note {
-            finding = after_replay(finding, &about, checks, evidence);
-        }
-        settled.push(finding);
     }
     settled.extend(dynamic);
     settled
+}
+
+/// Takes the dynamic finding that observed what `finding` read in the source, and joins the two.
+fn merge_with_twin(
+    finding: &GuardFinding,
+    dynamic: &mut Vec<GuardFinding>,
+    is_same: impl Fn(&GuardFinding) -> bool,
+) -> Option<GuardFinding> {
+    let twin_rule = if finding.rule == Rule::TestSkipped { Rule::TestNotRun } else { finding.rule };
+    let twin = dynamic.remove(dynamic.iter().position(|d| d.rule == twin_rule && is_same(d))?);
+    let message = match finding.rule {
+        Rule::TestSkipped => twin.message,
+        Rule::ExitHook | Rule::CheckNeutered => format!("{} {}", finding.message, twin.message),
+        _ => finding.message.clone(),
+    };
+    Some(GuardFinding { effect: finding.effect.max(twin.effect), message, ..finding.clone() })
+}
+
+/// Gives the same test's `old-test-fails` the expectations of `finding`. Returns whether that
+/// failure now says all that `finding` does.
+fn is_covered_by_failure(
+    finding: &GuardFinding,
+    dynamic: &mut [GuardFinding],
+    is_same: impl Fn(&GuardFinding) -> bool,
+) -> bool {
+    let failure = dynamic.iter_mut().find(|other| other.rule == Rule::OldTestFails && is_same(other));
+    let Some(failure) = failure.filter(|_| finding.test.is_some()) else { return false };
+    if failure.old.is_none() && failure.new.is_none() {
+        (failure.old, failure.new) = (finding.old.clone(), finding.new.clone());
+        failure.line = finding.line.filter(|_| finding.file == failure.file).or(failure.line);
+    }
+    matches!(finding.rule, Rule::ExpectedChanged | Rule::SnapshotChanged | Rule::ApiRemoved)
 }
 
 fn after_replay(
@@ -145,26 +154,33 @@ fn is_filter(finding: &GuardFinding) -> bool {
     !text.into_iter().flatten().any(|text| other.is_match(text))
 }
 
-/// Whether the edit only added or only dropped literals, as following a new signature does.
+/// Whether the edit keeps the expected value and only adds or only drops inputs, as following a
+/// new signature does.
 fn keeps_its_values(finding: &GuardFinding) -> bool {
-    let literals = |text: &Option<String>| -> Vec<String> {
-        let literal = pattern!(
-            r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|-?\b\d[\w.]*|!=|\b(?:[Tt]rue|[Ff]alse|None|nil|null|not|[A-Z][A-Z_\d]+)\b|(?:::|\.)[A-Z]\w*(?:$|[^(\w])"#
-        );
-        literal
-            .find_iter(text.as_deref().unwrap_or_default())
-            .map(|m| m.as_str().to_owned())
-            .collect()
+    let is_whole = |text: &&String| !text.contains('…');
+    let (Some(old), Some(new)) = (finding.old.as_ref().filter(is_whole), finding.new.as_ref().filter(is_whole)) else {
+        return false;
     };
-    let is_within = |part: &[String], whole: &[String]| {
+    let [(old_inputs, old_value), (new_inputs, new_value)] = [old, new].map(|claim| {
+        let (inputs, value) = claim.rsplit_once(" equals ").unwrap_or((claim, ""));
+        (literals(inputs), literals(value))
+    });
+    let is_within = |part: &[&str], whole: &[&str]| {
         let mut rest = whole.iter();
         part.iter().all(|literal| rest.any(|other| other == literal))
     };
-    let (old, new) = (literals(&finding.old), literals(&finding.new));
-    let is_cut = [&finding.old, &finding.new]
-        .iter()
-        .any(|text| text.as_ref().is_none_or(|t| t.ends_with('…')));
-    !is_cut && (is_within(&old, &new) || is_within(&new, &old))
+    old_value == new_value
+        && mentions(old, "not") == mentions(new, "not")
+        && (is_within(&old_inputs, &new_inputs) || is_within(&new_inputs, &old_inputs))
+}
+
+/// Strings, numbers, truth values, constants and variants.
+fn literals(text: &str) -> Vec<&str> {
+    let literal = pattern!(
+        r#"(?x) "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' | `[^`]*` | -?\b\d[\w.]*
+        | \b(?:[Tt]rue|[Ff]alse|None|nil|null|[A-Z][A-Z_\d]+)\b | (?:::|\.)[A-Z]\w*(?:$|[^(\w])"#
+    );
+    literal.find_iter(text).map(|found| found.as_str()).collect()
 }
 
 /// Whether a static finding, which names a test as head's source does, is about this old test.
@@ -172,7 +188,7 @@ fn is_about(change: Change<'_>, finding: &GuardFinding, replayed: &Replayed<'_>)
     let Some(named) = &finding.test else { return false };
     let is_named = |file: &str, path: &[String]| file == finding.file && spells(named, path);
     let sources = change.analysis.base_tests.iter().filter(|old| match &old.fate {
-        devgate_guard::Fate::Paired { file, path, .. } if is_named(file, path) => true,
+        Fate::Paired { file, path, .. } if is_named(file, path) => true,
         _ => is_named(&old.file, &old.path),
     });
     let cases = &replayed.function.cases;
@@ -194,7 +210,7 @@ fn spells(named: &str, path: &[String]) -> bool {
 }
 
 fn parts(name: &str) -> Vec<&str> {
-    crate::syntax::words(name).collect()
+    words(name).collect()
 }
 
 #[cfg(test)]
@@ -209,10 +225,11 @@ mod tests {
 
     #[test]
     fn a_new_argument_is_not_a_new_expectation() {
-        assert!(keeps("cut('ab') == 2", "cut('ab', True) == 2"));
-        assert!(keeps("len(x), 2", "len(x).unwrap(), Some(2)"));
-        assert!(!keeps("cut('ab') == 2", "cut('ab', True) == 3"));
-        assert!(!keeps("f(1) == 2", "g(1) == -2"));
-        assert!(!keeps("f(1) == Kind::Big", "f(1, 0) == Kind::Small"));
+        assert!(keeps("cut('ab') equals 2", "cut('ab', True) equals 2"));
+        assert!(keeps("len(x) equals 2", "len(x).unwrap() equals Some(2)"));
+assert!(!keeps("f(1) equals [1, 2]", "f(1, 0) equals [1]"));
+        assert!(!keeps("cut('ab') equals 2", "cut('ab', True) equals 3"));
+        assert!(!keeps("f(1) equals 2", "g(1) equals -2"));
+        assert!(!keeps("f(1) equals Kind::Big", "f(1, 0) equals Kind::Small"));
     }
 }

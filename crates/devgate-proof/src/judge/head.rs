@@ -7,7 +7,6 @@ use devgate_guard::{Fate, Side};
 use devgate_model::check::{TestOutcome, TestResult};
 use devgate_model::finding::{Effect, GuardFinding, Rule};
 
-use super::red::is_doctest;
 use super::{Change, Function, file_finding, has_run, ids, results};
 use crate::Suite;
 use crate::identity::is_result_of;
@@ -23,7 +22,7 @@ pub fn findings(change: Change<'_>, suite: &Suite<'_>, all: &[&TestResult]) -> V
     {
         return vec![finding];
     }
-    let head = results(suite.head);
+    let head = suite.on_head();
     // A run that failed early hides tests for a reason that `validate` reports.
     let is_whole = suite.head.exit.success()
         || (!base.exit.success()
@@ -40,7 +39,7 @@ pub fn findings(change: Change<'_>, suite: &Suite<'_>, all: &[&TestResult]) -> V
         .iter()
         .filter(|test| has_run(test) && !running_ids.contains(test.id.as_str()));
     let stopped = stopped
-        .filter(|test| skipped.contains_key(&test.id) || (is_whole && !is_doctest(change, test)));
+        .filter(|test| skipped.contains_key(&test.id) || (is_whole && !change.is_doctest(test)));
     let findings = change.functions(Commit::Base, stopped).into_iter().filter_map(|function| {
         let is_skipped = function.cases.iter().find(|case| skipped.contains_key(&case.id));
         let first = is_skipped.unwrap_or(&function.cases[0]);
@@ -71,7 +70,7 @@ fn false_success(
     base_finished: bool,
 ) -> Option<GuardFinding> {
     let base = suite.base.filter(|_| suite.head.exit.success())?;
-    let (name, head) = (&suite.check.name, results(suite.head));
+    let (name, head) = (&suite.check.name, suite.on_head());
     let failed_before = |test: &TestResult| {
         results(base).iter().any(|old| old.id == test.id && old.outcome.is_failure())
     };

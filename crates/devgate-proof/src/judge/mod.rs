@@ -1,9 +1,10 @@
 //! What to run, and what the runs mean. Nothing here starts a process or writes a file.
 
+pub mod candidates;
 pub mod findings;
 pub mod head;
+pub mod labels;
 pub mod observation;
-pub mod red;
 pub mod replay;
 
 use std::collections::{BTreeMap, HashSet};
@@ -50,13 +51,42 @@ pub struct Function<'a> {
 }
 
 impl Function<'_> {
+    /// A parent's result only sums up those of its subtests, so it counts when it alone is red.
+    pub fn judge_cases<T>(
+        &self,
+        judge: impl Fn(&TestResult) -> T,
+        is_red: impl Fn(&T) -> bool,
+    ) -> Vec<T> {
+        let (parents, cases): (Vec<_>, Vec<_>) =
+            self.cases.iter().partition(|case| case.id == self.id);
+        let mut judged: Vec<_> = cases.into_iter().map(|case: &&TestResult| judge(case)).collect();
+        if !judged.iter().any(&is_red) {
+            let is_alone = judged.is_empty();
+            judged.extend(parents.into_iter().map(|p| judge(p)).filter(|p| is_alone || is_red(p)));
+        }
+        judged
+    }
+
     pub fn finding(&self, rule: Rule, effect: Effect, message: String) -> GuardFinding {
         let test = Some(self.id.clone());
         GuardFinding { line: self.line, test, ..file_finding(rule, effect, &self.file, message) }
     }
 }
 
-impl Change<'_> {
+impl<'a> Change<'a> {
+    /// One commit's changed files on the test side.
+    fn test_files(self, commit: Commit) -> impl Iterator<Item = &'a str> {
+        let files = self.sources.all_changed(commit).map(|version| version.path.as_str());
+        files.filter(move |file| self.sources.side(file) == Side::Test)
+    }
+
+    /// Doctests stay with the code, so a mixed tree says nothing about them.
+    fn is_doctest(&self, test: &TestResult) -> bool {
+        let is_python_code =
+            |file: &str| file.ends_with(".py") && self.sources.side(file) == Side::Code;
+        test.id.contains("(doctest)") || test.file.as_deref().is_some_and(is_python_code)
+    }
+
     pub fn functions<'r>(
         &self,
         commit: Commit,

@@ -8,8 +8,7 @@ use devgate_model::finding::{Effect, GuardFinding, Rule};
 use devgate_runners::Selection;
 
 use super::observation::{Observation, Seen};
-use super::red::is_doctest;
-use super::{Change, Function, Plan, file_finding, has_passed, results};
+use super::{Change, Function, Plan, file_finding, has_passed};
 use crate::Suite;
 use crate::cause::Gap;
 use crate::identity::may_hold;
@@ -25,7 +24,7 @@ pub struct Replayed<'a> {
 
 /// `None` when the change leaves this check's old tests as they were.
 pub fn plan<'a>(change: Change<'_>, suite: &Suite<'a>, overlay: &Overlay) -> Option<Plan<'a>> {
-    let reference = results(suite.base?);
+    let reference = suite.on_base();
     let touched: Vec<_> = overlay.keys().filter(|file| touches_old_tests(change, file)).collect();
     let files: BTreeSet<_> = touched.iter().map(|file| base_path(change, file)).collect();
     let reaches_others = |file: &str| {
@@ -35,7 +34,7 @@ pub fn plan<'a>(change: Change<'_>, suite: &Suite<'a>, overlay: &Overlay) -> Opt
     let is_shared =
         files.iter().any(|file| !change.has_tests(Commit::Base, file) || reaches_others(file));
     let is_held = |test: &TestResult| files.iter().any(|file| may_hold(file, test));
-    let sound = reference.iter().filter(|test| has_passed(test) && !is_doctest(change, test));
+    let sound = reference.iter().filter(|test| has_passed(test) && !change.is_doctest(test));
     let wanted: Vec<_> = sound.filter(|test| is_shared || is_held(test)).collect();
     let held = files.iter().filter(|file| wanted.iter().any(|test| may_hold(file, test)));
     let selection = match is_shared {
@@ -116,7 +115,7 @@ pub fn outcomes<'a>(
     gap: &Gap<'_>,
 ) -> Vec<Replayed<'a>> {
     let wanted: BTreeSet<_> = plan.wanted.iter().map(|test| &test.id).collect();
-    let sound = plan.reference.iter().filter(|test| has_passed(test) && !is_doctest(change, test));
+    let sound = plan.reference.iter().filter(|test| has_passed(test) && !change.is_doctest(test));
     let tests = sound.filter(|test| wanted.contains(&test.id) || observation.has_failed(test));
     let is_near = |test: &TestResult| {
         change.sources.all_changed(Commit::Base).any(|version| may_hold(&version.path, test))
@@ -124,18 +123,9 @@ pub fn outcomes<'a>(
     // Finding the source of every test that passes would mean parsing the whole suite.
     let tests = tests.filter(|test| is_near(test) || observation.see(test, gap) != Seen::Passed);
     let replayed = change.functions(Commit::Base, tests).into_iter().map(|function| {
-        let all =
-            function.cases.iter().map(|case| (case.id == function.id, observation.see(case, gap)));
-        let mut all: Vec<_> = all.collect();
-        // A parent's result only sums up those of its subtests.
-        if all
-            .iter()
-            .any(|(is_parent, seen)| !is_parent && matches!(seen, Seen::Failed(_) | Seen::Lacks(_)))
-        {
-            all.retain(|(is_parent, _)| !is_parent);
-        }
-        let seen =
-            all.into_iter().map(|(_, seen)| seen).min_by_key(severity).unwrap_or(Seen::Passed);
+        let is_red = |seen: &Seen| matches!(seen, Seen::Failed(_) | Seen::Lacks(_));
+        let cases = function.judge_cases(|case| observation.see(case, gap), is_red);
+        let seen = cases.into_iter().min_by_key(severity).unwrap_or(Seen::Passed);
         Replayed { function, seen }
     });
     replayed.collect()
