@@ -1,3 +1,28 @@
 //! Carries out devgate's pipeline and keeps its journal.
 
 pub mod evidence;
+mod branch;
+mod budget;
+pub mod clean;
+mod control;
+mod docs;
+pub mod doctor;
+mod drive;
+mod engine;
+mod error;
+pub mod event;
+pub mod files;
+mod journal;
+mod lock;
+mod pool;
+pub mod preflight;
+mod sandbox;
+mod services;
+mod steps;
+pub mod store;
+mod workspace;
+
+pub use control::Resumption;
+pub use devgate_git::Repo;
+pub use engine::Engine;
+pub use error::{Error, Result};

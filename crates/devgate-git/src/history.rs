@@ -49,6 +49,12 @@ impl Repo {
         self.git(&list).args(paths).names().await
     }
 
+    /// What lies directly in each of `folders` at `commit`. The root is `.`.
+    pub async fn files_directly_in(&self, commit: &Commit, folders: impl Iterator<Item = &str>) -> Result<Vec<String>> {
+        let list = ["ls-tree", "-z", "--name-only", commit.as_str(), "--"];
+        self.git(&list).args(folders.map(|folder| format!("{folder}/"))).names().await
+    }
+
     /// The files at `commit` that match a pathspec and hold one of `needles`.
     pub async fn files_holding(
         &self,

@@ -7,7 +7,7 @@ use devgate_model::ids::{Branch, Commit};
 use devgate_process::Launcher;
 
 use crate::command::lossy;
-use crate::{Result, Tree};
+use crate::{Repo, Result, Tree};
 
 const COMMIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
 
@@ -26,6 +26,14 @@ pub enum Hooked {
     Rejected {
         output: String,
     },
+}
+
+impl Repo {
+    /// A hooks folder that the user names can be judged only in a tree.
+    pub async fn may_have_pre_push_hook(&self) -> Result<bool> {
+        let is_named = self.config().await?.get("core.hookspath").is_some();
+        Ok(is_named || is_executable(&self.common_dir().join("hooks/pre-push")))
+    }
 }
 
 impl Tree {
@@ -61,7 +69,7 @@ impl Tree {
         })
     }
 
-    pub async fn pre_push_hook(&self) -> Result<Option<PathBuf>> {
+    async fn pre_push_hook(&self) -> Result<Option<PathBuf>> {
         Ok(Some(self.hooks_folder().await?.0.join("pre-push")).filter(|hook| is_executable(hook)))
     }
 

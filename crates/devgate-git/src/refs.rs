@@ -44,6 +44,12 @@ impl Repo {
         Ok(branches_in(&self.git(&["for-each-ref", format, "refs/heads"]).text().await?))
     }
 
+    /// Whether a local or remote-tracking branch holds the commit.
+    pub async fn is_on_a_branch(&self, commit: &Commit) -> Result<bool> {
+        let list = ["for-each-ref", "--count=1", "--contains", commit.as_str(), "refs/heads", "refs/remotes"];
+        Ok(!self.git(&list).text().await?.is_empty())
+    }
+
     /// Tag names, newest first.
     pub async fn recent_tags(&self, count: usize) -> Result<Vec<String>> {
         let count = format!("--count={count}");

@@ -49,6 +49,10 @@ impl Repo {
         &self.common_dir
     }
 
+    pub async fn version(&self) -> Result<String> {
+        self.git(&["version"]).text().await
+    }
+
     pub fn is_shallow(&self) -> bool {
         self.common_dir.join("shallow").exists()
     }

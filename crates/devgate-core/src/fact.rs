@@ -1,0 +1,69 @@
+//! The records of a run's journal.
+
+use std::time::Duration;
+
+use devgate_model::agent::Usage;
+use devgate_model::ids::Commit;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::job::Role;
+use crate::opening::{Budget, Opening};
+use crate::settings::Settings;
+use crate::step::{Done, Step};
+use crate::verdict::{End, Gate};
+
+/// A new optional field keeps this number; any other change raises it.
+pub const FORMAT: u32 = 1;
+
+/// The first line.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub format: u32,
+    pub at: Timestamp,
+    pub opening: Opening,
+}
+
+/// Every later line.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub at: Timestamp,
+    pub fact: Fact,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fact {
+    Started(Step),
+    Finished(Done),
+    /// One call of an agent, whatever came of it.
+    Spent(Spending),
+    /// The user committed to the run's branch.
+    Moved(Commit),
+    /// A budget ran out. The run reports, and does nothing more.
+    Halted(End),
+    /// The engine left before the end: to wait, on an error, or when told to.
+    Paused(End),
+    /// An engine took the run up again.
+    Continued,
+    /// A run that had ended is to look again at whatever stopped it.
+    Reopened,
+    /// `resume --retry`, for the gate that failed if one did.
+    Granted { gate: Option<Gate>, hint: Option<String> },
+    /// `resume --accept`.
+    Overruled { gate: Gate, reason: String },
+    /// `resume --reload`.
+    Reloaded(Box<Settings>),
+    Rebudgeted(Budget),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spending {
+    /// The number of the step that the call was for.
+    pub job: usize,
+    pub role: Role,
+    pub agent: String,
+    pub model: Option<String>,
+    pub usage: Usage,
+    pub took: Duration,
+}

@@ -1,0 +1,148 @@
+//! `guard`: the change does not weaken the tests or the checks.
+
+use devgate_model::finding::{Effect, GuardFinding};
+use devgate_model::text::one_line;
+
+use super::{declared, inspection, proof};
+use crate::flow::Flow;
+use crate::job::Declaration;
+use crate::opening::Mode;
+use crate::question::{Question, Topic};
+use crate::run::Run;
+use crate::verdict::{Finding, Gate, Verdict};
+
+/// Why a finding that would block does not.
+pub enum Excuse {
+    /// An agent declared it, and `evaluate` judges that.
+    Declared(Declaration),
+    Trailer(String),
+    Person(String),
+    Flag,
+}
+
+/// The findings that running the tests cannot clear.
+pub fn before_running(run: &Run) -> Flow<Verdict> {
+    judge(run, inspection(run)?.findings.iter().filter(|finding| !finding.awaits_replay()))
+}
+
+pub fn verdict(run: &Run) -> Flow<Verdict> {
+    if !run.is_check() {
+        let early = before_running(run)?;
+        if early.failed() {
+            return Ok(early);
+        }
+    }
+    judge(run, findings(run)?.iter())
+}
+
+pub fn findings(run: &Run) -> Flow<&[GuardFinding]> {
+    match &run.opening.mode {
+        Mode::Check(options) if options.static_only => Ok(&inspection(run)?.findings),
+        _ => Ok(&proof::experiment(run)?.findings),
+    }
+}
+
+fn judge<'a>(run: &Run, findings: impl Iterator<Item = &'a GuardFinding>) -> Flow<Verdict> {
+    let mut verdict = Verdict::new(Gate::Guard);
+    for found in findings {
+        let rule = found.rule.to_string();
+        let finding = match (found.effect, excuse(run, found)?) {
+            (Effect::Note, _) => verdict.note(&rule, &found.message),
+            (_, Some(excuse)) => verdict.note(&rule, format!("{} ({excuse})", found.message)),
+            (effect, None) => {
+                let finding = verdict.block(&rule, &found.message);
+                finding.remedy = Some(remedy(found, effect, run.is_check()));
+                finding
+            }
+        };
+        (finding.file, finding.line) = (Some(found.file.clone()), found.line);
+        (finding.test, finding.old, finding.new) = (found.test.clone(), found.old.clone(), found.new.clone());
+    }
+    Ok(verdict)
+}
+
+const ONLY_A_PERSON: &str = "Only a person can accept this";
+
+fn remedy(found: &GuardFinding, effect: Effect, is_check: bool) -> String {
+    let subject = found.test.as_ref().unwrap_or(&found.file);
+    match (effect, is_check) {
+        (Effect::Ask, true) => format!("{ONLY_A_PERSON}: pass --accept {}", found.rule),
+        (Effect::Ask, false) => ONLY_A_PERSON.to_owned(),
+        (_, true) => format!(
+            "If it is meant, add the commit trailer `{}: {subject}: <why>`, or pass --accept-changes",
+            declared::TRAILER
+        ),
+        (_, false) => format!("If a criterion requires it, declare `{subject}` in changed_tests"),
+    }
+}
+
+pub fn excuse(run: &Run, found: &GuardFinding) -> Flow<Option<Excuse>> {
+    if found.effect == Effect::Note {
+        return Ok(None);
+    }
+    let declarable = found.effect == Effect::Declare;
+    if let Mode::Check(options) = &run.opening.mode
+        && (options.accept.contains(&found.rule) || declarable && options.accept_changes)
+    {
+        return Ok(Some(Excuse::Flag));
+    }
+    let subject = subject(&found.file, &found.message, found.new.as_deref());
+    let accepted = run.answers(Topic::Guard).find(|(question, _)| question.subjects.contains(&subject));
+    if let Some((_, answer)) = accepted {
+        return Ok(Some(Excuse::Person(answer.reason.clone())));
+    }
+    if !declarable {
+        return Ok(None);
+    }
+    let mut by_agents = declared::by_agents(run).into_iter();
+    let mut trailers = inspection(run)?.trailers.iter().map(|trailer| &trailer.value);
+    Ok(by_agents.find(|entry| declared::names(&entry.test, found)).map(Excuse::Declared).or_else(|| {
+        trailers.find(|value| declared::trailer_covers(value, found)).cloned().map(Excuse::Trailer)
+    }))
+}
+
+/// The trailers that the declared and accepted changes still lack.
+pub fn unrecorded(run: &Run) -> Flow<Vec<String>> {
+    let recorded = &inspection(run)?.trailers;
+    let mut trailers = Vec::new();
+    for found in findings(run)? {
+        if let Some(Excuse::Declared(declaration)) = excuse(run, found)? {
+            let value = declared::trailer_value(&declaration);
+            let written = run.all::<crate::step::Declare>().any(|(step, commit)| {
+                step.trailers.contains(&value) && recorded.iter().any(|trailer| trailer.commit == *commit)
+            });
+            if !written && !trailers.contains(&value) {
+                trailers.push(value);
+            }
+        }
+    }
+    Ok(trailers)
+}
+
+/// What to ask, when nothing is left that an agent may settle.
+pub fn question(verdict: &Verdict) -> Option<Question> {
+    let for_person = |finding: &Finding| {
+        let file = finding.file.as_deref().unwrap_or_default();
+        let is_for_person = finding.remedy.as_deref() == Some(ONLY_A_PERSON);
+        is_for_person.then(|| subject(file, &finding.message, finding.new.as_deref()))
+    };
+    let subjects = verdict.blocking().map(for_person).collect::<Option<_>>()?;
+    Some(Question { topic: Topic::Guard, subjects })
+}
+
+fn subject(file: &str, message: &str, new: Option<&str>) -> String {
+    let now = new.map(|new| format!(" Now: {}", one_line(new, 400)));
+    format!("{file}: {message}{}", now.unwrap_or_default())
+}
+
+impl std::fmt::Display for Excuse {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Declared(entry) => write!(f, "declared for AC-{}: {}", entry.ac, entry.why),
+            Self::Trailer(value) => write!(f, "declared by a commit trailer: {value}"),
+            Self::Person(reason) if reason.is_empty() => f.write_str("accepted by a person"),
+            Self::Person(reason) => write!(f, "accepted by a person: {reason}"),
+            Self::Flag => f.write_str("accepted by a flag"),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The gates: pure functions from what steps observed to a verdict on the head.
+
+pub mod ci;
+pub mod declared;
+pub mod evaluate;
+pub mod guard;
+pub mod proof;
+pub mod qa;
+pub mod secrets;
+mod test_runs;
+pub mod validate;
+
+use strum::VariantArray;
+
+use crate::flow::{Flow, Halt};
+use crate::opening::Mode;
+use crate::output::Inspection;
+use crate::run::Run;
+use crate::step::{EditJob, Inspect};
+use crate::verdict::{Gate, Status, Verdict};
+
+/// The gates that judge this kind of run.
+pub fn of(run: &Run) -> &'static [Gate] {
+    match &run.opening.mode {
+        Mode::Plan => &[],
+        Mode::Check(options) if options.static_only => &[Gate::Guard],
+        Mode::Check(_) => &[Gate::Guard, Gate::Validate, Gate::Proof],
+        Mode::Implement | Mode::Revalidate | Mode::Follow(_) => Gate::VARIANTS,
+    }
+}
+
+pub fn verdict(run: &Run, gate: Gate) -> Flow<Verdict> {
+    match gate {
+        Gate::Scrutinize => scrutinize(run),
+        Gate::Secrets => secrets::verdict(run),
+        Gate::Guard => guard::verdict(run),
+        Gate::Validate => validate::verdict(run),
+        Gate::Evaluate => evaluate::verdict(run),
+        Gate::Qa => qa::verdict(run),
+        Gate::Proof => proof::verdict(run),
+        Gate::Ci => ci::verdict(run),
+    }
+}
+
+pub fn inspection(run: &Run) -> Flow<&Inspection> {
+    run.need(Inspect { at: run.head().clone() })
+}
+
+/// The one review that is not repeated.
+fn scrutinize(run: &Run) -> Flow<Verdict> {
+    let Some((_, review)) = run.edits().rfind(|(job, _)| **job == EditJob::Scrutinize) else {
+        return match run.opening.mode {
+            Mode::Follow(_) => Ok(Verdict::skipped(Gate::Scrutinize, "a follow-up is not scrutinized again")),
+            _ => Err(Halt::Need(Vec::new())),
+        };
+    };
+    let mut verdict = Verdict::new(Gate::Scrutinize);
+    for remark in &review.work.remarks {
+        match review.work.blocked {
+            true => verdict.block("review", remark),
+            false => verdict.note("review", remark),
+        };
+    }
+    if review.work.blocked {
+        verdict.status = Status::Fail;
+    } else if !review.files.is_empty() {
+        verdict.reason = Some(format!("FIXED in {}", review.commit.short()));
+    }
+    Ok(verdict)
+}
+
+/// A person's `resume --accept` turns a failure into a doubt, for the content that they saw.
+fn allow_overruling(run: &Run, verdict: Verdict) -> Flow<Verdict> {
+    let tree = &inspection(run)?.tree;
+    let overruled = run.overruled.iter().rfind(|(gate, at, _)| {
+        *gate == verdict.gate && run.peek(&Inspect { at: at.clone() }).is_some_and(|then| then.tree == *tree)
+    });
+    let Some((gate, _, reason)) = overruled.filter(|_| verdict.failed()) else { return Ok(verdict) };
+    let mut doubted = Verdict::new(*gate);
+    doubted.doubt("overruled", format!("it failed, and a person overruled it: {reason}"));
+    for finding in &verdict.findings {
+        doubted.note(&finding.rule, &finding.message);
+    }
+    Ok(doubted)
+}

@@ -1,0 +1,50 @@
+//! `proof`: the change's new or edited tests fail without it.
+
+use devgate_formats::branch::ChangeType;
+use devgate_model::proof::Experiment;
+
+use super::{inspection, validate};
+use crate::flow::Flow;
+use crate::opening::Mode;
+use crate::question::Topic;
+use crate::run::Run;
+use crate::step::Prove;
+use crate::verdict::{Gate, Verdict};
+
+pub fn experiment(run: &Run) -> Flow<&Experiment> {
+    validate::head_runs(run)?;
+    run.need(Prove { at: run.head().clone(), checks: run.settings.checks().to_vec() })
+}
+
+pub fn verdict(run: &Run) -> Flow<Verdict> {
+    let proofs = &experiment(run)?.proofs;
+    let proven = proofs.iter().any(|test| test.counts);
+    let skipped = |reason: &str| Ok(Verdict::skipped(Gate::Proof, reason));
+    let kind = run.brief().map(|brief| brief.kind);
+    match (&run.opening.mode, kind) {
+        (_, Some(kind)) if !matches!(kind, ChangeType::Feat | ChangeType::Fix) => {
+            return skipped(&format!("a {kind} change needs no failing test"));
+        }
+        _ if proven => return Ok(Verdict::new(Gate::Proof)),
+        (Mode::Check(options), _) if options.require_proof => {}
+        (Mode::Check(_), _) => return skipped("no new test fails without the change; --require-proof insists on one"),
+        _ if !inspection(run)?.wants_proof => return skipped("no source changed in a language that the base has tests in"),
+        _ if validate::head_runs(run)?.iter().all(|(_, checked)| checked.run.tests.is_none()) => {
+            return skipped("no check reports single tests");
+        }
+        _ => {
+            if let Some((_, answer)) = run.answers(Topic::Proof).next() {
+                let why = Some(&answer.reason).filter(|why| !why.is_empty()).map(|why| format!(": {why}"));
+                return skipped(&format!("no test is proven, and a person accepted that{}", why.unwrap_or_default()));
+            }
+        }
+    }
+    let mut verdict = Verdict::new(Gate::Proof);
+    let labels = proofs.iter().map(|test| format!("{} is {}: {}\n", test.id, test.proof, test.detail));
+    let message = match proofs.len() {
+        0 => "the change adds or edits no test that ran",
+        _ => "none of the new or edited tests fails without the change",
+    };
+    verdict.block("no-proof", message).output = Some(labels.collect::<String>()).filter(|text| !text.is_empty());
+    Ok(verdict)
+}

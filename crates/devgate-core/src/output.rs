@@ -1,0 +1,153 @@
+//! What steps observe. None of it is a verdict.
+
+use devgate_formats::conventions::Conventions;
+use devgate_formats::knowledge::Entry;
+use devgate_formats::ladder::State;
+use devgate_model::check::CheckRun;
+use devgate_model::finding::GuardFinding;
+use devgate_model::forge::Issue;
+use devgate_model::ids::{Branch, Commit, TpId, TreeId};
+use serde::{Deserialize, Serialize};
+
+use crate::job::{Declaration, Reply};
+
+/// Each check's run on the base, in the order of the checks.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BaseRuns {
+    pub runs: Vec<Checked>,
+    /// Patterns for the untracked paths that setup and the checks leave behind.
+    pub litter: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checked {
+    pub run: CheckRun,
+    /// What the check did to tracked files, as a patch.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub rewrites: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Filed {
+    Issue(Box<Issue>),
+    Degraded(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Begun {
+    pub branch: Branch,
+    /// The commit that records newly learned conventions.
+    pub head: Option<Commit>,
+    pub conventions: Option<Conventions>,
+    pub knowledge: Knowledge,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Knowledge {
+    /// The chosen rules with their headings, for code jobs.
+    pub blocks: String,
+    /// The same without headings, for reviews.
+    pub rules: String,
+    pub entries: Vec<Entry>,
+    pub has_devflow_folder: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edited {
+    /// The head afterwards, which is the one before when nothing changed.
+    pub commit: Commit,
+    /// Empty when nothing changed.
+    pub parents: Vec<Commit>,
+    pub files: Vec<String>,
+    /// Why the commit cannot stand, such as a hook's output. The next edit replaces it.
+    pub rejected: Option<String>,
+    /// New files that git ignores, and so the checks lack.
+    pub ignored: Vec<String>,
+    pub notes: Vec<String>,
+    pub work: Work,
+}
+
+/// What the agent said about its edit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub blocked: bool,
+    pub summary: String,
+    pub remarks: Vec<String>,
+    pub declarations: Vec<Declaration>,
+    pub learned: Option<String>,
+    pub breaking: Option<String>,
+    pub replies: Vec<Reply>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Merged {
+    Clean(Commit),
+    Conflicts(Vec<String>),
+}
+
+/// All that can be told about a commit without running anything.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Inspection {
+    pub tree: TreeId,
+    pub files: Vec<String>,
+    pub findings: Vec<GuardFinding>,
+    /// The file and name of each new or edited test.
+    pub touched_tests: Vec<(String, Vec<String>)>,
+    /// Source changes in a language that the base has tests in.
+    pub wants_proof: bool,
+    pub trailers: Vec<Trailer>,
+    pub leaks: Vec<Leak>,
+}
+
+/// The value of a `Test-Change` trailer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trailer {
+    pub commit: Commit,
+    pub value: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Leak {
+    /// The outgoing commit that brings it in.
+    pub commit: Commit,
+    /// `None` for the commit's message.
+    pub file: Option<String>,
+    pub line: usize,
+    pub kind: String,
+    pub still_there: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Pushed {
+    Done,
+    NoRemote,
+    /// Somebody else pushed this to the branch.
+    Behind(Commit),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PrRef {
+    pub number: u64,
+    pub url: String,
+    pub draft: bool,
+    /// What could not be set, such as labels.
+    pub warnings: Vec<String>,
+}
+
+/// What was written when the run ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reported {
+    pub draft: bool,
+    /// The pull request as Markdown, or the document that `plan` wrote.
+    pub file: Option<std::path::PathBuf>,
+    pub states: Vec<(TpId, State)>,
+    /// The `EVIDENCE` line and the line about body and comment.
+    pub evidence: Vec<String>,
+    pub degraded: Vec<String>,
+    pub notes: Vec<String>,
+    /// Where a pull request's published evidence differs from what `check --pr` found.
+    pub disagreements: Vec<String>,
+}

@@ -1,0 +1,47 @@
+//! From a request to a branch, a brief and a baseline. Questions that need no plan come first,
+//! so that stopping costs nothing.
+
+use super::ask;
+use crate::brief::Brief;
+use crate::flow::{Flow, both};
+use crate::gates::validate;
+use crate::opening::Mode;
+use crate::question::{Question, Topic};
+use crate::run::Run;
+use crate::step::{Begin, FileIssue, Plan};
+
+pub fn settle(run: &Run) -> Flow<()> {
+    let opening = &run.opening;
+    if let Some(unpushed) = &opening.base.unpushed {
+        ask(run, Question { topic: Topic::Unpushed, subjects: unpushed.commits.clone() })?;
+    }
+    if run.settings.checks.is_none() {
+        ask(run, Question::about(Topic::NoChecks))?;
+    }
+    let strict = opening.requires_evidence() && !matches!(opening.mode, Mode::Follow(_));
+    // Setup is what asks for an issue, and work on an existing branch has none.
+    let lacks_issue = strict && opening.branch.is_none() && opening.request.issue.is_none();
+    let excused = run.answers(Topic::TicketLink).next().is_some();
+    if lacks_issue && !opening.has_tracker {
+        ask(run, Question::about(Topic::TicketLink))?;
+    }
+    let (brief, red_checks) = both(brief(run), validate::red_without_ids(run))?;
+    if !red_checks.is_empty() {
+        ask(run, Question { topic: Topic::RedBaseline, subjects: red_checks })?;
+    }
+    if lacks_issue && opening.has_tracker && !excused {
+        run.need(FileIssue {})?;
+        if run.issue().is_none() {
+            ask(run, Question::about(Topic::TicketLink))?;
+        }
+    }
+    run.need(Begin {})?;
+    if strict && brief.test_plan.is_empty() {
+        ask(run, Question::about(Topic::TestPlan))?;
+    }
+    Ok(())
+}
+
+pub fn brief(run: &Run) -> Flow<&Brief> {
+    run.brief().map_or_else(|| run.need(Plan {}), Ok)
+}

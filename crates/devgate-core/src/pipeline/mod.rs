@@ -1,0 +1,122 @@
+//! `next`: from a run's facts to its end, or to the steps that it needs.
+//!
+//! There is no fix loop. A fix moves the head, and `next` starts from the top and finds no
+//! results for that commit.
+
+mod intake;
+#[cfg(test)]
+mod properties;
+mod ship;
+mod work;
+
+use crate::flow::{Flow, Halt, all, both, stop};
+use crate::gates;
+use crate::opening::{CheckOptions, FollowUp, Mode};
+use crate::question::{Answer, Choice, Question};
+use crate::run::Run;
+use crate::step::{Ask, EditJob, Report};
+use crate::verdict::{End, Gate, Outcome, Status, Verdict};
+
+pub fn next(run: &Run) -> Flow<End> {
+    if let Some((end, _)) = run.conclusion() {
+        return Ok(end.clone());
+    }
+    let end = match work_towards_end(run) {
+        Err(Halt::Stop(end)) if end.outcome == Outcome::Failed && run.opening.publish_failed => {
+            ship::publish_failure(run, end)?
+        }
+        Ok(end) | Err(Halt::Stop(end)) => end,
+        need => return need,
+    };
+    run.need(Report { at: run.head().clone(), end: end.clone() })?;
+    Ok(end)
+}
+
+fn work_towards_end(run: &Run) -> Flow<End> {
+    if let Some(end) = run.halted.as_ref().or(run.blocked()) {
+        return stop(end.clone());
+    }
+    match &run.opening.mode {
+        Mode::Implement => {
+            intake::settle(run)?;
+            work::code(run)?;
+            work::polish(run)?;
+            ship::ship(run)
+        }
+        Mode::Revalidate => {
+            intake::settle(run)?;
+            work::polish(run)?;
+            ship::ship(run)
+        }
+        Mode::Follow(found) => follow(run, found),
+        Mode::Plan => {
+            intake::brief(run)?;
+            Ok(End { outcome: Outcome::Pass, reason: None, message: "The plan is written.".into() })
+        }
+        Mode::Check(options) => check(run, options),
+    }
+}
+
+fn follow(run: &Run, found: &FollowUp) -> Flow<End> {
+    intake::settle(run)?;
+    if found.conflicts {
+        work::take_in(run, run.base())?;
+    }
+    if !found.feedback.is_empty() {
+        work::edit(run, EditJob::ReviewFix)?;
+    }
+    // What CI has already refused is not worth a review.
+    if found.red_ci && run.opening.pushed.as_ref() == Some(run.head()) {
+        ship::pass(run, [gates::ci::verdict(run)])?;
+    }
+    ship::ship(run)
+}
+
+fn check(run: &Run, options: &CheckOptions) -> Flow<End> {
+    if !options.static_only {
+        both(gates::inspection(run), gates::validate::baseline(run))?;
+    }
+    let verdicts = all(gates::of(run).iter().map(|&gate| gates::verdict(run, gate)))?;
+    Ok(match verdicts.iter().find(|verdict| verdict.failed()) {
+        Some(verdict) => failure(verdict, ""),
+        None => unverified(&verdicts).unwrap_or_else(|| End {
+            outcome: Outcome::Pass,
+            reason: None,
+            message: match options.static_only {
+                true => "No finding blocks. Nothing was run.".into(),
+                false => "No check fails and no finding blocks.".into(),
+            },
+        }),
+    })
+}
+
+fn ask(run: &Run, question: Question) -> Flow<&Answer> {
+    let topic = question.topic;
+    let answer = run.need(Ask { question })?;
+    if answer.choice != Choice::Stop {
+        return Ok(answer);
+    }
+    let base = run.opening.base.branch.as_ref();
+    let place = run.branch().zip(base).map(|(branch, base)| format!(" The branch is {branch}, from {base}."));
+    stop(End::new(Outcome::Blocked, topic, topic.stopped() + &place.unwrap_or_default()))
+}
+
+fn failure(verdict: &Verdict, after: &str) -> End {
+    let more = match verdict.blocking().count() {
+        0 | 1 => String::new(),
+        count => format!(" (and {} more)", count - 1),
+    };
+    let (gate, reason) = (verdict.gate, verdict.reason.as_deref().unwrap_or_default());
+    End::new(Outcome::Failed, gate, format!("The {gate} gate failed{after}: {reason}{more}"))
+}
+
+fn unverified(verdicts: &[Verdict]) -> Option<End> {
+    let unknown: Vec<(Gate, &str)> = verdicts
+        .iter()
+        .filter(|verdict| verdict.status == Status::Unknown)
+        .map(|verdict| (verdict.gate, verdict.reason.as_deref().unwrap_or_default()))
+        .collect();
+    let reasons: Vec<String> = unknown.iter().map(|(gate, why)| format!("{gate}: {why}")).collect();
+    let message = format!("Nothing failed, but not all could be verified. {}", reasons.join("; "));
+    unknown.first().map(|(gate, _)| End::new(Outcome::Unverified, gate, message))
+}

@@ -1,0 +1,103 @@
+//! Takes the head through every gate, and publishes it.
+
+use super::{ask, failure, unverified, work};
+use crate::flow::{Flow, Halt, all, need, stop};
+use crate::gates::{self, ci, evaluate, guard, proof, qa, secrets, validate};
+use crate::opening::Mode;
+use crate::output::Pushed;
+use crate::question::{Question, Topic};
+use crate::run::Run;
+use crate::step::{AnswerReviews, Declare, Edit, EditJob, OpenPr, PrePush, Push, Rebuild};
+use crate::verdict::{End, Gate, Outcome, Verdict};
+
+const FIXES: usize = 2;
+/// Before a person is asked, the agent gets one chance to make the question needless.
+const FIXES_BEFORE_ASKING: usize = 1;
+
+pub fn ship(run: &Run) -> Flow<End> {
+    let at = run.head().clone();
+    work::require_change(run)?;
+    keep_secrets_out(run)?;
+    pass(run, [guard::before_running(run)])?;
+    pass(run, [validate::fast(run)])?;
+    pass(run, [validate::verdict(run), evaluate::verdict(run), qa::verdict(run)])?;
+    pass(run, [guard::verdict(run), proof::verdict(run)])?;
+    let trailers = guard::unrecorded(run)?;
+    if !trailers.is_empty() {
+        return need(Declare { at, trailers });
+    }
+    qa::lines(run, qa::OnOldCode::Try)?;
+    if run.settings.pre_push && run.opening.remote.is_some() {
+        run.need(PrePush { at: at.clone() })?;
+        pass(run, [validate::verdict(run)])?;
+    }
+    if let Pushed::Behind(theirs) = run.need(Push { at: at.clone() })? {
+        work::take_in(run, theirs)?;
+        let message = format!("The remote branch has moved to {theirs}, which could not be taken in.");
+        return stop(End::new(Outcome::Blocked, "remote-moved", message));
+    }
+    run.need(OpenPr { at })?;
+    if matches!(&run.opening.mode, Mode::Follow(found) if !found.feedback.is_empty()) {
+        run.need(AnswerReviews {})?;
+    }
+    pass(run, [ci::verdict(run)])?;
+    let verdicts = all(gates::of(run).iter().map(|&gate| gates::verdict(run, gate)))?;
+    let message = format!("Every gate passed on {}.", run.head().short());
+    Ok(unverified(&verdicts).unwrap_or(End { outcome: Outcome::Ready, reason: None, message }))
+}
+
+/// `--publish-failed`, which never gets past `secrets` or a hook's refusal.
+pub fn publish_failure(run: &Run, end: End) -> Flow<End> {
+    let at = run.head().clone();
+    let publish = || {
+        if secrets::needs_rebuild(run)? {
+            return need(Rebuild { at: at.clone() });
+        }
+        let asks_hook = run.settings.pre_push && run.opening.remote.is_some();
+        if secrets::verdict(run)?.failed() || asks_hook && run.need(PrePush { at: at.clone() })?.is_some() {
+            return Ok(());
+        }
+        match run.need(Push { at: at.clone() })? {
+            Pushed::Behind(_) => Ok(()),
+            Pushed::Done | Pushed::NoRemote => run.need(OpenPr { at: at.clone() }).map(drop),
+        }
+    };
+    match publish() {
+        Err(need @ Halt::Need(_)) => Err(need),
+        Ok(()) | Err(Halt::Stop(_)) => Ok(end),
+    }
+}
+
+fn keep_secrets_out(run: &Run) -> Flow<()> {
+    let verdict = secrets::verdict(run)?;
+    if secrets::in_fixed_commit(run)? {
+        let advice = ". devgate never rewrites your commits: take it out of their history.";
+        let message = failure(&verdict, "").message + advice;
+        return stop(End::new(Outcome::Blocked, Gate::Secrets, message));
+    }
+    if secrets::needs_rebuild(run)? {
+        return need(Rebuild { at: run.head().clone() });
+    }
+    pass(run, [Ok(verdict)])
+}
+
+/// Goes on only if none of the gates fails. The first that does gets a fix, a question or a stop.
+pub fn pass<const N: usize>(run: &Run, verdicts: [Flow<Verdict>; N]) -> Flow<()> {
+    let Some(verdict) = all(verdicts)?.into_iter().find(Verdict::failed) else { return Ok(()) };
+    let gate = verdict.gate;
+    let question = match gate {
+        Gate::Guard => guard::question(&verdict),
+        Gate::Proof => Some(Question::about(Topic::Proof)),
+        _ => None,
+    };
+    let round = run.fixes(gate);
+    let allowance = if question.is_some() { FIXES_BEFORE_ASKING } else { FIXES };
+    if round < allowance + run.extra_fixes(gate) {
+        return need(Edit { job: EditJob::Fix { gate, round }, attempt: 0 });
+    }
+    if let Some(question) = question {
+        // Once it is accepted the gate no longer fails, so only a stop comes back here.
+        ask(run, question)?;
+    }
+    stop(failure(&verdict, &format!(" after {round} fixes")))
+}

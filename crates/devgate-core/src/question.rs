@@ -1,0 +1,119 @@
+//! What devgate asks a person, and what they may answer.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(strum::Display, strum::EnumString)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Topic {
+    TicketLink,
+    TestPlan,
+    Unpushed,
+    NoChecks,
+    RedBaseline,
+    Guard,
+    Proof,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(strum::Display, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Choice {
+    Exception,
+    Include,
+    Exclude,
+    Accept,
+    Stop,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub topic: Topic,
+    /// What exactly is asked about, a line each. An answer covers these and nothing later.
+    pub subjects: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub choice: Choice,
+    pub reason: String,
+    /// The forge login of whoever answered.
+    pub by: Option<String>,
+    pub at: Timestamp,
+}
+
+impl Topic {
+    pub fn choices(self) -> &'static [Choice] {
+        match self {
+            Self::TicketLink | Self::TestPlan => &[Choice::Exception, Choice::Stop],
+            Self::Unpushed => &[Choice::Include, Choice::Exclude, Choice::Stop],
+            Self::NoChecks | Self::RedBaseline | Self::Guard | Self::Proof => {
+                &[Choice::Accept, Choice::Stop]
+            }
+        }
+    }
+
+    fn text(self) -> &'static str {
+        match self {
+            Self::TicketLink => {
+                "The evidence policy wants an issue, and this task has none. \
+                 Record an exception with your reason, or stop?"
+            }
+            Self::TestPlan => {
+                "The evidence policy wants a test plan, and this task states no criteria for one. \
+                 Record an exception with your reason, or stop?"
+            }
+            Self::Unpushed => {
+                "Your branch has commits that the remote lacks. \
+                 Include them in the pull request, or exclude them and start from the remote?"
+            }
+            Self::NoChecks => {
+                "No check is set or detected, so nothing can test the change. \
+                 Accept that the run ends unverified at best?"
+            }
+            Self::RedBaseline => {
+                "A check already fails on the base and names no failing test. \
+                 Accept that the run ends unverified at best?"
+            }
+            Self::Guard => "The change weakens tests or checks. Accept that, on the record?",
+            Self::Proof => "No new test fails without the change. Accept that, on the record?",
+        }
+    }
+
+    /// What to say when the answer was `stop`.
+    pub fn stopped(self) -> String {
+        const RELAX: &str = "A team that does not want this commits .devflow/project.json as \
+            {\"version\":1,\"evidence\":\"standard\"} on the default branch; a machine with \
+            compliance enabled stays `required`.";
+        match self {
+            Self::TicketLink => format!(
+                "BLOCKED (no ticket link). Create or find the issue, and run devgate again with \
+                 its reference. {RELAX}"
+            ),
+            Self::TestPlan => format!(
+                "BLOCKED (no test plan). State acceptance criteria in the task, the issue or a \
+                 plan, and run devgate again. {RELAX}"
+            ),
+            Self::Unpushed => "Stopped. Push those commits, or choose another --base.".into(),
+            Self::NoChecks => "Stopped. Name the checks under [checks] in devgate.toml.".into(),
+            Self::RedBaseline => "Stopped. Repair the base, or its checks in devgate.toml.".into(),
+            Self::Guard => "Stopped: the change weakens tests or checks.".into(),
+            Self::Proof => "Stopped: no new test fails without the change.".into(),
+        }
+    }
+}
+
+impl Question {
+    pub fn about(topic: Topic) -> Self {
+        Self { topic, subjects: Vec::new() }
+    }
+
+    pub fn text(&self) -> String {
+        let subjects = self.subjects.iter().map(|subject| format!("\n  {subject}"));
+        self.topic.text().to_owned() + &subjects.collect::<String>()
+    }
+}

@@ -1,0 +1,317 @@
+//! A run's journal, folded.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use devgate_formats::exception::{Exception, ExceptionKind};
+use devgate_model::agent::{AgentSpec, Usage};
+use devgate_model::forge::{CiStatus, Issue};
+use devgate_model::ids::{Branch, Commit};
+use jiff::Timestamp;
+
+use crate::brief::Brief;
+use crate::fact::{Fact, Header, Record, Spending};
+use crate::flow::{self, Flow};
+use crate::job::Role;
+use crate::opening::{Budget, Mode, Opening};
+use crate::output::{Edited, Filed, PrRef, Pushed, Reported};
+use crate::question::{Answer, Choice, Question, Topic};
+use crate::settings::Settings;
+use crate::step::{self, Done, EditJob, Need, Step};
+use crate::verdict::{End, Gate};
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub opening: Opening,
+    pub settings: Settings,
+    pub budget: Budget,
+    pub started: Timestamp,
+    /// Every step that was started. Its position is its number.
+    pub timeline: Vec<Span>,
+    pub spendings: Vec<Spending>,
+    pub halted: Option<End>,
+    pub paused: Option<End>,
+    pub hint: Option<String>,
+    pub reloads: usize,
+    /// Each overruled gate, with the head that it was overruled on and the reason.
+    pub overruled: Vec<(Gate, Commit, String)>,
+    /// The time that engines have worked on the run, up to its last record.
+    pub active: Duration,
+    pub last_record: Timestamp,
+    /// Shared, so that a copy of the run for a step is cheap.
+    done: Vec<Rc<Done>>,
+    heads: Vec<(Commit, Author)>,
+    grants: Vec<Gate>,
+    blocked: Option<End>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Author {
+    Engine,
+    User,
+}
+
+#[derive(Clone, Debug)]
+pub struct Span {
+    pub step: Step,
+    pub started: Timestamp,
+    pub finished: Option<Timestamp>,
+}
+
+impl Run {
+    pub fn new(Header { at, opening, .. }: Header) -> Self {
+        let answer = |(question, answer): &(Question, Answer)| {
+            step::Ask { question: question.clone() }.finish(answer.clone())
+        };
+        Self {
+            settings: opening.settings.clone(),
+            budget: opening.budget,
+            started: at,
+            timeline: Vec::new(),
+            spendings: Vec::new(),
+            halted: None,
+            paused: None,
+            hint: None,
+            reloads: 0,
+            overruled: Vec::new(),
+            active: Duration::ZERO,
+            last_record: at,
+            done: opening.answers.iter().map(answer).map(Rc::new).collect(),
+            heads: opening.head.iter().map(|head| (head.clone(), Author::User)).collect(),
+            grants: Vec::new(),
+            blocked: None,
+            opening,
+        }
+    }
+
+    pub fn apply(&mut self, Record { at, fact }: Record) {
+        if !matches!(fact, Fact::Continued) {
+            self.active += at.duration_since(self.last_record).try_into().unwrap_or_default();
+        }
+        self.last_record = at;
+        match fact {
+            Fact::Started(step) if self.number_of(&step).is_none() => {
+                self.timeline.push(Span { step, started: at, finished: None });
+            }
+            Fact::Started(_) => {}
+            Fact::Finished(done) => self.finish(done, at),
+            Fact::Spent(spending) => self.spendings.push(spending),
+            Fact::Moved(commit) => {
+                self.heads.push((commit, Author::User));
+                self.blocked = None;
+            }
+            Fact::Halted(end) => self.halted = Some(end),
+            Fact::Paused(end) => self.paused = Some(end),
+            Fact::Continued => self.paused = None,
+            Fact::Reopened => {
+                let head = self.head().clone();
+                self.done.retain(|done| !is_worth_another_look(done, &head));
+                self.halted = None;
+            }
+            Fact::Granted { gate, hint } => {
+                self.grants.extend(gate);
+                (self.hint, self.blocked) = (hint, None);
+            }
+            Fact::Overruled { gate, reason } => self.overruled.push((gate, self.head().clone(), reason)),
+            Fact::Reloaded(settings) => (self.settings, self.reloads) = (*settings, self.reloads + 1),
+            Fact::Rebudgeted(budget) => self.budget = budget,
+        }
+    }
+
+    fn finish(&mut self, done: Done, at: Timestamp) {
+        if let Some(number) = self.number_of(&done.step()) {
+            self.timeline[number].finished = Some(at);
+        }
+        if let Some(head) = done.head().filter(|head| *head != self.head()) {
+            self.heads.push((head.clone(), Author::Engine));
+        }
+        if let Done::Edit(edit, edited) = &done
+            && edited.work.blocked
+        {
+            let role = edit.job.role();
+            let message = format!("The {} job could not go on: {}", edit.job, edited.work.summary);
+            self.blocked = Some(End::new(crate::verdict::Outcome::Blocked, role, message));
+        }
+        self.done.push(Rc::new(done));
+    }
+
+    /// The number of a step that was started and has not finished.
+    pub fn number_of(&self, step: &Step) -> Option<usize> {
+        self.timeline.iter().rposition(|span| span.finished.is_none() && span.step == *step)
+    }
+
+    /// The id by which `answer` and `submit` name a step.
+    pub fn id_of(&self, number: usize) -> String {
+        let name = match self.timeline.get(number).map(|span| &span.step) {
+            Some(Step::Ask(ask)) => ask.question.topic.to_string(),
+            step => step.and_then(Step::role).map(|role| role.to_string()).unwrap_or_default(),
+        };
+        format!("{}.{number}-{name}", self.opening.id)
+    }
+
+    pub fn all<'a, S: Need + 'a>(&'a self) -> impl DoubleEndedIterator<Item = (&'a S, &'a S::Output)> {
+        self.done.iter().filter_map(|done| S::from_done(done))
+    }
+
+    pub fn peek<'a, S: Need + 'a>(&'a self, step: &S) -> Option<&'a S::Output> {
+        self.all::<S>().rfind(|(done, _)| *done == step).map(|(_, output)| output)
+    }
+
+    pub fn need<'a, S: Need + 'a>(&'a self, step: S) -> Flow<&'a S::Output> {
+        self.peek(&step).map_or_else(|| flow::need(step), Ok)
+    }
+
+    pub fn base(&self) -> &Commit {
+        let base = &self.opening.base;
+        let included = self.answers(Topic::Unpushed).any(|(_, answer)| answer.choice == Choice::Include);
+        base.unpushed.as_ref().filter(|_| included).map_or(&base.commit, |unpushed| &unpushed.tip)
+    }
+
+    pub fn head(&self) -> &Commit {
+        self.heads.last().map_or_else(|| self.base(), |(head, _)| head)
+    }
+
+    pub fn has_been_at(&self, commit: &Commit) -> bool {
+        commit == self.base() || self.heads.iter().any(|(head, _)| head == commit)
+    }
+
+    /// The newest head that must not be rewritten: the user's, or one that was pushed.
+    pub fn floor(&self) -> &Commit {
+        let fixed = |(head, by): &&(Commit, Author)| *by == Author::User || self.was_pushed(head);
+        self.heads.iter().rfind(fixed).map_or_else(|| self.base(), |(head, _)| head)
+    }
+
+    /// Whether the engine made `commit` after the floor.
+    pub fn may_rewrite(&self, commit: &Commit) -> bool {
+        let floor = self.floor();
+        let mut above = self.heads.iter().rev().take_while(|(head, _)| head != floor);
+        above.any(|(head, _)| head == commit) || self.parts().any(|part| part == commit)
+    }
+
+    /// The commits of parallel subtasks.
+    pub fn parts(&self) -> impl Iterator<Item = &Commit> {
+        let parts = self.edits().filter(|(job, _)| matches!(job, EditJob::Part(_)));
+        parts.filter(|(_, edited)| !edited.parents.is_empty()).map(|(_, edited)| &edited.commit)
+    }
+
+    fn was_pushed(&self, commit: &Commit) -> bool {
+        self.peek(&step::Push { at: commit.clone() }) == Some(&Pushed::Done)
+    }
+
+    /// The commits that the branch has had on the remote, oldest first.
+    pub fn pushes(&self) -> impl DoubleEndedIterator<Item = &Commit> {
+        let own = self.all::<step::Push>().filter_map(|(push, pushed)| match pushed {
+            Pushed::Done => Some(&push.at),
+            Pushed::Behind(theirs) => Some(theirs),
+            Pushed::NoRemote => None,
+        });
+        self.opening.pushed.iter().chain(own)
+    }
+
+    pub fn branch(&self) -> Option<&Branch> {
+        self.peek(&step::Begin {}).map(|begun| &begun.branch).or(self.opening.branch.as_ref())
+    }
+
+    pub fn brief(&self) -> Option<&Brief> {
+        self.opening.request.brief.as_ref().or_else(|| self.peek(&step::Plan {}))
+    }
+
+    pub fn issue(&self) -> Option<&Issue> {
+        match self.peek(&step::FileIssue {}) {
+            Some(Filed::Issue(issue)) => Some(issue),
+            _ => self.opening.request.issue.as_ref(),
+        }
+    }
+
+    pub fn pr(&self) -> Option<&PrRef> {
+        self.all::<step::OpenPr>().rev().find_map(|(_, pr)| pr.as_ref()).or(self.opening.pr.as_ref())
+    }
+
+    pub fn edits(&self) -> impl DoubleEndedIterator<Item = (&EditJob, &Edited)> {
+        self.all::<step::Edit>().map(|(edit, edited)| (&edit.job, edited))
+    }
+
+    /// The edit that made the head, if its commit cannot stand.
+    pub fn rejected_head(&self) -> Option<&Edited> {
+        let made = self.edits().rfind(|(_, edit)| edit.commit == *self.head() && !edit.parents.is_empty());
+        made.map(|(_, edited)| edited).filter(|edited| edited.rejected.is_some())
+    }
+
+    /// Why an agent gave up, until the user says to go on.
+    pub fn blocked(&self) -> Option<&End> {
+        self.blocked.as_ref()
+    }
+
+    pub fn fixes(&self, gate: Gate) -> usize {
+        self.edits().filter(|(job, _)| matches!(job, EditJob::Fix { gate: g, .. } if *g == gate)).count()
+    }
+
+    /// The fixes that `resume --retry` has added.
+    pub fn extra_fixes(&self, gate: Gate) -> usize {
+        2 * self.grants.iter().filter(|granted| **granted == gate).count()
+    }
+
+    pub fn all_answers(&self) -> impl Iterator<Item = (&Question, &Answer)> {
+        let answers = self.all::<step::Ask>().map(|(ask, answer)| (&ask.question, answer));
+        answers.filter(|(_, answer)| answer.choice != Choice::Stop)
+    }
+
+    /// The answers on a topic, other than `stop`.
+    pub fn answers(&self, topic: Topic) -> impl Iterator<Item = (&Question, &Answer)> {
+        self.all_answers().filter(move |(question, _)| question.topic == topic)
+    }
+
+    /// How the run ended and what was written then, once it has.
+    pub fn conclusion(&self) -> Option<(&End, &Reported)> {
+        self.all::<step::Report>().next_back().map(|(report, reported)| (&report.end, reported))
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.spendings.iter().map(|spending| spending.usage).sum()
+    }
+
+    /// Whether a job that was started may have left work in the run's trees.
+    pub fn has_unfinished_job(&self) -> bool {
+        let is_writing = |span: &Span| span.finished.is_none() && matches!(span.step, Step::Edit(_));
+        self.timeline.iter().any(is_writing)
+    }
+
+    pub fn exceptions(&self) -> Vec<Exception> {
+        let kinds = [(Topic::TicketLink, ExceptionKind::TicketLink), (Topic::TestPlan, ExceptionKind::TestPlan)];
+        let applies = |topic| match topic {
+            Topic::TicketLink => self.issue().is_none(),
+            _ => self.brief().is_none_or(|brief| brief.test_plan.is_empty()),
+        };
+        let exception = |(topic, kind)| {
+            let (_, answer) = self.answers(topic).next().filter(|_| applies(topic))?;
+            Exception::new(kind, answer.by.as_deref(), answer.at, &answer.reason)
+        };
+        kinds.into_iter().filter_map(exception).collect()
+    }
+
+    /// Whether the caller does this role's jobs.
+    pub fn is_hosted(&self, role: Role) -> bool {
+        self.settings.workers.get(&role).is_some_and(|worker| worker.agent == AgentSpec::Host)
+    }
+
+    /// A `check --static`, which runs nothing.
+    pub fn is_static(&self) -> bool {
+        matches!(&self.opening.mode, Mode::Check(options) if options.static_only)
+    }
+
+    pub fn is_check(&self) -> bool {
+        matches!(self.opening.mode, Mode::Check(_))
+    }
+}
+
+/// Results that may come out otherwise when the user asks again.
+fn is_worth_another_look(done: &Done, head: &Commit) -> bool {
+    match done {
+        Done::Report(..) => true,
+        Done::Ask(_, answer) => answer.choice == Choice::Stop,
+        Done::RunCheck(step, checked) => step.at == *head && !checked.run.exit.success(),
+        Done::PrePush(_, refusal) => refusal.is_some(),
+        Done::AwaitCi(step, result) => step.at == *head && result.status != CiStatus::Passing,
+        _ => false,
+    }
+}

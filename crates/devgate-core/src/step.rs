@@ -1,0 +1,220 @@
+//! The steps that the pipeline can need. A step is its own key: it holds all that its result
+//! depends on, and no time or path.
+
+use std::fmt;
+
+use devgate_model::check::Check;
+use devgate_model::forge::CiResult;
+use devgate_model::ids::{Commit, TreeId};
+use devgate_model::proof::{Experiment, Proof};
+use serde::{Deserialize, Serialize};
+
+use crate::brief::Brief;
+use crate::job::{Declaration, EvaluationReport, Operation, Role, TestReport};
+use crate::output::{
+    BaseRuns, Begun, Checked, Edited, Filed, Inspection, Merged, PrRef, Pushed, Reported,
+};
+use crate::question::{Answer, Question};
+use crate::verdict::{End, Gate};
+
+pub trait Need: Into<Step> + PartialEq {
+    type Output;
+    fn from_done(done: &Done) -> Option<(&Self, &Self::Output)>;
+    fn finish(self, output: Self::Output) -> Done;
+}
+
+macro_rules! steps {
+    ($($(#[$doc:meta])* $name:ident { $($field:ident: $kind:ty),* } -> $output:ty,)*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+            pub struct $name { $(pub $field: $kind),* }
+
+            impl From<$name> for Step {
+                fn from(step: $name) -> Self {
+                    Self::$name(step)
+                }
+            }
+
+            impl Need for $name {
+                type Output = $output;
+                fn from_done(done: &Done) -> Option<(&Self, &$output)> {
+                    if let Done::$name(step, output) = done { Some((step, output)) } else { None }
+                }
+                fn finish(self, output: $output) -> Done {
+                    Done::$name(self, Box::new(output))
+                }
+            }
+        )*
+
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum Step { $($name($name)),* }
+
+        /// A step with its output.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum Done { $($name($name, Box<$output>)),* }
+
+        impl Done {
+            pub fn step(&self) -> Step {
+                match self { $(Self::$name(step, _) => step.clone().into()),* }
+            }
+        }
+    };
+}
+
+steps! {
+    Ask { question: Question } -> Answer,
+    Plan {} -> Brief,
+    Baseline { at: Commit, setup: Option<String>, checks: Vec<Check> } -> BaseRuns,
+    FileIssue {} -> Filed,
+    /// Names the branch and loads what the repository knows about itself.
+    Begin {} -> Begun,
+    /// `attempt` counts the earlier ones that reported `blocked`.
+    Edit { job: EditJob, attempt: usize } -> Edited,
+    Merge { theirs: Commit } -> Merged,
+    Inspect { at: Commit } -> Inspection,
+    RunCheck { check: Check, at: Commit } -> Checked,
+    /// Whether the check still passes when the tree's code is made unreadable.
+    Blindfold { check: Check } -> bool,
+    Evaluate { tree: TreeId, declared: Vec<Declaration> } -> EvaluationReport,
+    /// `void` are the commands of an earlier job that decided nothing.
+    Try { tree: TreeId, void: Vec<String> } -> TestReport,
+    TryOnOldCode { command: String, at: Commit } -> Proof,
+    Prove { at: Commit, checks: Vec<Check> } -> Experiment,
+    /// Records accepted test changes as trailers, in a commit that changes no file.
+    Declare { at: Commit, trailers: Vec<String> } -> Commit,
+    /// Folds the run's unpushed commits into one, so that none holds a removed secret.
+    Rebuild { at: Commit } -> Commit,
+    /// The `pre-push` hook's output, if it refuses.
+    PrePush { at: Commit } -> Option<String>,
+    Push { at: Commit } -> Pushed,
+    /// `None` on the `local` forge.
+    OpenPr { at: Commit } -> Option<PrRef>,
+    AnswerReviews {} -> (),
+    AwaitCi { at: Commit } -> CiResult,
+    /// Writes the evidence, or a draft that says why there is none.
+    Report { at: Commit, end: End } -> Reported,
+}
+
+/// A job whose edits are committed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EditJob {
+    Implement,
+    /// One of several in sequence, counted from 0.
+    Phase(usize),
+    /// One of several at the same time. Its commit is merged, and does not move the head.
+    Part(usize),
+    Simplify,
+    Scrutinize,
+    Knowledge(String),
+    Fix { gate: Gate, round: usize },
+    ReviewFix,
+    ConflictFix(Commit),
+}
+
+impl EditJob {
+    pub fn role(&self) -> Role {
+        match self {
+            Self::Simplify => Role::Simplify,
+            Self::Scrutinize => Role::Scrutinize,
+            Self::Knowledge(_) => Role::Knowledge,
+            _ => Role::Code,
+        }
+    }
+
+    pub fn operation(&self) -> Option<Operation> {
+        Some(match self {
+            Self::Implement | Self::Phase(_) | Self::Part(_) => Operation::Implement,
+            Self::Simplify | Self::Scrutinize | Self::Knowledge(_) => return None,
+            Self::ReviewFix => Operation::ReviewFix,
+            Self::ConflictFix(_) => Operation::ConflictFix,
+            Self::Fix { gate, .. } => match gate {
+                Gate::Secrets => Operation::SecretFix,
+                Gate::Guard => Operation::GuardFix,
+                Gate::Validate | Gate::Scrutinize => Operation::ValidationFix,
+                Gate::Evaluate => Operation::AlignmentFix,
+                Gate::Qa => Operation::QaFix,
+                Gate::Proof => Operation::ProofFix,
+                Gate::Ci => Operation::CiFix,
+            },
+        })
+    }
+}
+
+impl Step {
+    /// The role of the agent that does this step, if one does.
+    pub fn role(&self) -> Option<Role> {
+        match self {
+            Self::Plan(_) => Some(Role::Plan),
+            Self::Edit(edit) => Some(edit.job.role()),
+            Self::Evaluate(_) => Some(Role::Evaluate),
+            Self::Try(_) => Some(Role::Test),
+            _ => None,
+        }
+    }
+
+    pub fn operation(&self) -> Option<Operation> {
+        if let Self::Edit(edit) = self { edit.job.operation() } else { None }
+    }
+}
+
+impl Done {
+    /// The head that this step leaves, for the steps that can move it.
+    pub fn head(&self) -> Option<&Commit> {
+        match self {
+            Self::Edit(Edit { job: EditJob::Part(_), .. }, _) => None,
+            Self::Edit(_, edited) => Some(&edited.commit),
+            Self::Begin(_, begun) => begun.head.as_ref(),
+            Self::Declare(_, commit) | Self::Rebuild(_, commit) => Some(commit),
+            Self::Merge(_, merged) => match &**merged {
+                Merged::Clean(commit) => Some(commit),
+                Merged::Conflicts(_) => None,
+            },
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for EditJob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self, self.operation()) {
+            (Self::Implement, _) => f.write_str("code"),
+            (Self::Phase(index) | Self::Part(index), _) => write!(f, "code, subtask {}", index + 1),
+            (_, Some(operation)) => write!(f, "{operation}"),
+            (_, None) => write!(f, "{}", self.role()),
+        }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let short = |command| devgate_model::text::one_line(command, 48);
+        f.write_str(&match self {
+            Self::Ask(ask) => format!("question: {}", ask.question.topic),
+            Self::Plan(_) => "plan".into(),
+            Self::Baseline(_) => "baseline".into(),
+            Self::FileIssue(_) => "open an issue".into(),
+            Self::Begin(_) => "branch".into(),
+            Self::Edit(edit) => edit.job.to_string(),
+            Self::Merge(merge) => format!("merge {}", merge.theirs.short()),
+            Self::Inspect(_) => "read the change".into(),
+            Self::RunCheck(RunCheck { check, .. }) => format!("{}: {}", check.name, short(&check.run)),
+            Self::Blindfold(step) => format!("does {} see this tree", step.check.name),
+            Self::Evaluate(_) => "evaluate".into(),
+            Self::Try(_) => "qa".into(),
+            Self::TryOnOldCode(step) => format!("on the old code: {}", short(&step.command)),
+            Self::Prove(_) => "proof and replay".into(),
+            Self::Declare(_) => "record test changes".into(),
+            Self::Rebuild(_) => "rebuild commits".into(),
+            Self::PrePush(_) => "pre-push hook".into(),
+            Self::Push(_) => "push".into(),
+            Self::OpenPr(_) => "pull request".into(),
+            Self::AnswerReviews(_) => "answer reviews".into(),
+            Self::AwaitCi(_) => "ci".into(),
+            Self::Report(_) => "evidence".into(),
+        })
+    }
+}

@@ -1,0 +1,34 @@
+//! What a run may still spend.
+
+use std::time::Duration;
+
+use devgate_core::run::Run;
+use devgate_core::verdict::{End, Outcome};
+use tokio::time::Instant;
+
+use crate::event::Shared;
+
+/// In dollars; `None` when there is no limit.
+pub fn money_left(run: &Run, shared: &Shared) -> Option<f64> {
+    let own = run.budget.max_cost.map(|most| most - run.usage().cost_usd.unwrap_or_default());
+    let common = shared.max_cost.map(|most| most - shared.spent.get());
+    own.into_iter().chain(common).reduce(f64::min)
+}
+
+/// Only time in which an engine worked on the run counts, not time spent waiting for a person.
+pub fn time_left(run: &Run, shared: &Shared) -> Option<Duration> {
+    let since_record = jiff::Timestamp::now().duration_since(run.last_record).try_into().unwrap_or_default();
+    let own = run.budget.max_time.map(|most| most.saturating_sub(run.active + since_record));
+    let common = shared.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+    own.into_iter().chain(common).min()
+}
+
+pub fn out_of_money(run: &Run) -> End {
+    let spent = run.usage().cost_usd.unwrap_or_default();
+    let message = format!("The budget of --max-cost is used up; this run has spent ${spent:.2}.");
+    End::new(Outcome::Blocked, "max-cost", message)
+}
+
+pub fn out_of_time() -> End {
+    End::new(Outcome::Blocked, "max-time", "The time of --max-time is used up.")
+}

@@ -1,0 +1,77 @@
+//! Frees the disk of runs that have stopped, but never of work that no branch holds.
+
+use devgate_core::run::Run;
+use devgate_core::verdict::Outcome;
+use devgate_git::Repo;
+
+use crate::branch::parking_ref;
+use crate::lock::Lock;
+use crate::pool::Slot;
+use crate::store::{RunDir, Store};
+use crate::workspace::remove_stubborn;
+use crate::{Result, files};
+
+#[derive(Default)]
+pub struct Cleaned {
+    pub runs: usize,
+    pub slots: usize,
+    /// Each run that was left, and why.
+    pub kept: Vec<String>,
+}
+
+pub async fn clean(repo: &Repo) -> Result<Cleaned> {
+    let (store, mut cleaned) = (Store::of(repo)?, Cleaned::default());
+    let branches = repo.branches().await?;
+    for dir in store.runs() {
+        let Some(_lock) = Lock::try_take(&dir.lock())? else {
+            cleaned.kept.push(format!("{}: it is running", dir.id));
+            continue;
+        };
+        let held = |run: &Run| run.branch().and_then(|branch| branches.get(branch)) == Some(run.head());
+        let reason = match dir.read() {
+            Ok(run) if run.conclusion().is_none() => Some("it can still be resumed".to_owned()),
+            Ok(run) if run.has_unfinished_job() && !is_done(&run) => Some("its worktree holds a job's unfinished edits".to_owned()),
+            Ok(run) if held(&run) => None,
+            Ok(run) => unheld_work(repo, &run).await?,
+            Err(error) => Some(error.message),
+        };
+        match reason {
+            Some(reason) => cleaned.kept.push(format!("{}: {reason}", dir.id)),
+            None => {
+                remove_run(repo, &dir).await?;
+                cleaned.runs += 1;
+            }
+        }
+    }
+    for path in files::entries(&store.trees()) {
+        let Some(slot) = Slot::try_take(path)? else { continue };
+        if slot.owner().is_none_or(|owner| !store.run(&owner).journal().exists()) {
+            slot.await_children().await?;
+            // The lock file stays, since another process may be about to take it.
+            let contents = files::entries(slot.path()).into_iter().filter(|path| !path.ends_with("lock") && !path.ends_with("busy"));
+            cleaned.slots += usize::from(contents.clone().next().is_some());
+            contents.into_iter().try_for_each(|path| remove_stubborn(&path))?;
+        }
+    }
+    files::remove(&store.baselines())?;
+    Ok(cleaned)
+}
+
+fn is_done(run: &Run) -> bool {
+    run.conclusion().is_some_and(|(end, _)| end.outcome == Outcome::Ready)
+}
+
+async fn unheld_work(repo: &Repo, run: &Run) -> Result<Option<String>> {
+    let is_safe = run.head() == run.base() || run.pushes().any(|pushed| pushed == run.head());
+    if is_safe || !repo.has_commit(run.head()).await? || repo.is_on_a_branch(run.head()).await? {
+        return Ok(None);
+    }
+    Ok(Some(format!("no branch holds its commit {0}; `git branch NAME {0}` would", run.head().short())))
+}
+
+async fn remove_run(repo: &Repo, dir: &RunDir) -> Result<()> {
+    if repo.common_dir().join("refs/devgate").exists() {
+        repo.delete_ref(&parking_ref(&dir.id)).await?;
+    }
+    remove_stubborn(dir.path())
+}

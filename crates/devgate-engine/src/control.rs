@@ -1,0 +1,109 @@
+//! What a user can do to a run that has stopped: resume it, answer it, hand in a report.
+
+use devgate_core::fact::Fact;
+use devgate_core::gates;
+use devgate_core::opening::Budget;
+use devgate_core::outcome::{Liveness, Pending};
+use devgate_core::question::{Answer, Choice};
+use devgate_core::step::{Need, Step};
+use devgate_core::verdict::{Gate, Outcome};
+use devgate_formats::exception::render_reason;
+use devgate_model::text::one_line;
+
+use crate::engine::Engine;
+use crate::{Error, Result, files, preflight};
+
+const LONGEST_REASON: usize = 500;
+
+#[derive(Default)]
+pub struct Resumption {
+    pub retry: bool,
+    pub hint: Option<String>,
+    /// Read the settings again, under these flags.
+    pub reload: Option<devgate_core::settings::Flags>,
+    pub accept: Vec<(Gate, String)>,
+    pub budget: Budget,
+}
+
+impl Engine {
+    /// Records what the user changed. `drive` then goes on.
+    pub async fn resume(&self, how: Resumption) -> Result<()> {
+        let run = self.run();
+        let ended = run.conclusion().map(|(end, _)| end);
+        let mut facts = Vec::new();
+        if how.retry {
+            facts.push(Fact::Granted { gate: ended.and_then(|end| end.gate()), hint: how.hint });
+        }
+        for (gate, reason) in how.accept {
+            if !matches!(gate, Gate::Evaluate | Gate::Qa) {
+                return Err(Error::new(format!("--accept cannot overrule `{gate}`"), "only `evaluate` and `qa` rest on an agent's judgement"));
+            }
+            if !gates::verdict(&run, gate).is_ok_and(|verdict| verdict.failed()) {
+                return Err(Error::new(format!("the {gate} gate has not failed in this run"), "see where it stands with `devgate status`"));
+            }
+            facts.push(Fact::Overruled { gate, reason: one_line(&reason, LONGEST_REASON) });
+        }
+        let budget = Budget { max_cost: how.budget.max_cost.or(run.budget.max_cost), max_time: how.budget.max_time.or(run.budget.max_time) };
+        if let Some(flags) = how.reload {
+            let settings = preflight::reload(&self.repo, &run, flags, budget).await?;
+            facts.push(Fact::Reloaded(settings.into()));
+        } else if budget != run.budget {
+            preflight::check_agents(&run.settings, budget)?;
+        }
+        if budget != run.budget {
+            facts.push(Fact::Rebudgeted(budget));
+        }
+        let tip = match run.branch() {
+            Some(branch) => self.repo.resolve(&branch.full_ref()).await?,
+            None => None,
+        };
+        let has_moved = tip.is_some_and(|tip| !run.has_been_at(&tip));
+        if ended.is_some_and(|end| end.outcome.is_success() || end.outcome == Outcome::NoChange) && !has_moved {
+            return Ok(());
+        }
+        let reopened = ended.map(|_| Fact::Reopened);
+        // Overruling refers to a verdict, which reopening may forget.
+        [Fact::Continued].into_iter().chain(facts).chain(reopened).try_for_each(|fact| self.record(fact))
+    }
+
+    pub fn answer(&self, id: &str, choice: Choice, reason: &str) -> Result<()> {
+        let Step::Ask(ask) = self.pending(id)?.1 else {
+            return Err(Error::new(format!("{id} is a job, not a question"), format!("hand in its report with `devgate submit {id} FILE`")));
+        };
+        let choices = ask.question.topic.choices();
+        if !choices.contains(&choice) {
+            let names: Vec<String> = choices.iter().map(Choice::to_string).collect();
+            return Err(Error::new(format!("`{choice}` does not answer this question"), format!("choose one of: {}", names.join(", "))));
+        }
+        if choice == Choice::Exception && render_reason(reason).is_empty() {
+            return Err(Error::new("an exception needs a reason, in words", format!("devgate answer {id} exception \"why\"")));
+        }
+        let by = self.run().opening.remote.as_ref().and_then(|remote| remote.viewer.clone());
+        let answer = Answer { choice, reason: one_line(reason, LONGEST_REASON), by, at: jiff::Timestamp::now() };
+        self.record(Fact::Continued)?;
+        self.record(Fact::Finished(ask.finish(answer)))
+    }
+
+    pub fn submit(&self, id: &str, report: &str) -> Result<()> {
+        let (number, step) = self.pending(id)?;
+        let role = step.role().ok_or_else(|| Error::new(format!("{id} is a question, not a job"), format!("answer it with `devgate answer {id} CHOICE`")))?;
+        role.check_report(report).map_err(|invalid| {
+            let hint = format!("the job is still pending; its schema is in {}", self.dir.job_file(number).display());
+            Error::new(format!("the report for {id} is invalid: {invalid}"), hint)
+        })?;
+        files::write_whole(&self.dir.report_file(number), report)?;
+        self.record(Fact::Continued)
+    }
+
+    fn pending(&self, id: &str) -> Result<(usize, Step)> {
+        let run = self.run();
+        let mut waiting = (*run).clone();
+        // An interruption or an error beside it does not withdraw a job that was handed out.
+        waiting.paused = Some(devgate_core::verdict::End::new(Outcome::Waiting, "pending", ""));
+        let is_it = |pending: &Pending| matches!(pending, Pending::Question { id: own, .. } | Pending::Job { id: own, .. } if own == id);
+        let is_pending = self.dir.summarise(&waiting, Liveness::Stopped).pending.iter().any(is_it);
+        let number = (0..run.timeline.len()).find(|number| is_pending && run.id_of(*number) == id);
+        let missing = || Error::new(format!("nothing with the id {id} is pending"), format!("see what is with `devgate status {}`", run.opening.id));
+        number.map(|number| (number, run.timeline[number].step.clone())).ok_or_else(missing)
+    }
+}

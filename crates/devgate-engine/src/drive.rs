@@ -1,0 +1,172 @@
+//! The loop: start what `next` needs, record what finishes, and ask again.
+
+use std::future::{Future, pending, poll_fn};
+use std::task::Poll;
+use std::time::Duration;
+
+use devgate_core::fact::Fact;
+use devgate_core::flow::Halt;
+use devgate_core::outcome::{Liveness, Summary};
+use devgate_core::pipeline::next;
+use devgate_core::step::{Done, Step};
+use devgate_core::verdict::{End, Outcome};
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+
+use crate::engine::Engine;
+use crate::event::Event;
+use crate::pool::Use;
+use crate::steps::{self, Stall};
+use crate::{Error, Result, budget, files};
+
+const CANCEL_POLL: Duration = Duration::from_millis(100);
+
+type Attempt = std::result::Result<Done, Stall>;
+
+struct Running<'a>(Vec<(Step, LocalBoxFuture<'a, Attempt>)>);
+
+impl Running<'_> {
+    fn first_to_end(&mut self) -> impl Future<Output = (Step, Attempt)> {
+        poll_fn(|context| {
+            for index in 0..self.0.len() {
+                if let Poll::Ready(attempt) = self.0[index].1.poll_unpin(context) {
+                    return Poll::Ready((self.0.remove(index).0, attempt));
+                }
+            }
+            Poll::Pending
+        })
+    }
+
+    fn keep(&mut self, engine: &Engine, wanted: impl Fn(&Step) -> bool) {
+        for (step, _) in self.0.extract_if(.., |(step, _)| !wanted(step)) {
+            engine.tell(Event::Dropped(&step));
+        }
+    }
+}
+
+impl Engine {
+    /// Works until the run ends or cannot go on. What goes wrong is part of the summary.
+    pub async fn drive(self) -> Summary {
+        self.tell(Event::Opened);
+        let stopped = tokio::select! {
+            biased;
+            () = self.cancellation() => Ok(Some(End::new(Outcome::Interrupted, "interrupted", "The run was interrupted."))),
+            stopped = self.work() => stopped,
+        };
+        let pause = stopped.unwrap_or_else(|error| Some(as_end(&error)));
+        let failure = self.leave(pause.clone()).await.err();
+        let mut run = (*self.run()).clone();
+        // If the journal could not take the pause, the user must hear of it all the same.
+        run.paused = pause.filter(|pause| pause.outcome == Outcome::Error).or(failure.as_ref().map(as_end)).or(run.paused);
+        let summary = self.dir.summarise(&run, Liveness::Stopped);
+        if !run.is_check() && failure.is_none() {
+            let _ = self.dir.save_summary(&summary);
+        }
+        summary
+    }
+
+    async fn cancellation(&self) {
+        let asked = async {
+            while !self.dir.cancellation().exists() {
+                tokio::time::sleep(CANCEL_POLL).await;
+            }
+        };
+        tokio::select! {
+            () = self.session.interruption() => {}
+            () = asked => {}
+        }
+    }
+
+    /// `None` when the run has ended; else why it pauses.
+    async fn work(&self) -> Result<Option<End>> {
+        self.align_branch().await?;
+        let mut running = Running(Vec::new());
+        let mut parked: Vec<Step> = Vec::new();
+        let mut pause: Option<End> = None;
+        loop {
+            let Err(Halt::Need(needed)) = next(&self.run()) else { return Ok(None) };
+            let is_reporting = matches!(needed[..], [Step::Report(_)]);
+            // After an error only jobs are seen out, since they are paid for.
+            running.keep(self, |step| needed.contains(step) && (pause.is_none() || step.role().is_some()));
+            for step in needed.into_iter().filter(|_| pause.is_none()) {
+                if !parked.contains(&step) && running.0.iter().all(|(other, _)| *other != step) {
+                    if self.run().number_of(&step).is_none() {
+                        self.record(Fact::Started(step.clone()))?;
+                    }
+                    self.tell(Event::Started(&step));
+                    running.0.push((step.clone(), steps::perform(self, self.run(), step).boxed_local()));
+                }
+            }
+            if running.0.is_empty() {
+                let waiting = || End::new(Outcome::Waiting, "pending", "");
+                return Ok(Some(pause.unwrap_or_else(waiting)));
+            }
+            // Work inside the run's own trees can be done again; what others see cannot.
+            if running.0.iter().any(|(step, _)| steps::reaches_outside(step)) {
+                self.sync()?;
+            }
+            let (step, attempt) = tokio::select! {
+                biased;
+                () = self.time_runs_out(is_reporting) => {
+                    self.record(Fact::Halted(budget::out_of_time()))?;
+                    continue;
+                }
+                ended = running.first_to_end() => ended,
+            };
+            match attempt {
+                Ok(done) => self.finish(&step, done).await?,
+                Err(stall) => {
+                    self.tell(Event::Dropped(&step));
+                    match stall {
+                        Stall::Pending => parked.push(step),
+                        Stall::OverBudget(end) => self.record(Fact::Halted(end))?,
+                        Stall::Limited(end) => pause = pause.or(Some(end)),
+                        Stall::Error(error) => pause = Some(as_end(&error)),
+                    }
+                }
+            }
+        }
+    }
+
+    async fn finish(&self, step: &Step, done: Done) -> Result<()> {
+        let moves_head = done.head().is_some() || matches!(done, Done::Begin(..));
+        self.record(Fact::Finished(done))?;
+        self.tell(Event::Finished(step));
+        if moves_head {
+            self.sync()?;
+            self.move_branch().await?;
+        }
+        crate::docs::keep_current(self, step)
+    }
+
+    async fn time_runs_out(&self, is_reporting: bool) {
+        let run = self.run();
+        match budget::time_left(&run, &self.session.shared).filter(|_| !is_reporting) {
+            Some(left) if left.is_zero() => {}
+            Some(left) => tokio::time::sleep(left).await,
+            None => pending().await,
+        }
+    }
+
+    /// Waits for the last children, and keeps the trees only if a job has work in them.
+    async fn leave(&self, pause: Option<End>) -> Result<()> {
+        if let Some(slot) = self.leased_slot() {
+            slot.await_children().await?;
+            let run = self.run();
+            if run.has_unfinished_job() || pause.as_ref().is_some_and(|end| end.outcome == Outcome::Waiting) {
+                files::write_json(&self.dir.worktree_note(), &slot.tree_path(Use::Agent))?;
+            } else {
+                slot.free()?;
+                files::remove(&self.dir.worktree_note())?;
+            }
+        }
+        if let Some(pause) = pause {
+            self.record(Fact::Paused(pause))?;
+        }
+        self.sync()
+    }
+}
+
+fn as_end(error: &Error) -> End {
+    End::new(Outcome::Error, "error", error.with_hint_text())
+}

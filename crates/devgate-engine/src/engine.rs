@@ -1,0 +1,156 @@
+//! One run in one process: its journal, its repository, and what its steps share.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use devgate_core::fact::{FORMAT, Fact, Header, Record};
+use devgate_core::opening::Opening;
+use devgate_core::run::Run;
+use devgate_git::Repo;
+use devgate_model::change::FileChange;
+use devgate_model::ids::Commit;
+use jiff::Timestamp;
+use tokio::sync::{OnceCell, OwnedMutexGuard};
+
+use crate::branch::BranchState;
+use crate::event::{Event, Session};
+use crate::journal::Journal;
+use crate::lock::Lock;
+use crate::pool::{Slot, Use};
+use crate::services::Services;
+use crate::store::{RunDir, Store};
+use crate::workspace::Workspace;
+use crate::{Error, Result, files};
+
+/// Long enough for a `status` to let go of the lock.
+const LOCK_PATIENCE: Duration = Duration::from_millis(200);
+
+pub struct Engine {
+    pub(crate) repo: Repo,
+    pub(crate) store: Store,
+    pub(crate) dir: RunDir,
+    pub(crate) session: Session,
+    pub(crate) services: Services,
+    pub(crate) branch: BranchState,
+    run: RefCell<Rc<Run>>,
+    /// `check` keeps none.
+    journal: Option<(RefCell<Journal>, Lock)>,
+    slot: OnceCell<Slot>,
+    latest_changes: RefCell<Option<(Commit, Rc<Vec<FileChange>>)>>,
+}
+
+impl Engine {
+    pub(crate) fn create(repo: Repo, opening: Opening, services: Services, session: &Session) -> Result<Self> {
+        let header = Header { format: FORMAT, at: Timestamp::now(), opening };
+        let run = Run::new(header.clone());
+        let store = if run.is_static() { Store::of(&repo)? } else { Store::of(&repo)?.create()? };
+        let dir = store.run(&run.opening.id);
+        let mut journal = None;
+        if !run.is_check() {
+            fs_err::create_dir_all(dir.path())?;
+            let lock = Lock::try_take(&dir.lock())?.filter(|_| !dir.journal().exists());
+            let lock = lock.ok_or_else(|| Error::new("another run got the same id", "try again"))?;
+            journal = Some((Journal::create(&dir.journal(), &header)?.into(), lock));
+        }
+        Ok(Self::new(repo, store, run, journal, services, session))
+    }
+
+    /// Takes up a run that no engine is working on.
+    pub async fn open(dir: &RunDir, session: &Session) -> Result<Self> {
+        let id = &dir.id;
+        let lock = Lock::take_within(&dir.lock(), LOCK_PATIENCE).await?.ok_or_else(|| {
+            Error::new(format!("run {id} is running"), format!("follow it with `devgate wait {id}`, or end it with `devgate cancel {id}`"))
+        })?;
+        let (journal, run) = Journal::reopen(&dir.journal())?;
+        files::remove(&dir.cancellation())?;
+        let repo = Repo::discover(&run.opening.checkout).await?;
+        let store = Store::of(&repo)?.create()?;
+        Ok(Self::new(repo, store, run, Some((journal.into(), lock)), Services::default(), session))
+    }
+
+    fn new(repo: Repo, store: Store, run: Run, journal: Option<(RefCell<Journal>, Lock)>, services: Services, session: &Session) -> Self {
+        Self {
+            dir: store.run(&run.opening.id),
+            repo,
+            store,
+            session: session.clone(),
+            services,
+            branch: BranchState::default(),
+            run: Rc::new(run).into(),
+            journal,
+            slot: OnceCell::new(),
+            latest_changes: RefCell::default(),
+        }
+    }
+
+    /// The run as it is now. Later records do not change this copy.
+    pub fn run(&self) -> Rc<Run> {
+        self.run.borrow().clone()
+    }
+
+    pub fn dir(&self) -> &RunDir {
+        &self.dir
+    }
+
+    pub(crate) fn record(&self, fact: Fact) -> Result<()> {
+        let record = Record { at: Timestamp::now(), fact };
+        if let Some((journal, _)) = &self.journal {
+            journal.borrow_mut().append(&record)?;
+        }
+        Rc::make_mut(&mut self.run.borrow_mut()).apply(record);
+        Ok(())
+    }
+
+    pub(crate) fn sync(&self) -> Result<()> {
+        self.journal.as_ref().map_or(Ok(()), |(journal, _)| journal.borrow_mut().sync())
+    }
+
+    pub(crate) fn tell(&self, event: Event) {
+        self.session.observer.see(&self.run(), event);
+    }
+
+    pub(crate) async fn slot(&self) -> Result<&Slot> {
+        let lease = || async {
+            let slot = Slot::lease(&self.store, &self.dir.id).await?;
+            if self.journal.is_some() {
+                slot.reserve(&self.dir.id)?;
+            }
+            Ok(slot)
+        };
+        self.slot.get_or_try_init(lease).await
+    }
+
+    pub(crate) fn leased_slot(&self) -> Option<&Slot> {
+        self.slot.get()
+    }
+
+    pub(crate) async fn enter(&self, run: &Run, purpose: Use) -> Result<OwnedMutexGuard<Workspace>> {
+        Ok(self.slot().await?.enter(&self.repo, run, purpose).await)
+    }
+
+    pub(crate) fn logs(&self) -> Result<PathBuf> {
+        fs_err::create_dir_all(self.dir.logs())?;
+        Ok(self.dir.logs())
+    }
+
+    pub(crate) fn new_log(&self, name: &str) -> Result<PathBuf> {
+        let prefix = format!("{name}-");
+        let file = tempfile::Builder::new().prefix(&prefix).suffix(".log").disable_cleanup(true).tempfile_in(self.logs()?)?;
+        Ok(file.path().to_owned())
+    }
+
+    /// From the base to `at`. Several steps want the same, so the last is kept.
+    pub(crate) async fn changes(&self, run: &Run, at: &Commit) -> Result<Rc<Vec<FileChange>>> {
+        if at == run.base() {
+            return Ok(Rc::default());
+        }
+        if let Some((_, changes)) = self.latest_changes.borrow().as_ref().filter(|(known, _)| known == at) {
+            return Ok(changes.clone());
+        }
+        let changes = Rc::new(self.repo.changes(run.base(), at).await?);
+        self.latest_changes.replace(Some((at.clone(), changes.clone())));
+        Ok(changes)
+    }
+}

@@ -1,0 +1,52 @@
+//! Progress, for whoever shows it.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use devgate_core::run::Run;
+use devgate_core::step::Step;
+use jiff::Timestamp;
+use tokio::sync::watch;
+
+pub enum Event<'a> {
+    /// An engine has taken up the run.
+    Opened,
+    Started(&'a Step),
+    /// What a running step is doing now.
+    Doing(&'a Step, &'a str),
+    Finished(&'a Step),
+    /// The step ended with no result: it waits, failed, or is no longer needed.
+    Dropped(&'a Step),
+    /// Something that the user should read, such as a wait for a usage limit.
+    Notice(&'a str),
+}
+
+pub trait Observer {
+    fn see(&self, run: &Run, event: Event);
+}
+
+/// What the runs of one command have in common.
+#[derive(Clone)]
+pub struct Session {
+    pub observer: Rc<dyn Observer>,
+    /// Turns true on Ctrl-C.
+    pub interrupted: watch::Receiver<bool>,
+    pub shared: Rc<Shared>,
+}
+
+/// One budget and one pause for all of `batch` or `follow`.
+#[derive(Default)]
+pub struct Shared {
+    pub max_cost: Option<f64>,
+    pub deadline: Option<tokio::time::Instant>,
+    pub spent: Cell<f64>,
+    pub limited_until: Cell<Option<Timestamp>>,
+}
+
+impl Session {
+    pub async fn interruption(&self) {
+        if self.interrupted.clone().wait_for(|interrupted| *interrupted).await.is_err() {
+            std::future::pending().await
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Opens a run of `implement` or `plan`.
+
+use devgate_core::opening::{Base, Mode};
+
+use super::request::Given;
+use super::site::Site;
+use super::{Options, base, check_agents, devflow, open_writing, opening, repository, rules};
+use crate::engine::Engine;
+use crate::event::Session;
+use crate::services::Services;
+use crate::{Result, sandbox};
+
+pub async fn implement(repo: devgate_git::Repo, given: Given, options: &Options, session: &Session) -> Result<Engine> {
+    let settings = rules::checkout_rules(repo.checkout(), &options.flags)?;
+    check_agents(&settings, options.budget)?;
+    let mut site = Site::local(repo).await?;
+    site.connect(&settings).await?;
+    site.list().await?;
+    let base = base::for_new_work(&site, options.base.as_deref()).await?;
+    let uncommitted = async { Ok(site.repo.uncommitted().await?) };
+    let ((devflow, notes), checks_differ, uncommitted) =
+        tokio::try_join!(devflow::devflow(&site), rules::checks_differ(&site.repo, &base.commit), uncommitted)?;
+    let mut opening = opening(&site, options, Mode::Implement, (settings, base))?;
+    (opening.devflow, opening.notes, opening.checks_differ) = (Some(devflow), notes, checks_differ);
+    if !uncommitted.is_empty() {
+        opening.notes.push("Your uncommitted changes are not part of this run.".to_owned());
+    }
+    given.complete(&site, options, &mut opening).await?;
+    open_writing(site, opening, session).await
+}
+
+/// A plan is for the code as it is here, and needs a forge only for an issue.
+pub async fn plan(given: Given, options: &Options, session: &Session) -> Result<Engine> {
+    let mut site = Site::local(repository().await?).await?;
+    let settings = rules::checkout_rules(site.repo.checkout(), &options.flags)?;
+    check_agents(&settings, options.budget)?;
+    if given.is_issue() || options.issue.is_some() {
+        site.connect(&settings).await?;
+    }
+    let commit = match &options.base {
+        Some(name) => base::for_new_work(&site, Some(name)).await?.commit,
+        None => base::head(&site.repo).await?,
+    };
+    sandbox::probe(&site.repo, &settings).await?;
+    let base = Base { branch: site.current.clone(), commit, published: None, unpushed: None };
+    let mut opening = opening(&site, options, Mode::Plan, (settings, base))?;
+    opening.devflow = Some(devflow::devflow(&site).await?.0);
+    given.complete(&site, options, &mut opening).await?;
+    opening.request.brief = None;
+    Engine::create(site.repo, opening, Services::with(site.forge), session)
+}

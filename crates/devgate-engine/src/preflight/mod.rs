@@ -1,0 +1,122 @@
+//! Checks all that can be checked before any money is spent, then opens a run.
+
+mod base;
+mod check;
+mod devflow;
+mod follow;
+mod implement;
+mod request;
+mod revalidate;
+mod rules;
+mod site;
+
+use devgate_core::opening::{Base, Budget, Mode, Opening, Request};
+use devgate_core::question::{Answer, Choice, Question, Topic};
+use devgate_core::settings::{Flags, Settings};
+use devgate_formats::plan::Strategy;
+use devgate_git::Repo;
+use devgate_model::agent::AgentSpec;
+
+pub use self::check::{CheckTarget, check};
+pub use self::base::head;
+pub use self::devflow::{devflow, resolve_devflow};
+pub(crate) use self::follow::reply_marker;
+pub use self::follow::{Pass, follow};
+pub use self::implement::{implement, plan};
+pub use self::request::{Given, labelled_issues};
+pub use self::revalidate::revalidate;
+pub(crate) use self::rules::reload;
+pub use self::rules::{checkout_layers, checkout_rules};
+pub use self::site::Site;
+use crate::engine::Engine;
+use crate::event::Session;
+use crate::services::Services;
+use crate::{Error, Result, sandbox, store};
+
+#[derive(Clone, Default)]
+pub struct Options {
+    pub flags: Flags,
+    pub base: Option<String>,
+    pub issue: Option<String>,
+    pub strategy: Option<Strategy>,
+    pub exceptions: Vec<(Topic, String)>,
+    pub budget: Budget,
+    pub publish_failed: bool,
+}
+
+pub async fn repository() -> Result<Repo> {
+    let start = std::env::current_dir()?;
+    Repo::discover(&start).await.map_err(|error| match error {
+        devgate_git::Error::Start(_) => Error::new(error.to_string(), "install git 2.39 or newer"),
+        _ => Error::new(error.to_string(), "run devgate in your project, or try `devgate demo`"),
+    })
+}
+
+pub(crate) fn no_agent() -> Error {
+    let message = format!("no coding agent is on PATH; devgate looks for {}", devgate_agents::names().join(", "));
+    Error::new(message, "install one, or pass --agent acp:CMD, command:CMD or host; `devgate demo` needs none")
+}
+
+pub(crate) fn check_agents(settings: &Settings, budget: Budget) -> Result<()> {
+    if settings.workers.len() < <devgate_core::job::Role as strum::VariantArray>::VARIANTS.len() {
+        return Err(no_agent());
+    }
+    for spec in settings.workers.values().map(|worker| &worker.agent).chain(&settings.fallback) {
+        let reports_cost = *spec != AgentSpec::Host && devgate_agents::open(spec)?.reports_cost();
+        if budget.max_cost.is_some() && !reports_cost {
+            let message = format!("--max-cost cannot hold, because the {} agent reports no cost", spec.label());
+            return Err(Error::new(message, "use --max-time instead"));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) async fn check_can_commit(repo: &Repo, on: &devgate_model::ids::Commit) -> Result<()> {
+    let hint = "set `git config user.name` and `git config user.email`, and unlock your signing key if you sign";
+    repo.check_can_commit(on).await.map_err(Error::during("git cannot make a commit here", hint))
+}
+
+/// An opening with what every command fills in the same way.
+fn opening(site: &Site, options: &Options, mode: Mode, (settings, base): (Settings, Base)) -> Result<Opening> {
+    let viewer = site.remote.as_ref().and_then(|remote| remote.viewer.clone());
+    let excepted = |(topic, reason): &(Topic, String)| {
+        let answer = Answer { choice: Choice::Exception, reason: reason.clone(), by: viewer.clone(), at: jiff::Timestamp::now() };
+        (Question::about(*topic), answer)
+    };
+    Ok(Opening {
+        id: store::new_run_id()?,
+        checkout: site.repo.checkout().to_owned(),
+        mode,
+        request: Request::default(),
+        base,
+        head: None,
+        branch: None,
+        pushed: None,
+        pr: None,
+        remote: site.remote.clone(),
+        flags: options.flags.clone(),
+        settings,
+        checks_differ: false,
+        devflow: None,
+        has_tracker: false,
+        budget: options.budget,
+        publish_failed: options.publish_failed,
+        answers: options.exceptions.iter().map(excepted).collect(),
+        notes: Vec::new(),
+        degraded: Vec::new(),
+    })
+}
+
+/// The last checks of a run that will commit and push.
+async fn open_writing(site: Site, mut opening: Opening, session: &Session) -> Result<Engine> {
+    let (repo, base) = (&site.repo, &opening.base.commit);
+    let has_lfs = async {
+        match repo.uses_lfs(base).await? && !repo.has_lfs().await {
+            true => Err(Error::new("this repository uses Git LFS, which is not installed", "install git-lfs")),
+            false => Ok(()),
+        }
+    };
+    tokio::try_join!(check_can_commit(repo, base), has_lfs, site.check_can_push(base), sandbox::probe(repo, &opening.settings))?;
+    opening.notes.extend(rules::drop_uncopyable(repo, &mut opening.settings).await?);
+    Engine::create(site.repo, opening, Services::with(site.forge), session)
+}

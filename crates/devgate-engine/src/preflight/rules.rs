@@ -1,0 +1,152 @@
+//! Reads devgate's own settings, from the checkout or from the base commit.
+
+use std::path::Path;
+
+use devgate_core::job::Role;
+use devgate_core::opening::{Budget, Mode};
+use devgate_core::run::Run;
+use devgate_core::settings::{self, Author, FILE_NAME, Flags, Layers, Settings};
+use devgate_git::{Repo, Sweep, Tree};
+use devgate_model::ids::Commit;
+use devgate_model::text::{INPUT_LIMIT, decode_lossy};
+use devgate_runners::Detected;
+use strum::VariantArray;
+
+use crate::pool::{Slot, Use};
+use crate::store::{self, Store};
+use crate::{Error, Result, files, sandbox};
+
+fn prompt_path(role: Role) -> String {
+    format!(".devgate/prompts/{role}.md")
+}
+
+/// Without detection.
+fn layers(flags: &Flags, name: &str, repository_file: Option<&[u8]>) -> Result<Layers> {
+    let mut layers = Layers { flags: flags.clone(), detected_agent: devgate_agents::detect(), ..Layers::default() };
+    if let Some(path) = store::user_settings()
+        && let Some(bytes) = files::read_if_present(&path)?
+    {
+        layers.user = settings::parse(&path.display().to_string(), &bytes, Author::User)?;
+    }
+    if let Some(bytes) = repository_file {
+        layers.repository = settings::parse(name, bytes, Author::Repository)?;
+    }
+    Ok(layers)
+}
+
+/// The user's file and the flags alone, which is all that may say where a token goes.
+pub fn personal(flags: &Flags) -> Result<Settings> {
+    Ok(layers(flags, "", None)?.resolve().0)
+}
+
+fn with_detected(layers: Layers, Detected { setup, checks }: Detected) -> Layers {
+    Layers { detected_setup: setup, detected_checks: checks, ..layers }
+}
+
+pub fn checkout_layers(checkout: &Path, flags: &Flags) -> Result<Layers> {
+    let file = files::read_if_present(&checkout.join(FILE_NAME))?;
+    Ok(with_detected(layers(flags, FILE_NAME, file.as_deref())?, devgate_runners::detect(checkout)))
+}
+
+pub fn checkout_rules(checkout: &Path, flags: &Flags) -> Result<Settings> {
+    let mut settings = checkout_layers(checkout, flags)?.resolve().0;
+    for &role in Role::VARIANTS {
+        let path = checkout.join(prompt_path(role));
+        if path.exists() {
+            settings.prompts.insert(role, files::read_input_file(&path)?);
+        }
+    }
+    Ok(settings)
+}
+
+/// Enough to find the forge, before the base is known. A broken file is for later to report.
+pub fn for_connecting(checkout: &Path, flags: &Flags) -> Result<Settings> {
+    let file = files::read_if_present(&checkout.join(FILE_NAME))?;
+    layers(flags, FILE_NAME, file.as_deref()).map_or_else(|_| personal(flags), |layers| Ok(layers.resolve().0))
+}
+
+/// What stands in when the base has no settings file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fallback {
+    Checkout,
+    None,
+}
+
+pub struct BaseRules {
+    pub settings: Settings,
+    /// Set when the base has no file, and the checkout's stands in.
+    pub note: Option<String>,
+}
+
+/// The change under review must not set its own rules, nor steer what is detected.
+pub async fn base_rules(repo: &Repo, base: &Commit, flags: &Flags, fallback: Fallback) -> Result<BaseRules> {
+    let paths: Vec<String> = [FILE_NAME.to_owned()].into_iter().chain(Role::VARIANTS.iter().copied().map(prompt_path)).collect();
+    let mut contents = repo.read_files(base, &paths).await?.into_iter();
+    let (layers, note) = match (contents.next().flatten(), files::read_if_present(&repo.checkout().join(FILE_NAME))?) {
+        (Some(file), _) => (layers(flags, &format!("{}:{FILE_NAME}", base.short()), Some(&file))?, None),
+        (None, own) => {
+            let own = own.filter(|_| fallback == Fallback::Checkout);
+            let note = own.as_ref().map(|_| format!("The base has no {FILE_NAME}, so the checkout's is used."));
+            (layers(flags, FILE_NAME, own.as_deref())?, note)
+        }
+    };
+    let (stated, _) = layers.resolve();
+    let is_setup_stated = layers.repository.setup.is_some() || layers.user.setup.is_some();
+    let mut settings = match stated.checks.is_some() && is_setup_stated {
+        true => stated,
+        false => with_detected(layers, detect_at(repo, base).await?).resolve().0,
+    };
+    for (role, bytes) in Role::VARIANTS.iter().zip(contents) {
+        settings.prompts.extend(bytes.map(|bytes| (*role, decode_lossy(&bytes[..bytes.len().min(INPUT_LIMIT)]).into_owned())));
+    }
+    Ok(BaseRules { settings, note })
+}
+
+async fn detect_at(repo: &Repo, commit: &Commit) -> Result<Detected> {
+    let slot = Slot::lease(&Store::of(repo)?.create()?, &store::new_run_id()?).await?;
+    let mut workspace = crate::workspace::Workspace::open(Tree::new(repo, slot.tree_path(Use::Review), None, slot.busy_lock()), Use::Review);
+    workspace.mark_mixed()?;
+    workspace.switch(commit, Sweep::All, &[]).await?;
+    // Where the user keeps their tools is no part of any commit.
+    let (own, link) = (repo.checkout().join(".venv"), workspace.path().join(".venv"));
+    let is_linked = own.is_dir() && std::os::unix::fs::symlink(own, &link).is_ok();
+    let detected = devgate_runners::detect(workspace.path());
+    if is_linked {
+        files::remove(&link)?;
+    }
+    Ok(detected)
+}
+
+/// Whether the checkout's file sets other checks than the base commit's.
+pub async fn checks_differ(repo: &Repo, base: &Commit) -> Result<bool> {
+    let checks = |bytes: Option<Vec<u8>>| layers(&Flags::default(), FILE_NAME, bytes.as_deref()).ok().map(|layers| layers.resolve().0.checks);
+    Ok(checks(repo.read_file(base, FILE_NAME).await?) != checks(files::read_if_present(&repo.checkout().join(FILE_NAME))?))
+}
+
+/// Copying a tracked file would put uncommitted content under the checks.
+pub async fn drop_uncopyable(repo: &Repo, settings: &mut Settings) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for path in std::mem::take(&mut settings.copy) {
+        if repo.tracks(&path).await? {
+            return Err(Error::new(format!("`copy` names {path}, which git tracks"), "take it out of `copy`: every worktree has it already"));
+        } else if repo.checkout().join(&path).exists() {
+            settings.copy.push(path);
+        } else {
+            notes.push(format!("`copy` names {path}, which your checkout lacks."));
+        }
+    }
+    Ok(notes)
+}
+
+/// The settings as they are now, from where the run first read them.
+pub async fn reload(repo: &Repo, run: &Run, given: Flags, budget: Budget) -> Result<Settings> {
+    let flags = given.over(run.opening.flags.clone());
+    let mut settings = match run.opening.mode {
+        Mode::Implement | Mode::Plan => checkout_rules(repo.checkout(), &flags)?,
+        _ => base_rules(repo, run.opening.base.published.as_ref().unwrap_or(run.base()), &flags, Fallback::Checkout).await?.settings,
+    };
+    super::check_agents(&settings, budget)?;
+    sandbox::probe(repo, &settings).await?;
+    drop_uncopyable(repo, &mut settings).await?;
+    Ok(settings)
+}

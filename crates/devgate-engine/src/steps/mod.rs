@@ -1,0 +1,78 @@
+//! Carries out each step. Any of them can be started again after a kill.
+
+mod begin;
+mod checks;
+mod commit;
+mod consult;
+mod edit;
+mod inspect;
+mod knowledge;
+mod publish;
+mod report;
+mod review;
+
+use std::rc::Rc;
+
+use devgate_core::run::Run;
+use devgate_core::step::{Done, Need, Step};
+use devgate_core::verdict::End;
+
+use crate::Error;
+use crate::engine::Engine;
+
+/// Why a step ended with no result.
+pub enum Stall {
+    /// It waits for `answer` or `submit`.
+    Pending,
+    Limited(End),
+    OverBudget(End),
+    Error(Error),
+}
+
+impl<E: Into<Error>> From<E> for Stall {
+    fn from(error: E) -> Self {
+        Self::Error(error.into())
+    }
+}
+
+type Stepped<T> = Result<T, Stall>;
+
+pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done> {
+    let (run, whole) = (&*run, &step.clone());
+    macro_rules! done {
+        ($step:ident, $work:expr) => {{
+            let output = Box::pin($work).await?;
+            $step.finish(output)
+        }};
+    }
+    Ok(match step {
+        Step::Ask(_) => return Err(Stall::Pending),
+        Step::Plan(step) => done!(step, review::plan(engine, run, whole)),
+        Step::Baseline(step) => done!(step, checks::baseline(engine, run, &step)),
+        Step::FileIssue(step) => done!(step, begin::file_issue(engine, run)),
+        Step::Begin(step) => done!(step, begin::begin(engine, run)),
+        Step::Edit(step) => done!(step, edit::edit(engine, run, whole, &step.job)),
+        Step::Merge(step) => done!(step, commit::merge(engine, run, &step.theirs)),
+        Step::Inspect(step) => done!(step, inspect::inspect(engine, run, &step.at)),
+        Step::RunCheck(step) => done!(step, checks::run_check(engine, run, &step.check, &step.at)),
+        Step::Blindfold(step) => done!(step, checks::blindfold(engine, run, &step.check)),
+        Step::Evaluate(step) => done!(step, review::evaluate(engine, run, whole)),
+        Step::Try(step) => done!(step, review::try_out(engine, run, whole)),
+        Step::TryOnOldCode(step) => done!(step, checks::try_on_old_code(engine, run, &step)),
+        Step::Prove(step) => done!(step, checks::prove(engine, run, &step.at)),
+        Step::Declare(step) => done!(step, commit::declare(engine, run, &step)),
+        Step::Rebuild(step) => done!(step, commit::rebuild(engine, run, &step.at)),
+        Step::PrePush(step) => done!(step, publish::pre_push(engine, run, &step.at)),
+        Step::Push(step) => done!(step, publish::push(engine, run, &step.at)),
+        Step::OpenPr(step) => done!(step, publish::open_pr(engine, run)),
+        Step::AnswerReviews(step) => done!(step, publish::answer_reviews(engine, run)),
+        Step::AwaitCi(step) => done!(step, publish::await_ci(engine, run, whole, &step.at)),
+        Step::Report(step) => done!(step, report::report(engine, run, &step.end)),
+    })
+}
+
+/// Whether the step costs money or is seen by others, so that the journal must be on disk first.
+pub fn reaches_outside(step: &Step) -> bool {
+    step.role().is_some()
+        || matches!(step, Step::FileIssue(_) | Step::Push(_) | Step::OpenPr(_) | Step::AnswerReviews(_) | Step::Report(_))
+}

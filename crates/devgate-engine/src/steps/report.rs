@@ -1,0 +1,138 @@
+//! What is written when a run ends.
+
+use devgate_core::describe;
+use devgate_core::opening::Mode;
+use devgate_core::output::{PrRef, Reported};
+use devgate_core::run::Run;
+use devgate_core::step::OpenPr;
+use devgate_core::verdict::{End, Outcome};
+use devgate_forges::Forge;
+use devgate_formats::evidence::Target;
+use devgate_formats::ladder::{self, Facts, State};
+use devgate_formats::{plan, splice, test_plan};
+use devgate_model::forge::PrState;
+use devgate_model::ids::TpId;
+
+use super::publish;
+use crate::engine::Engine;
+use crate::{Error, Result, docs, evidence, files};
+
+pub async fn report(engine: &Engine, run: &Run, end: &End) -> Result<Reported> {
+    match run.opening.mode {
+        Mode::Plan => write_plan(run),
+        Mode::Check(_) => compare_with_published(engine, run).await,
+        Mode::Implement | Mode::Revalidate | Mode::Follow(_) => conclude(engine, run, end).await,
+    }
+}
+
+fn write_plan(run: &Run) -> Result<Reported> {
+    let Some(brief) = run.brief() else { return Ok(Reported::default()) };
+    let document = brief.document(&run.opening.request);
+    let text = document.render(run.started);
+    let first = files::inside(&run.opening.checkout, &format!("{}/{}", plan::FOLDER, document.file_name(run.started)))?;
+    let is_taken = files::read_if_present(&first)?.is_some_and(|other| other != text.as_bytes());
+    let path = if is_taken { first.with_extension(format!("{}.md", run.opening.id)) } else { first };
+    files::write_whole(&path, text)?;
+    Ok(Reported { file: Some(path), ..Reported::default() })
+}
+
+async fn conclude(engine: &Engine, run: &Run, end: &End) -> Result<Reported> {
+    let evidence_file = docs::write(engine, run)?;
+    let is_ready = end.outcome == Outcome::Ready;
+    let mut reported = Reported { draft: !is_ready || run.settings.always_draft, states: local_states(run), ..Reported::default() };
+    if let Some((forge, pr)) = publish::forge_and_pr(engine, run).await? {
+        update_pr(engine, run, (forge, pr), (end, evidence_file.as_deref()), &mut reported).await?;
+    } else if run.all::<OpenPr>().next().is_some() {
+        reported.file = Some(write_local_pr(engine, run, end, &reported.states).await?);
+    }
+    if end.outcome == Outcome::NoChange {
+        engine.drop_empty_branch(run).await?;
+    }
+    reported.notes.extend(engine.deliver_branch(run).await?);
+    Ok(reported)
+}
+
+/// With no forge there are no runs, and every claim is for the head.
+fn local_states(run: &Run) -> Vec<(TpId, State)> {
+    let claims = docs::claims(run);
+    let facts = Facts { head: run.head(), in_pr: Some(true), diff: Some(&[]), runs: Some(&[]), head_runs: None, repo_url: "" };
+    let lines = run.brief().into_iter().flat_map(|brief| &brief.test_plan);
+    lines.map(|line| (line.id, ladder::judge(line, claims.iter().find(|claim| claim.target == Target::Line(line.id)), &facts).state)).collect()
+}
+
+async fn write_local_pr(engine: &Engine, run: &Run, end: &End, states: &[(TpId, State)]) -> Result<std::path::PathBuf> {
+    let mut body = publish::body(engine, run).await?;
+    if let Some(brief) = run.brief().filter(|brief| !brief.test_plan.is_empty()) {
+        let is_verified = |id| states.iter().any(|(line, state)| *line == id && state.is_verified());
+        body = splice::TEST_PLAN.put(&body, &test_plan::checklist(&brief.test_plan, is_verified)).map_err(Error::plain)?;
+    }
+    let text = format!("# {}\n\n{}", devgate_model::inert::inert_line(&describe::title(run)), with_draft_notice(&body, end).map_err(Error::plain)?);
+    let path = engine.dir.path().join("pr.md");
+    files::write_whole(&path, engine.publishable(run, &text).await.as_str())?;
+    Ok(path)
+}
+
+/// The notice goes first, where nobody can miss it.
+fn with_draft_notice(body: &str, end: &End) -> std::result::Result<String, splice::Malformed> {
+    let body = splice::DRAFT.remove(body)?;
+    Ok(if end.outcome == Outcome::Ready { body } else { format!("{}\n\n{body}", splice::DRAFT.wrap(&describe::why_draft(end))) })
+}
+
+async fn update_pr(
+    engine: &Engine,
+    run: &Run,
+    (forge, pr): (&dyn Forge, &PrRef),
+    (end, evidence_file): (&End, Option<&str>),
+    reported: &mut Reported,
+) -> Result<()> {
+    let current = forge.pr(pr.number).await?;
+    if current.state != PrState::Open {
+        reported.notes.push(format!("The pull request is {}, so it was left alone.", current.state));
+        return Ok(());
+    }
+    // A draft that a person made is theirs to lift.
+    let was_ours = splice::DRAFT.read(&current.body).is_ok_and(|notice| notice.is_some());
+    let wanted = reported.draft || current.draft && !was_ours;
+    reported.draft = if wanted == current.draft { wanted } else { forge.set_draft(pr.number, wanted).await?.draft };
+    if reported.draft != wanted {
+        reported.notes.push("The forge did not change the pull request's draft state.".to_owned());
+    }
+    let end = End { message: engine.publishable(run, &end.message).await.as_str().to_owned(), ..end.clone() };
+    let block = match describe::evidence(run).filter(|_| run.pushes().next_back() == Some(run.head())) {
+        Some(block) => Some(engine.publishable(run, &block).await),
+        None => None,
+    };
+    let scrubber = engine.scrubber(run).await;
+    let rewrite = |body: &str| {
+        let body = with_draft_notice(body, &end)?;
+        block.as_ref().map_or(Ok(body.clone()), |block| splice::EVIDENCE.put(&body, block.as_str()))
+    };
+    let edited = evidence::edit_body(forge, scrubber, pr.number, rewrite).await?;
+    reported.degraded.extend(edited.degraded().map(str::to_owned));
+    let Some(devflow) = &run.opening.devflow else { return Ok(()) };
+    let refreshed = evidence::refresh(forge, &engine.repo, scrubber, pr.number, evidence_file, devflow.publication()).await?;
+    reported.states = refreshed.states();
+    reported.evidence = refreshed.lines();
+    reported.degraded.extend(refreshed.degraded());
+    Ok(())
+}
+
+async fn compare_with_published(engine: &Engine, run: &Run) -> Result<Reported> {
+    let Some((forge, pr)) = publish::forge_and_pr(engine, run).await? else { return Ok(Reported::default()) };
+    let pr = forge.pr(pr.number).await?;
+    let (mut disagreements, mut notes) = (Vec::new(), Vec::new());
+    match splice::EVIDENCE.read(&pr.body) {
+        Ok(Some(block)) => disagreements = describe::disagreements(run, block),
+        Ok(None) => notes.push("The pull request has no devgate evidence to compare with.".to_owned()),
+        Err(malformed) => disagreements.push(malformed.to_string()),
+    }
+    let record = evidence::published_record(forge, &pr).await?;
+    let ticked = splice::TEST_PLAN.read(&pr.body).ok().flatten().unwrap_or_default().lines();
+    for id in ticked.filter_map(|line| line.strip_prefix("- [x] ")?.split(' ').next()?.parse::<TpId>().ok()) {
+        let mut lines = record.iter().filter(|record| record.head == *run.head()).flat_map(|record| &record.lines);
+        if !lines.any(|line| line.id == id && line.state.is_verified()) {
+            disagreements.push(format!("{id} is ticked, but no trusted evidence comment verifies it on the head"));
+        }
+    }
+    Ok(Reported { draft: pr.draft, disagreements, notes, ..Reported::default() })
+}

@@ -1,0 +1,233 @@
+//! One tree of a slot: brought to a commit, set up, and kept warm.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use devgate_core::run::Run;
+use devgate_git::{Sweep, Tree};
+use devgate_model::ids::{Commit, RunId};
+use devgate_model::text::digest;
+use devgate_process::{Finished, Launcher};
+use devgate_runners::{BUILD_FOLDERS, Bench};
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Engine;
+use crate::pool::Use;
+use crate::{Result, files};
+
+pub struct Workspace {
+    pub tree: Tree,
+    purpose: Use,
+    stamp: Stamp,
+}
+
+/// What is known about the tree. It is saved before anything makes it untrue.
+#[derive(Default, Serialize, Deserialize)]
+struct Stamp {
+    run: Option<RunId>,
+    /// The commit that the ignored files were built from.
+    at: Option<Commit>,
+    /// The files are exactly that commit's.
+    is_clean: bool,
+    /// The number of the job whose edits it holds.
+    job: Option<usize>,
+    setup: Option<Setup>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Setup {
+    /// Of the command and the copied files.
+    key: String,
+    at: Commit,
+    /// Patterns for what it made.
+    made: Vec<String>,
+}
+
+pub struct SetupFailure {
+    pub finished: Finished,
+    pub log: PathBuf,
+}
+
+impl Workspace {
+    pub fn open(tree: Tree, purpose: Use) -> Self {
+        let stamp = files::read_json(&tree.path().with_extension("json")).filter(|_| tree.path().is_dir());
+        Self { tree, purpose, stamp: stamp.unwrap_or_default() }
+    }
+
+    fn restamp(&mut self, change: impl FnOnce(&mut Stamp)) -> Result<()> {
+        change(&mut self.stamp);
+        files::write_json(&self.tree.path().with_extension("json"), &self.stamp)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.tree.path()
+    }
+
+    pub fn holds_job(&self, run: &Run, number: usize) -> bool {
+        self.stamp.run.as_ref() == Some(&run.opening.id) && self.stamp.job == Some(number)
+    }
+
+    pub fn give_to_job(&mut self, number: usize) -> Result<()> {
+        self.restamp(|stamp| (stamp.job, stamp.is_clean) = (Some(number), false))
+    }
+
+    /// Something is about to run that may leave the files changed.
+    pub fn mark_dirty(&mut self) -> Result<()> {
+        self.restamp(|stamp| stamp.is_clean = false)
+    }
+
+    /// Code of another commit is about to be built here.
+    pub fn mark_mixed(&mut self) -> Result<()> {
+        self.restamp(|stamp| (stamp.at, stamp.is_clean) = (None, false))
+    }
+
+    /// A job's number stays, since its result may not be in the journal yet.
+    pub fn mark_clean(&mut self, at: &Commit) -> Result<()> {
+        self.restamp(|stamp| (stamp.at, stamp.is_clean) = (Some(at.clone()), true))
+    }
+
+    /// Patterns for what `copy` and `setup` put here.
+    pub fn additions(&self, run: &Run) -> Vec<String> {
+        let copied = run.settings.copy.iter().map(|path| Tree::pattern_for(path));
+        copied.chain(self.stamp.setup.iter().flat_map(|setup| setup.made.clone())).collect()
+    }
+
+    fn spared(&self, run: &Run) -> Vec<String> {
+        let warm = BUILD_FOLDERS.iter().map(|pattern| pattern.to_string()).chain(self.additions(run));
+        warm.filter(|_| self.purpose != Use::Review).collect()
+    }
+
+    /// Makes the tree hold `commit`, without setting it up.
+    pub async fn fill(&mut self, run: &Run, commit: &Commit) -> Result<()> {
+        let same_run = self.stamp.run.as_ref() == Some(&run.opening.id);
+        let same_commit = same_run && self.stamp.at.as_ref() == Some(commit);
+        if same_commit && self.stamp.is_clean {
+            return Ok(());
+        }
+        // One check may build what the next needs, and an agent may want its own ignored files.
+        let keeps_ignored = same_commit || same_run && matches!(self.purpose, Use::Agent | Use::Part(_));
+        let sweep = if keeps_ignored { Sweep::KeepIgnored } else { Sweep::All };
+        self.restamp(|stamp| (stamp.is_clean, stamp.job) = (false, None))?;
+        self.switch(commit, sweep, &self.spared(run)).await?;
+        self.stamp.run = Some(run.opening.id.clone());
+        self.mark_clean(commit)
+    }
+
+    pub async fn switch(&mut self, commit: &Commit, sweep: Sweep, spared: &[String]) -> Result<()> {
+        if self.tree.switch(commit, sweep, spared).await.is_err() {
+            // Nothing here is worth keeping: a broken index or a locked folder is cured by a new start.
+            self.wipe()?;
+            self.tree.switch(commit, Sweep::All, &[]).await?;
+        }
+        Ok(())
+    }
+
+    /// As `fill`, then `copy` and, unless an earlier one still holds, `setup`.
+    pub async fn prepare(&mut self, engine: &Engine, run: &Run, commit: &Commit) -> Result<Option<SetupFailure>> {
+        let key = digest(format!("{:?} {}", run.settings.setup, copied_digest(run)));
+        if self.stamp.setup.as_ref().is_some_and(|setup| setup.key != key) {
+            // What other settings made must not be spared.
+            self.restamp(|stamp| (stamp.setup, stamp.run) = (None, None))?;
+        }
+        self.fill(run, commit).await?;
+        for relative in &run.settings.copy {
+            copy(&run.opening.checkout.join(relative), &files::inside(self.path(), relative)?)?;
+        }
+        let Some(command) = &run.settings.setup else { return Ok(None) };
+        if let Some(setup) = &self.stamp.setup
+            && let Ok(changed) = engine.repo.changed_paths(&setup.at, commit).await
+            && !changed.iter().any(|path| devgate_runners::is_manifest(path) || command.contains(path.as_str()))
+            && setup.made.iter().all(|made| self.path().join(made[1..].replace('\\', "")).symlink_metadata().is_ok())
+        {
+            return Ok(None);
+        }
+        let earlier = self.stamp.setup.take().map(|setup| setup.made).unwrap_or_default();
+        self.mark_dirty()?;
+        let before = self.tree.extras().await?;
+        let log = engine.new_log("setup")?;
+        let process = self.launcher(engine, run).await?.shell(command).dir(self.path());
+        let finished = process.log(&log).run().await?;
+        if !finished.exit.success() {
+            return Ok(Some(SetupFailure { finished, log }));
+        }
+        let is_made = |path: &String| !before.contains(path) || earlier.contains(&Tree::pattern_for(path));
+        let made = self.tree.extras().await?.into_iter().filter(is_made).map(|path| Tree::pattern_for(&path));
+        self.stamp.setup = Some(Setup { key, at: commit.clone(), made: made.collect() });
+        if !self.tree.rewrites().await?.is_empty() {
+            self.fill(run, commit).await?;
+        }
+        self.mark_clean(commit)?;
+        Ok(None)
+    }
+
+    fn wipe(&mut self) -> Result<()> {
+        self.restamp(|stamp| *stamp = Stamp::default())?;
+        files::remove(&self.path().with_extension("index"))?;
+        remove_stubborn(self.path())
+    }
+
+    /// Starts children that can write this tree, and no other.
+    pub async fn launcher(&self, engine: &Engine, run: &Run) -> Result<Launcher> {
+        let launcher = crate::sandbox::launcher(&engine.repo, &run.settings)?;
+        let launcher = launcher.allow(self.path()).holding(engine.slot().await?.busy_lock());
+        let environment = devgate_runners::environment(self.path(), &run.opening.checkout);
+        Ok(environment.into_iter().fold(launcher, |launcher, (name, value)| launcher.env(name, value)))
+    }
+
+    pub async fn bench(&self, engine: &Engine, run: &Run) -> Result<Bench> {
+        let launcher = crate::sandbox::launcher(&engine.repo, &run.settings)?;
+        Ok(Bench {
+            launcher: launcher.allow(self.path()).holding(engine.slot().await?.busy_lock()),
+            tree: self.path().to_owned(),
+            checkout: run.opening.checkout.clone(),
+            logs: engine.logs()?,
+        })
+    }
+}
+
+/// The regular files that `copy` names, with their contents.
+pub fn copied_files(checkout: &Path, copy: &[String]) -> Vec<(PathBuf, Vec<u8>)> {
+    let mut pending: Vec<PathBuf> = copy.iter().map(|path| checkout.join(path)).collect();
+    let mut found = Vec::new();
+    while let Some(path) = pending.pop() {
+        if path.is_file() {
+            found.extend(files::read_if_present(&path).ok().flatten().map(|bytes| (path, bytes)));
+        } else if !path.is_symlink() {
+            pending.extend(files::entries(&path));
+        }
+    }
+    found
+}
+
+pub fn copied_digest(run: &Run) -> String {
+    let files = copied_files(&run.opening.checkout, &run.settings.copy);
+    files.iter().map(|(path, bytes)| format!("{} {}\n", path.display(), digest(bytes))).collect()
+}
+
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    files::remove(to)?;
+    if from.is_file() {
+        fs_err::create_dir_all(to.parent().unwrap_or(to))?;
+        fs_err::copy(from, to)?;
+    } else if !from.is_symlink() {
+        for entry in files::entries(from) {
+            copy(&entry, &to.join(entry.file_name().unwrap_or_default()))?;
+        }
+    }
+    Ok(())
+}
+
+/// Some tools, Go among them, leave folders that even their owner cannot empty.
+pub fn remove_stubborn(path: &Path) -> Result<()> {
+    if files::remove(path).is_ok() {
+        return Ok(());
+    }
+    let mut pending = vec![path.to_owned()];
+    while let Some(folder) = pending.pop() {
+        if folder.is_dir() && !folder.is_symlink() {
+            fs_err::set_permissions(&folder, PermissionsExt::from_mode(0o700))?;
+            pending.extend(files::entries(&folder));
+        }
+    }
+    files::remove(path)
+}
