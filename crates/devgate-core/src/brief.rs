@@ -29,11 +29,14 @@ impl Brief {
     /// `None` when the document leaves something for the `plan` job.
     pub fn from_document(request: &Request, plan: &Plan) -> Option<Self> {
         let strategy = request.strategy.unwrap_or(plan.strategy);
-        let is_enough = plan.is_complete() && (strategy == Strategy::Single || !plan.subtasks.is_empty());
+        let is_enough =
+            plan.is_complete() && (strategy == Strategy::Single || !plan.subtasks.is_empty());
         is_enough.then(|| Self {
             title: plan.title.clone(),
             // A document that does not say is held to the stricter standard.
-            kind: stated_kind(request).or(ChangeType::from_wording(&plan.title)).unwrap_or(ChangeType::Feat),
+            kind: stated_kind(request)
+                .or(ChangeType::from_wording(&plan.title))
+                .unwrap_or(ChangeType::Feat),
             criteria: plan.criteria.clone(),
             test_plan: plan.test_plan.clone(),
             strategy,
@@ -48,12 +51,19 @@ impl Brief {
         let document = request.plan.as_ref();
         let criteria = or_else(request.criteria(), report.criteria);
         let planned = lines(&report.test_plan, criteria.len());
-        let subtasks = or_else(document.map(|plan| plan.subtasks.clone()).unwrap_or_default(), report.subtasks);
-        let strategy = request.strategy.or(document.map(|plan| plan.strategy)).unwrap_or(report.strategy);
+        let subtasks = or_else(
+            document.map(|plan| plan.subtasks.clone()).unwrap_or_default(),
+            report.subtasks,
+        );
+        let strategy =
+            request.strategy.or(document.map(|plan| plan.strategy)).unwrap_or(report.strategy);
         Self {
             title: one_line(&report.title, LONGEST_TITLE),
             kind: stated_kind(request).unwrap_or(report.kind),
-            test_plan: or_else(document.map(|plan| plan.test_plan.clone()).unwrap_or_default(), planned),
+            test_plan: or_else(
+                document.map(|plan| plan.test_plan.clone()).unwrap_or_default(),
+                planned,
+            ),
             criteria,
             strategy: if subtasks.is_empty() { Strategy::Single } else { strategy },
             subtasks,
@@ -71,7 +81,11 @@ impl Brief {
             strategy: self.strategy,
             context_risk: None,
             // An issue's own text stays in the tracker, where `implement` reads it as data.
-            problem: if request.text.is_empty() { self.title.clone() } else { request.text.clone() },
+            problem: if request.text.is_empty() {
+                self.title.clone()
+            } else {
+                request.text.clone()
+            },
             criteria: self.criteria.clone(),
             subtasks: self.subtasks.clone(),
             implementation: self.steps.clone(),
@@ -84,7 +98,8 @@ impl Brief {
 }
 
 fn stated_kind(request: &Request) -> Option<ChangeType> {
-    let labels: Vec<&String> = request.issue.iter().flat_map(|issue| issue.kind.iter().chain(&issue.labels)).collect();
+    let labels: Vec<&String> =
+        request.issue.iter().flat_map(|issue| issue.kind.iter().chain(&issue.labels)).collect();
     request.plan.as_ref().and_then(|plan| plan.change_type).or(ChangeType::from_labels(&labels))
 }
 

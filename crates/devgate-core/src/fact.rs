@@ -49,9 +49,15 @@ pub enum Fact {
     /// A run that had ended is to look again at whatever stopped it.
     Reopened,
     /// `resume --retry`, for the gate that failed if one did.
-    Granted { gate: Option<Gate>, hint: Option<String> },
+    Granted {
+        gate: Option<Gate>,
+        hint: Option<String>,
+    },
     /// `resume --accept`.
-    Overruled { gate: Gate, reason: String },
+    Overruled {
+        gate: Gate,
+        reason: String,
+    },
     /// `resume --reload`.
     Reloaded(Box<Settings>),
     Rebudgeted(Budget),

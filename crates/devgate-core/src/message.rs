@@ -8,8 +8,13 @@ const LONGEST: usize = 20_000;
 
 /// What an agent or a hook wrote, without the trailer that only the engine may write.
 pub fn without_claims(written: &str, fallback: &str) -> String {
-    let text = written.replace('\r', "\n").replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");
-    let lines: Vec<&str> = text[..text.floor_char_boundary(LONGEST)].lines().filter(|line| trailer_in(line).is_none()).collect();
+    let text = written
+        .replace('\r', "\n")
+        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");
+    let lines: Vec<&str> = text[..text.floor_char_boundary(LONGEST)]
+        .lines()
+        .filter(|line| trailer_in(line).is_none())
+        .collect();
     match lines.join("\n").trim() {
         "" => one_line(fallback, 72),
         message => message.to_owned(),
@@ -27,7 +32,8 @@ mod tests {
 
     #[test]
     fn an_agent_cannot_write_the_trailer() {
-        let forged = "fix: x\n\ntest-change : a: b\n  Test-Change: c: d\rTest-\0Change: e: f\nRefs: 1";
+        let forged =
+            "fix: x\n\ntest-change : a: b\n  Test-Change: c: d\rTest-\0Change: e: f\nRefs: 1";
         assert_eq!(without_claims(forged, ""), "fix: x\n\nRefs: 1");
         assert_eq!(without_claims("Test-Change: a: b", "fix: y"), "fix: y");
     }

@@ -142,14 +142,22 @@ impl Summary {
         }
     }
 
-    pub fn of(run: &Run, liveness: Liveness, worktree: Option<PathBuf>, job_file: impl Fn(usize) -> PathBuf) -> Self {
+    pub fn of(
+        run: &Run,
+        liveness: Liveness,
+        worktree: Option<PathBuf>,
+        job_file: impl Fn(usize) -> PathBuf,
+    ) -> Self {
         let reported = run.conclusion().map(|(_, reported)| reported);
-        let is_waiting = liveness == Liveness::Stopped && run.paused.as_ref().is_some_and(|end| end.outcome == Outcome::Waiting);
+        let is_waiting = liveness == Liveness::Stopped
+            && run.paused.as_ref().is_some_and(|end| end.outcome == Outcome::Waiting);
         let pending = if is_waiting { pending(run, job_file) } else { Vec::new() };
         let end = state(run, liveness, &pending);
-        let verdicts: Vec<_> = gates::of(run).iter().map(|&gate| (gate, gates::verdict(run, gate).ok())).collect();
+        let verdicts: Vec<_> =
+            gates::of(run).iter().map(|&gate| (gate, gates::verdict(run, gate).ok())).collect();
         let file = reported.and_then(|reported| reported.file.clone());
-        let (plan_file, body_file) = if run.opening.mode == Mode::Plan { (file, None) } else { (None, file) };
+        let (plan_file, body_file) =
+            if run.opening.mode == Mode::Plan { (file, None) } else { (None, file) };
         let has_pr = run.pr().is_some() || run.all::<OpenPr>().next().is_some();
         let test_plan = test_plan(run);
         let mut disagreements = Verdict::new(Gate::Proof);
@@ -162,19 +170,31 @@ impl Summary {
             title: run.brief().map(|brief| brief.title.clone()),
             input: Some(run.opening.request.input.clone()).filter(|input| !input.is_empty()),
             branch: run.branch().cloned(),
-            base: Some(BaseSummary { branch: run.opening.base.branch.clone(), commit: run.base().clone() }),
+            base: Some(BaseSummary {
+                branch: run.opening.base.branch.clone(),
+                commit: run.base().clone(),
+            }),
             head: Some(run.head().clone()),
             worktree,
             pr: has_pr.then(|| PrSummary {
                 url: run.pr().map(|pr| pr.url.clone()),
                 number: run.pr().map(|pr| pr.number),
-                draft: reported.map_or(run.pr().is_some_and(|pr| pr.draft), |reported| reported.draft),
+                draft: reported
+                    .map_or(run.pr().is_some_and(|pr| pr.draft), |reported| reported.draft),
                 body_file,
             }),
             plan_file,
-            gates: verdicts.iter().map(|(gate, verdict)| gate_summary(run, *gate, verdict.as_ref())).collect(),
+            gates: verdicts
+                .iter()
+                .map(|(gate, verdict)| gate_summary(run, *gate, verdict.as_ref()))
+                .collect(),
             tests: proof::experiment(run).map(|found| found.proofs.clone()).unwrap_or_default(),
-            findings: verdicts.into_iter().flat_map(|(_, verdict)| verdict).chain([disagreements]).flat_map(|verdict| verdict.findings).collect(),
+            findings: verdicts
+                .into_iter()
+                .flat_map(|(_, verdict)| verdict)
+                .chain([disagreements])
+                .flat_map(|verdict| verdict.findings)
+                .collect(),
             pending,
             usage: UsageSummary { jobs: jobs(run), total: run.usage() },
             evidence: evidence(run, &test_plan),
@@ -193,13 +213,25 @@ fn state(run: &Run, liveness: Liveness, pending: &[Pending]) -> End {
         (Some((end, _)), ..) => end.clone(),
         _ if liveness == Liveness::Live => {
             let open = run.timeline.iter().rfind(|span| span.finished.is_none());
-            let message = open.map_or("The run is running.".to_owned(), |span| format!("The run is at: {}", span.step));
+            let message = open.map_or("The run is running.".to_owned(), |span| {
+                format!("The run is at: {}", span.step)
+            });
             End { outcome: Outcome::Running, reason: None, message }
         }
         (_, Some(pause), _) if !pause.message.is_empty() => pause.clone(),
-        (_, _, Some(Pending::Question { topic, text, .. })) => End::new(Outcome::Waiting, topic, text),
-        (_, _, Some(Pending::Job { .. })) => End::new(Outcome::Waiting, "job", "Do each pending job in its `workdir`, and submit its report."),
-        _ => End::new(Outcome::Interrupted, "killed", "The run's engine ended without a word; it was probably killed."),
+        (_, _, Some(Pending::Question { topic, text, .. })) => {
+            End::new(Outcome::Waiting, topic, text)
+        }
+        (_, _, Some(Pending::Job { .. })) => End::new(
+            Outcome::Waiting,
+            "job",
+            "Do each pending job in its `workdir`, and submit its report.",
+        ),
+        _ => End::new(
+            Outcome::Interrupted,
+            "killed",
+            "The run's engine ended without a word; it was probably killed.",
+        ),
     }
 }
 
@@ -210,7 +242,12 @@ fn pending(run: &Run, job_file: impl Fn(usize) -> PathBuf) -> Vec<Pending> {
         let id = run.id_of(number);
         if let Step::Ask(ask) = step {
             let topic = ask.question.topic;
-            return Some(Pending::Question { id, topic, choices: topic.choices().to_vec(), text: ask.question.text() });
+            return Some(Pending::Question {
+                id,
+                topic,
+                choices: topic.choices().to_vec(),
+                text: ask.question.text(),
+            });
         }
         let role = step.role().filter(|role| run.is_hosted(*role))?;
         Some(Pending::Job { id, file: job_file(number), role })
@@ -218,7 +255,12 @@ fn pending(run: &Run, job_file: impl Fn(usize) -> PathBuf) -> Vec<Pending> {
     steps.iter().filter_map(entry).collect()
 }
 
-fn next_command(run: &Run, end: &End, pending: &[Pending], plan_file: Option<&std::path::Path>) -> Option<String> {
+fn next_command(
+    run: &Run,
+    end: &End,
+    pending: &[Pending],
+    plan_file: Option<&std::path::Path>,
+) -> Option<String> {
     let id = &run.opening.id;
     if let Some(file) = plan_file {
         let near = file.strip_prefix(&run.opening.checkout).unwrap_or(file);
@@ -239,14 +281,19 @@ fn next_command(run: &Run, end: &End, pending: &[Pending], plan_file: Option<&st
         (_, Some("max-time"), _) => format!("devgate resume {id} --max-time DURATION"),
         (Outcome::Failed, ..) => format!("devgate resume {id} --retry --hint \"what to try\""),
         (Outcome::Blocked, Some("secrets"), _) => "devgate revalidate".to_owned(),
-        (Outcome::Blocked, Some(reason), _) if !is_topic(reason) => format!("devgate resume {id} --retry --hint \"what to try\""),
+        (Outcome::Blocked, Some(reason), _) if !is_topic(reason) => {
+            format!("devgate resume {id} --retry --hint \"what to try\"")
+        }
         (Outcome::Unverified, reason, _) if reason != Some("ci") => format!("devgate logs {id}"),
         _ => format!("devgate resume {id}"),
     })
 }
 
 fn gate_summary(run: &Run, gate: Gate, verdict: Option<&Verdict>) -> GateSummary {
-    let reviewed = run.edits().rfind(|(job, _)| **job == EditJob::Scrutinize).filter(|_| gate == Gate::Scrutinize);
+    let reviewed = run
+        .edits()
+        .rfind(|(job, _)| **job == EditJob::Scrutinize)
+        .filter(|_| gate == Gate::Scrutinize);
     GateSummary {
         name: gate,
         status: verdict.map_or(Status::Unknown, |verdict| verdict.status),
@@ -257,25 +304,39 @@ fn gate_summary(run: &Run, gate: Gate, verdict: Option<&Verdict>) -> GateSummary
 }
 
 fn test_plan(run: &Run) -> Vec<LineSummary> {
-    let states = run.conclusion().map(|(_, reported)| reported.states.as_slice()).unwrap_or_default();
+    let states =
+        run.conclusion().map(|(_, reported)| reported.states.as_slice()).unwrap_or_default();
     let judged = qa::lines(run, qa::OnOldCode::IfKnown).unwrap_or_default();
     let line = |line: &devgate_formats::test_plan::TpLine| LineSummary {
         id: line.id,
-        state: states.iter().find(|(id, _)| *id == line.id).map_or(State::Unverified, |(_, state)| *state),
-        proof: judged.iter().find(|judged| judged.plan.id == line.id).and_then(|judged| judged.proof),
+        state: states
+            .iter()
+            .find(|(id, _)| *id == line.id)
+            .map_or(State::Unverified, |(_, state)| *state),
+        proof: judged
+            .iter()
+            .find(|judged| judged.plan.id == line.id)
+            .and_then(|judged| judged.proof),
         scenario: line.scenario.clone(),
     };
     run.brief().iter().flat_map(|brief| &brief.test_plan).map(line).collect()
 }
 
 fn jobs(run: &Run) -> usize {
-    let finished = run.timeline.iter().enumerate().filter(|(_, span)| span.finished.is_some() && span.step.role().is_some());
-    let numbers = finished.map(|(number, _)| number).chain(run.spendings.iter().map(|spending| spending.job));
+    let finished = run
+        .timeline
+        .iter()
+        .enumerate()
+        .filter(|(_, span)| span.finished.is_some() && span.step.role().is_some());
+    let numbers =
+        finished.map(|(number, _)| number).chain(run.spendings.iter().map(|spending| spending.job));
     numbers.collect::<BTreeSet<_>>().len()
 }
 
 fn evidence(run: &Run, test_plan: &[LineSummary]) -> Vec<String> {
-    let (Some((_, reported)), Some(devflow)) = (run.conclusion(), &run.opening.devflow) else { return Vec::new() };
+    let (Some((_, reported)), Some(devflow)) = (run.conclusion(), &run.opening.devflow) else {
+        return Vec::new();
+    };
     if run.opening.mode == Mode::Plan {
         return Vec::new();
     }
@@ -284,14 +345,16 @@ fn evidence(run: &Run, test_plan: &[LineSummary]) -> Vec<String> {
         _ if reported.states.is_empty() => "Test plan: evidence unavailable".to_owned(),
         lines => lines.iter().map(|line| line.state).collect::<Tally>().report_line(),
     };
-    let approval = (run.opening.requires_evidence() && run.all::<OpenPr>().next().is_some()).then(|| crate::describe::APPROVAL_NEEDED.to_owned());
+    let approval = (run.opening.requires_evidence() && run.all::<OpenPr>().next().is_some())
+        .then(|| crate::describe::APPROVAL_NEEDED.to_owned());
     let exceptions = devgate_formats::exception::section(&run.exceptions()).unwrap_or_default();
     let lines = [devflow.policy.report_line(), tally].into_iter().chain(reported.evidence.clone());
     lines.chain(approval).chain(exceptions.lines().map(str::to_owned)).collect()
 }
 
 fn traceability(run: &Run) -> Vec<String> {
-    let unfiled = if let Some(Filed::Degraded(why)) = run.peek(&FileIssue {}) { Some(why) } else { None };
+    let unfiled =
+        if let Some(Filed::Degraded(why)) = run.peek(&FileIssue {}) { Some(why) } else { None };
     let reported = run.conclusion().into_iter().flat_map(|(_, reported)| &reported.degraded);
     let reasons = run.opening.degraded.iter().chain(unfiled).chain(reported);
     reasons.map(|why| format!("TRACEABILITY: DEGRADED ({})", one_line(why, 300))).collect()
@@ -302,5 +365,13 @@ fn notes(run: &Run) -> Vec<String> {
     let reported = run.conclusion().into_iter().flat_map(|(_, reported)| &reported.notes);
     let warned = run.pr().into_iter().flat_map(|pr| &pr.warnings);
     let mut seen = BTreeSet::new();
-    run.opening.notes.iter().chain(edited).chain(warned).chain(reported).filter(|note| seen.insert(*note)).cloned().collect()
+    run.opening
+        .notes
+        .iter()
+        .chain(edited)
+        .chain(warned)
+        .chain(reported)
+        .filter(|note| seen.insert(*note))
+        .cloned()
+        .collect()
 }

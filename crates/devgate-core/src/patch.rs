@@ -10,8 +10,18 @@ const DIFF_TIME_LIMIT: Duration = Duration::from_millis(500);
 const MOST_NAMED: usize = 300;
 
 const GENERATED_ENDINGS: &[&str] = &[
-    ".lock", ".lockb", "-lock.json", "-lock.yaml", "shrinkwrap.json", "go.sum", ".min.js",
-    ".min.css", ".map", ".pb.go", "_pb2.py", ".svg",
+    ".lock",
+    ".lockb",
+    "-lock.json",
+    "-lock.yaml",
+    "shrinkwrap.json",
+    "go.sum",
+    ".min.js",
+    ".min.css",
+    ".map",
+    ".pb.go",
+    "_pb2.py",
+    ".svg",
 ];
 
 /// One file's part of a patch.
@@ -25,8 +35,12 @@ pub fn file_patch(change: &FileChange) -> FilePatch {
     let title = match (&change.old, &change.new) {
         (None, _) => format!("{} (new)", change.path()),
         (_, None) => format!("{} (deleted)", change.path()),
-        (Some(old), Some(new)) if old.path != new.path => format!("{} (was {})", new.path, old.path),
-        (Some(old), Some(new)) if old.kind != new.kind => format!("{} (now {:?})", new.path, new.kind),
+        (Some(old), Some(new)) if old.path != new.path => {
+            format!("{} (was {})", new.path, old.path)
+        }
+        (Some(old), Some(new)) if old.kind != new.kind => {
+            format!("{} (now {:?})", new.path, new.kind)
+        }
         _ => change.path().to_owned(),
     };
     let hunks = match (text(&change.old), text(&change.new)) {
@@ -65,7 +79,8 @@ pub fn render(changes: &[FileChange], budget: usize) -> String {
             Err(why) => format!("=== {title}: {why}, not shown\n"),
             Ok(hunks) if hunks.len() <= share => format!("=== {title}\n{hunks}"),
             Ok(hunks) => {
-                let end = hunks[..hunks.floor_char_boundary(share)].rfind('\n').map_or(0, |at| at + 1);
+                let end =
+                    hunks[..hunks.floor_char_boundary(share)].rfind('\n').map_or(0, |at| at + 1);
                 let cut = hunks[end..].lines().count();
                 format!("=== {title}\n{}[{cut} more lines: read the file]\n", &hunks[..end])
             }
@@ -91,7 +106,8 @@ mod tests {
     #[test]
     fn a_large_file_does_not_crowd_out_a_small_one() {
         let big = "line\n".repeat(5000);
-        let changes = [added("Cargo.lock", &big), added("big.rs", &big), added("fix.rs", "fixed\n")];
+        let changes =
+            [added("Cargo.lock", &big), added("big.rs", &big), added("fix.rs", "fixed\n")];
         let patch = render(&changes, 1000);
         assert!(patch.len() < 1200, "{}", patch.len());
         assert!(patch.contains("Cargo.lock (new): generated, not shown"));

@@ -79,9 +79,11 @@ pub fn render(run: &Run, step: &Step, around: &Surroundings) -> Result<Prompt, P
     let (brief, request) = (run.brief(), &run.opening.request);
     let known = run.peek(&Begin {}).map(|begun| &begun.knowledge);
     let gate = if let Some(EditJob::Fix { gate, .. }) = job { Some(*gate) } else { None };
-    let diff = patch::render(around.changes, if role == Role::Code { FIX_DIFF_BYTES } else { DIFF_BYTES });
+    let diff =
+        patch::render(around.changes, if role == Role::Code { FIX_DIFF_BYTES } else { DIFF_BYTES });
     let criteria = brief.map_or_else(|| request.criteria(), |brief| brief.criteria.clone());
-    let criteria = lines(criteria.iter().enumerate().map(|(index, text)| format!("AC-{}: {text}", index + 1)));
+    let criteria =
+        lines(criteria.iter().enumerate().map(|(index, text)| format!("AC-{}: {text}", index + 1)));
     let (subtask, hands_over) = subtask(run, job);
     let values = context! {
         asked => asked(run),
@@ -92,8 +94,8 @@ pub fn render(run: &Run, step: &Step, around: &Surroundings) -> Result<Prompt, P
             Some(dir) => format!("(in {dir}) {}", check.run),
             None => check.run.clone(),
         })),
-        operation => step.operation(),
-        gate,
+        operation => step.operation().map(|operation| operation.to_string()),
+        gate => gate.map(|gate| gate.to_string()),
         subtask,
         hands_over,
         handoff => handoff(run, job),
@@ -108,7 +110,7 @@ pub fn render(run: &Run, step: &Step, around: &Surroundings) -> Result<Prompt, P
         scripts => around.scripts.display().to_string(),
         today => run.last_record.strftime("%F").to_string(),
         is_document => run.opening.mode == Mode::Plan,
-        strategy => request.strategy.or(request.plan.as_ref().map(|plan| plan.strategy)),
+        strategy => request.strategy.or(request.plan.as_ref().map(|plan| plan.strategy)).map(|strategy| strategy.to_string()),
     };
     let mut environment = Environment::new();
     environment.set_syntax(minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).build()?);
@@ -121,12 +123,21 @@ pub fn render(run: &Run, step: &Step, around: &Surroundings) -> Result<Prompt, P
 }
 
 fn additions(run: &Run, role: Role, around: &Surroundings) -> impl Iterator<Item = String> {
-    let own = run.settings.prompts.get(&role).map(|text| format!("# This repository adds\n{}", text.trim()));
+    let own = run
+        .settings
+        .prompts
+        .get(&role)
+        .map(|text| format!("# This repository adds\n{}", text.trim()));
     let hint = run.hint.as_ref().map(|hint| format!("# The user adds\n{hint}"));
     let resumed = around.is_resumed.then(|| "An earlier attempt at this job was cut off. Its edits are in place: see `git status`, and finish them.".to_owned());
     let host = around.host.map(|(folder, variables)| {
-        let source = variables.map(|file| format!(" Start each shell command with `. '{}'`.", file.display()));
-        format!("The job's folder is {}. Follow its CLAUDE.md or AGENTS.md, if it has one.{}", folder.display(), source.unwrap_or_default())
+        let source = variables
+            .map(|file| format!(" Start each shell command with `. '{}'`.", file.display()));
+        format!(
+            "The job's folder is {}. Follow its CLAUDE.md or AGENTS.md, if it has one.{}",
+            folder.display(),
+            source.unwrap_or_default()
+        )
     });
     [own, hint, resumed, host].into_iter().flatten()
 }
@@ -142,28 +153,51 @@ fn fenced(label: &str, text: &str) -> String {
 fn asked(run: &Run) -> String {
     let request = &run.opening.request;
     let issue = request.issue.as_ref().map(|issue| {
-        let comments = lines(issue.comments.iter().map(|comment| format!("\nComment by {}:\n{}", comment.author, comment.body)));
+        let comments = lines(
+            issue
+                .comments
+                .iter()
+                .map(|comment| format!("\nComment by {}:\n{}", comment.author, comment.body)),
+        );
         format!("{}\n\n{}\n{}", issue.title, issue.body, clip(&comments, COMMENT_BYTES))
     });
-    let parts = [request.text.trim().to_owned(), fenced("issue-body", &issue.unwrap_or_default()), fenced("request", &request.quoted)];
+    let parts = [
+        request.text.trim().to_owned(),
+        fenced("issue-body", &issue.unwrap_or_default()),
+        fenced("request", &request.quoted),
+    ];
     lines(parts.into_iter().filter(|part| !part.is_empty()))
 }
 
 /// The job's own subtask, and whether another follows it.
 fn subtask(run: &Run, job: Option<&EditJob>) -> (String, bool) {
-    let (Some(EditJob::Phase(index) | EditJob::Part(index)), Some(brief)) = (job, run.brief()) else {
+    let (Some(EditJob::Phase(index) | EditJob::Part(index)), Some(brief)) = (job, run.brief())
+    else {
         return (String::new(), false);
     };
     let (count, in_sequence) = (brief.subtasks.len(), matches!(job, Some(EditJob::Phase(_))));
-    let others = if in_sequence { "Later jobs do the later ones." } else { "Other jobs do the others at the same time: stay out of their files." };
-    let own = brief.subtasks.get(*index).map(|own| format!("Subtask {} of {count}: {}\n{}\n\nDo only this one. {others}", index + 1, own.title, own.description));
+    let others = if in_sequence {
+        "Later jobs do the later ones."
+    } else {
+        "Other jobs do the others at the same time: stay out of their files."
+    };
+    let own = brief.subtasks.get(*index).map(|own| {
+        format!(
+            "Subtask {} of {count}: {}\n{}\n\nDo only this one. {others}",
+            index + 1,
+            own.title,
+            own.description
+        )
+    });
     (own.unwrap_or_default(), in_sequence && index + 1 < count)
 }
 
 fn handoff(run: &Run, job: Option<&EditJob>) -> String {
     let Some(EditJob::Phase(index @ 1..)) = job else { return String::new() };
     let before = run.edits().rfind(|(job, _)| **job == EditJob::Phase(index - 1));
-    before.map(|(_, edited)| handoff::phase_section(*index, &edited.work.summary, &edited.files)).unwrap_or_default()
+    before
+        .map(|(_, edited)| handoff::phase_section(*index, &edited.work.summary, &edited.files))
+        .unwrap_or_default()
 }
 
 fn to_resolve(run: &Run, step: &Step) -> String {
@@ -186,9 +220,13 @@ fn to_resolve(run: &Run, step: &Step) -> String {
 fn failures(run: &Run, gate: Gate) -> String {
     let Ok(verdict) = gates::verdict(run, gate) else { return String::new() };
     let mut text = lines(verdict.blocking().map(failure));
-    let ignored: Vec<&str> = run.edits().flat_map(|(_, edited)| &edited.ignored).map(String::as_str).collect();
+    let ignored: Vec<&str> =
+        run.edits().flat_map(|(_, edited)| &edited.ignored).map(String::as_str).collect();
     if matches!(gate, Gate::Validate | Gate::Qa) && !ignored.is_empty() {
-        text += &format!("\nGit ignores these new paths, so the checks ran without them: {}", ignored.join(", "));
+        text += &format!(
+            "\nGit ignores these new paths, so the checks ran without them: {}",
+            ignored.join(", ")
+        );
     }
     if run.rejected_head().is_some() {
         text += "\nYour commit replaces the refused one, so its message is for the whole change.";
@@ -197,13 +235,22 @@ fn failures(run: &Run, gate: Gate) -> String {
 }
 
 fn failure(finding: &Finding) -> String {
-    let labelled = [("in", &finding.file), ("before", &finding.old), ("now", &finding.new), ("to settle it", &finding.remedy)];
-    let details = labelled.into_iter().filter_map(|(label, text)| Some(format!("\n  {label}: {}", text.as_ref()?)));
+    let labelled = [
+        ("in", &finding.file),
+        ("before", &finding.old),
+        ("now", &finding.new),
+        ("to settle it", &finding.remedy),
+    ];
+    let details = labelled
+        .into_iter()
+        .filter_map(|(label, text)| Some(format!("\n  {label}: {}", text.as_ref()?)));
     let log = finding.log.as_ref().map(|log| format!("\n(whole output: {})", log.display()));
-    let output = finding.output.as_ref().map(|output| format!("\n{}{}", output.trim_end(), log.unwrap_or_default()));
+    let output = finding
+        .output
+        .as_ref()
+        .map(|output| format!("\n{}{}", output.trim_end(), log.unwrap_or_default()));
     format!("- {}{}{}", finding.message, details.collect::<String>(), output.unwrap_or_default())
 }
-
 
 pub fn feedback(threads: &[Thread]) -> String {
     lines(threads.iter().map(|thread| {
@@ -212,7 +259,9 @@ pub fn feedback(threads: &[Thread]) -> String {
             ThreadKind::Inline { path, line: None } => format!(" on {path}"),
             ThreadKind::Review | ThreadKind::Conversation => String::new(),
         };
-        let said = lines(thread.comments.iter().map(|comment| format!("{}: {}", comment.author, comment.body)));
+        let said = lines(
+            thread.comments.iter().map(|comment| format!("{}: {}", comment.author, comment.body)),
+        );
         format!("Review comment with id {}{place}\n{said}\n", thread.id)
     }))
 }
@@ -220,9 +269,20 @@ pub fn feedback(threads: &[Thread]) -> String {
 fn declarations(run: &Run, declared: &[Declaration]) -> String {
     let found = gates::inspection(run).map(|change| change.findings.as_slice()).unwrap_or_default();
     lines(declared.iter().map(|entry| {
-        let own = found.iter().filter(|found| found.effect != Effect::Note && declared::names(&entry.test, found));
+        let own = found
+            .iter()
+            .filter(|found| found.effect != Effect::Note && declared::names(&entry.test, found));
         let shown = |text: &Option<String>| text.clone().unwrap_or_else(|| "(nothing)".to_owned());
-        let changes: String = own.map(|found| format!("\n  {}\n  before: {}\n  now: {}", found.message, shown(&found.old), shown(&found.new))).collect();
+        let changes: String = own
+            .map(|found| {
+                format!(
+                    "\n  {}\n  before: {}\n  now: {}",
+                    found.message,
+                    shown(&found.old),
+                    shown(&found.new)
+                )
+            })
+            .collect();
         format!("- {}, for AC-{}: {}{changes}", entry.test, entry.ac, entry.why)
     }))
 }

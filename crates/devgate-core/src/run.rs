@@ -112,8 +112,12 @@ impl Run {
                 self.grants.extend(gate);
                 (self.hint, self.blocked) = (hint, None);
             }
-            Fact::Overruled { gate, reason } => self.overruled.push((gate, self.head().clone(), reason)),
-            Fact::Reloaded(settings) => (self.settings, self.reloads) = (*settings, self.reloads + 1),
+            Fact::Overruled { gate, reason } => {
+                self.overruled.push((gate, self.head().clone(), reason))
+            }
+            Fact::Reloaded(settings) => {
+                (self.settings, self.reloads) = (*settings, self.reloads + 1)
+            }
             Fact::Rebudgeted(budget) => self.budget = budget,
         }
     }
@@ -149,7 +153,9 @@ impl Run {
         format!("{}.{number}-{name}", self.opening.id)
     }
 
-    pub fn all<'a, S: Need + 'a>(&'a self) -> impl DoubleEndedIterator<Item = (&'a S, &'a S::Output)> {
+    pub fn all<'a, S: Need + 'a>(
+        &'a self,
+    ) -> impl DoubleEndedIterator<Item = (&'a S, &'a S::Output)> {
         self.done.iter().filter_map(|done| S::from_done(done))
     }
 
@@ -163,7 +169,8 @@ impl Run {
 
     pub fn base(&self) -> &Commit {
         let base = &self.opening.base;
-        let included = self.answers(Topic::Unpushed).any(|(_, answer)| answer.choice == Choice::Include);
+        let included =
+            self.answers(Topic::Unpushed).any(|(_, answer)| answer.choice == Choice::Include);
         base.unpushed.as_ref().filter(|_| included).map_or(&base.commit, |unpushed| &unpushed.tip)
     }
 
@@ -224,7 +231,10 @@ impl Run {
     }
 
     pub fn pr(&self) -> Option<&PrRef> {
-        self.all::<step::OpenPr>().rev().find_map(|(_, pr)| pr.as_ref()).or(self.opening.pr.as_ref())
+        self.all::<step::OpenPr>()
+            .rev()
+            .find_map(|(_, pr)| pr.as_ref())
+            .or(self.opening.pr.as_ref())
     }
 
     pub fn edits(&self) -> impl DoubleEndedIterator<Item = (&EditJob, &Edited)> {
@@ -233,7 +243,8 @@ impl Run {
 
     /// The edit that made the head, if its commit cannot stand.
     pub fn rejected_head(&self) -> Option<&Edited> {
-        let made = self.edits().rfind(|(_, edit)| edit.commit == *self.head() && !edit.parents.is_empty());
+        let made =
+            self.edits().rfind(|(_, edit)| edit.commit == *self.head() && !edit.parents.is_empty());
         made.map(|(_, edited)| edited).filter(|edited| edited.rejected.is_some())
     }
 
@@ -243,7 +254,9 @@ impl Run {
     }
 
     pub fn fixes(&self, gate: Gate) -> usize {
-        self.edits().filter(|(job, _)| matches!(job, EditJob::Fix { gate: g, .. } if *g == gate)).count()
+        self.edits()
+            .filter(|(job, _)| matches!(job, EditJob::Fix { gate: g, .. } if *g == gate))
+            .count()
     }
 
     /// The fixes that `resume --retry` has added.
@@ -272,12 +285,16 @@ impl Run {
 
     /// Whether a job that was started may have left work in the run's trees.
     pub fn has_unfinished_job(&self) -> bool {
-        let is_writing = |span: &Span| span.finished.is_none() && matches!(span.step, Step::Edit(_));
+        let is_writing =
+            |span: &Span| span.finished.is_none() && matches!(span.step, Step::Edit(_));
         self.timeline.iter().any(is_writing)
     }
 
     pub fn exceptions(&self) -> Vec<Exception> {
-        let kinds = [(Topic::TicketLink, ExceptionKind::TicketLink), (Topic::TestPlan, ExceptionKind::TestPlan)];
+        let kinds = [
+            (Topic::TicketLink, ExceptionKind::TicketLink),
+            (Topic::TestPlan, ExceptionKind::TestPlan),
+        ];
         let applies = |topic| match topic {
             Topic::TicketLink => self.issue().is_none(),
             _ => self.brief().is_none_or(|brief| brief.test_plan.is_empty()),

@@ -110,7 +110,10 @@ pub enum EditJob {
     Simplify,
     Scrutinize,
     Knowledge(String),
-    Fix { gate: Gate, round: usize },
+    Fix {
+        gate: Gate,
+        round: usize,
+    },
     ReviewFix,
     ConflictFix(Commit),
 }
@@ -201,7 +204,9 @@ impl fmt::Display for Step {
             Self::Edit(edit) => edit.job.to_string(),
             Self::Merge(merge) => format!("merge {}", merge.theirs.short()),
             Self::Inspect(_) => "read the change".into(),
-            Self::RunCheck(RunCheck { check, .. }) => format!("{}: {}", check.name, short(&check.run)),
+            Self::RunCheck(RunCheck { check, .. }) => {
+                format!("{}: {}", check.name, short(&check.run))
+            }
             Self::Blindfold(step) => format!("does {} see this tree", step.check.name),
             Self::Evaluate(_) => "evaluate".into(),
             Self::Try(_) => "qa".into(),

@@ -26,7 +26,10 @@ impl Engine {
     /// At the start: takes in what the user has committed since, or catches up after a kill.
     pub(crate) async fn align_branch(&self) -> Result<()> {
         let run = self.run();
-        let Some(branch) = run.branch().filter(|_| !run.is_check() && run.conclusion().is_none()) else { return Ok(()) };
+        let Some(branch) = run.branch().filter(|_| !run.is_check() && run.conclusion().is_none())
+        else {
+            return Ok(());
+        };
         if !run.timeline.is_empty() {
             self.slot().await?;
             self.repo.unlock_ref(&branch.full_ref());
@@ -52,7 +55,9 @@ impl Engine {
 
     pub(crate) async fn move_branch(&self) -> Result<()> {
         let (run, tip) = (self.run(), self.branch.tip.borrow().clone());
-        let Some(branch) = run.branch().filter(|_| tip.as_ref() != Some(run.head())) else { return Ok(()) };
+        let Some(branch) = run.branch().filter(|_| tip.as_ref() != Some(run.head())) else {
+            return Ok(());
+        };
         if self.repo.checked_out(branch).await? == Checkout::Nowhere
             && self.repo.swap_ref(&branch.full_ref(), run.head(), tip.as_ref()).await.is_ok()
         {
@@ -69,7 +74,9 @@ impl Engine {
     /// At the end: brings a clean checkout forward, or says how to get the commits.
     pub(crate) async fn deliver_branch(&self, run: &Run) -> Result<Option<String>> {
         let (tip, head) = (self.branch.tip.borrow().clone(), run.head());
-        let Some(branch) = run.branch().filter(|_| tip.as_ref() != Some(head)) else { return Ok(None) };
+        let Some(branch) = run.branch().filter(|_| tip.as_ref() != Some(head)) else {
+            return Ok(None);
+        };
         let may_update = matches!(run.opening.mode, Mode::Revalidate | Mode::Follow(_));
         if may_update
             && self.repo.checked_out(branch).await? == Checkout::Here
@@ -78,7 +85,10 @@ impl Engine {
         {
             self.saw_branch_at(head);
             self.repo.delete_ref(&parking_ref(&run.opening.id)).await?;
-            return Ok(Some(format!("Your checkout of {branch} was brought forward to {}.", head.short())));
+            return Ok(Some(format!(
+                "Your checkout of {branch} was brought forward to {}.",
+                head.short()
+            )));
         }
         Ok(Some(format!(
             "Your local {branch} is checked out or has moved, and was left alone. To get the run's commits, run `git merge {}` on it.",
@@ -88,7 +98,8 @@ impl Engine {
 
     /// A branch that the run made and never added to is only in the way.
     pub(crate) async fn drop_empty_branch(&self, run: &Run) -> Result<()> {
-        let is_empty = run.head() == run.base() && self.branch.tip.borrow().as_ref() == Some(run.base());
+        let is_empty =
+            run.head() == run.base() && self.branch.tip.borrow().as_ref() == Some(run.base());
         if let Some(branch) = run.branch().filter(|_| is_empty && run.opening.branch.is_none())
             && self.repo.checked_out(branch).await? == Checkout::Nowhere
         {

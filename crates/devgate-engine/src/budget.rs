@@ -17,7 +17,8 @@ pub fn money_left(run: &Run, shared: &Shared) -> Option<f64> {
 
 /// Only time in which an engine worked on the run counts, not time spent waiting for a person.
 pub fn time_left(run: &Run, shared: &Shared) -> Option<Duration> {
-    let since_record = jiff::Timestamp::now().duration_since(run.last_record).try_into().unwrap_or_default();
+    let since_record =
+        jiff::Timestamp::now().duration_since(run.last_record).try_into().unwrap_or_default();
     let own = run.budget.max_time.map(|most| most.saturating_sub(run.active + since_record));
     let common = shared.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
     own.into_iter().chain(common).min()

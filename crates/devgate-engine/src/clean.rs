@@ -27,10 +27,13 @@ pub async fn clean(repo: &Repo) -> Result<Cleaned> {
             cleaned.kept.push(format!("{}: it is running", dir.id));
             continue;
         };
-        let held = |run: &Run| run.branch().and_then(|branch| branches.get(branch)) == Some(run.head());
+        let held =
+            |run: &Run| run.branch().and_then(|branch| branches.get(branch)) == Some(run.head());
         let reason = match dir.read() {
             Ok(run) if run.conclusion().is_none() => Some("it can still be resumed".to_owned()),
-            Ok(run) if run.has_unfinished_job() && !is_done(&run) => Some("its worktree holds a job's unfinished edits".to_owned()),
+            Ok(run) if run.has_unfinished_job() && !is_done(&run) => {
+                Some("its worktree holds a job's unfinished edits".to_owned())
+            }
             Ok(run) if held(&run) => None,
             Ok(run) => unheld_work(repo, &run).await?,
             Err(error) => Some(error.message),
@@ -48,7 +51,9 @@ pub async fn clean(repo: &Repo) -> Result<Cleaned> {
         if slot.owner().is_none_or(|owner| !store.run(&owner).journal().exists()) {
             slot.await_children().await?;
             // The lock file stays, since another process may be about to take it.
-            let contents = files::entries(slot.path()).into_iter().filter(|path| !path.ends_with("lock") && !path.ends_with("busy"));
+            let contents = files::entries(slot.path())
+                .into_iter()
+                .filter(|path| !path.ends_with("lock") && !path.ends_with("busy"));
             cleaned.slots += usize::from(contents.clone().next().is_some());
             contents.into_iter().try_for_each(|path| remove_stubborn(&path))?;
         }
@@ -66,7 +71,10 @@ async fn unheld_work(repo: &Repo, run: &Run) -> Result<Option<String>> {
     if is_safe || !repo.has_commit(run.head()).await? || repo.is_on_a_branch(run.head()).await? {
         return Ok(None);
     }
-    Ok(Some(format!("no branch holds its commit {0}; `git branch NAME {0}` would", run.head().short())))
+    Ok(Some(format!(
+        "no branch holds its commit {0}; `git branch NAME {0}` would",
+        run.head().short()
+    )))
 }
 
 async fn remove_run(repo: &Repo, dir: &RunDir) -> Result<()> {

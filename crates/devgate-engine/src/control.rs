@@ -36,14 +36,23 @@ impl Engine {
         }
         for (gate, reason) in how.accept {
             if !matches!(gate, Gate::Evaluate | Gate::Qa) {
-                return Err(Error::new(format!("--accept cannot overrule `{gate}`"), "only `evaluate` and `qa` rest on an agent's judgement"));
+                return Err(Error::new(
+                    format!("--accept cannot overrule `{gate}`"),
+                    "only `evaluate` and `qa` rest on an agent's judgement",
+                ));
             }
             if !gates::verdict(&run, gate).is_ok_and(|verdict| verdict.failed()) {
-                return Err(Error::new(format!("the {gate} gate has not failed in this run"), "see where it stands with `devgate status`"));
+                return Err(Error::new(
+                    format!("the {gate} gate has not failed in this run"),
+                    "see where it stands with `devgate status`",
+                ));
             }
             facts.push(Fact::Overruled { gate, reason: one_line(&reason, LONGEST_REASON) });
         }
-        let budget = Budget { max_cost: how.budget.max_cost.or(run.budget.max_cost), max_time: how.budget.max_time.or(run.budget.max_time) };
+        let budget = Budget {
+            max_cost: how.budget.max_cost.or(run.budget.max_cost),
+            max_time: how.budget.max_time.or(run.budget.max_time),
+        };
         if let Some(flags) = how.reload {
             let settings = preflight::reload(&self.repo, &run, flags, budget).await?;
             facts.push(Fact::Reloaded(settings.into()));
@@ -58,37 +67,65 @@ impl Engine {
             None => None,
         };
         let has_moved = tip.is_some_and(|tip| !run.has_been_at(&tip));
-        if ended.is_some_and(|end| end.outcome.is_success() || end.outcome == Outcome::NoChange) && !has_moved {
+        if ended.is_some_and(|end| end.outcome.is_success() || end.outcome == Outcome::NoChange)
+            && !has_moved
+        {
             return Ok(());
         }
         let reopened = ended.map(|_| Fact::Reopened);
         // Overruling refers to a verdict, which reopening may forget.
-        [Fact::Continued].into_iter().chain(facts).chain(reopened).try_for_each(|fact| self.record(fact))
+        [Fact::Continued]
+            .into_iter()
+            .chain(facts)
+            .chain(reopened)
+            .try_for_each(|fact| self.record(fact))
     }
 
     pub fn answer(&self, id: &str, choice: Choice, reason: &str) -> Result<()> {
         let Step::Ask(ask) = self.pending(id)?.1 else {
-            return Err(Error::new(format!("{id} is a job, not a question"), format!("hand in its report with `devgate submit {id} FILE`")));
+            return Err(Error::new(
+                format!("{id} is a job, not a question"),
+                format!("hand in its report with `devgate submit {id} FILE`"),
+            ));
         };
         let choices = ask.question.topic.choices();
         if !choices.contains(&choice) {
             let names: Vec<String> = choices.iter().map(Choice::to_string).collect();
-            return Err(Error::new(format!("`{choice}` does not answer this question"), format!("choose one of: {}", names.join(", "))));
+            return Err(Error::new(
+                format!("`{choice}` does not answer this question"),
+                format!("choose one of: {}", names.join(", ")),
+            ));
         }
         if choice == Choice::Exception && render_reason(reason).is_empty() {
-            return Err(Error::new("an exception needs a reason, in words", format!("devgate answer {id} exception \"why\"")));
+            return Err(Error::new(
+                "an exception needs a reason, in words",
+                format!("devgate answer {id} exception \"why\""),
+            ));
         }
         let by = self.run().opening.remote.as_ref().and_then(|remote| remote.viewer.clone());
-        let answer = Answer { choice, reason: one_line(reason, LONGEST_REASON), by, at: jiff::Timestamp::now() };
+        let answer = Answer {
+            choice,
+            reason: one_line(reason, LONGEST_REASON),
+            by,
+            at: jiff::Timestamp::now(),
+        };
         self.record(Fact::Continued)?;
         self.record(Fact::Finished(ask.finish(answer)))
     }
 
     pub fn submit(&self, id: &str, report: &str) -> Result<()> {
         let (number, step) = self.pending(id)?;
-        let role = step.role().ok_or_else(|| Error::new(format!("{id} is a question, not a job"), format!("answer it with `devgate answer {id} CHOICE`")))?;
+        let role = step.role().ok_or_else(|| {
+            Error::new(
+                format!("{id} is a question, not a job"),
+                format!("answer it with `devgate answer {id} CHOICE`"),
+            )
+        })?;
         role.check_report(report).map_err(|invalid| {
-            let hint = format!("the job is still pending; its schema is in {}", self.dir.job_file(number).display());
+            let hint = format!(
+                "the job is still pending; its schema is in {}",
+                self.dir.job_file(number).display()
+            );
             Error::new(format!("the report for {id} is invalid: {invalid}"), hint)
         })?;
         files::write_whole(&self.dir.report_file(number), report)?;
@@ -103,7 +140,12 @@ impl Engine {
         let is_it = |pending: &Pending| matches!(pending, Pending::Question { id: own, .. } | Pending::Job { id: own, .. } if own == id);
         let is_pending = self.dir.summarise(&waiting, Liveness::Stopped).pending.iter().any(is_it);
         let number = (0..run.timeline.len()).find(|number| is_pending && run.id_of(*number) == id);
-        let missing = || Error::new(format!("nothing with the id {id} is pending"), format!("see what is with `devgate status {}`", run.opening.id));
+        let missing = || {
+            Error::new(
+                format!("nothing with the id {id} is pending"),
+                format!("see what is with `devgate status {}`", run.opening.id),
+            )
+        };
         number.map(|number| (number, run.timeline[number].step.clone())).ok_or_else(missing)
     }
 }

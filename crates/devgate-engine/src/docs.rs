@@ -21,7 +21,13 @@ const HIDDEN: [&str; 2] = ["/.devflow/docs/evidence-*.md", "/.devflow/docs/hando
 pub fn keep_current(engine: &Engine, finished: &Step) -> Result<()> {
     let matters = matches!(
         finished,
-        Step::Begin(_) | Step::Ask(_) | Step::Edit(_) | Step::RunCheck(_) | Step::Blindfold(_) | Step::Try(_) | Step::OpenPr(_)
+        Step::Begin(_)
+            | Step::Ask(_)
+            | Step::Edit(_)
+            | Step::RunCheck(_)
+            | Step::Blindfold(_)
+            | Step::Try(_)
+            | Step::OpenPr(_)
     );
     if matters { write(engine, &engine.run()).map(drop) } else { Ok(()) }
 }
@@ -30,18 +36,34 @@ pub fn keep_current(engine: &Engine, finished: &Step) -> Result<()> {
 pub fn write(engine: &Engine, run: &Run) -> Result<Option<String>> {
     let (Some(begun), Some(brief)) = (run.peek(&Begin {}), run.brief()) else { return Ok(None) };
     let exceptions = run.exceptions();
-    let phases = run.edits().filter(|(_, edited)| !edited.work.blocked).filter_map(|(job, edited)| match job {
-        EditJob::Phase(index) if index + 1 < brief.subtasks.len() => Some((index + 1, edited)),
-        _ => None,
+    let phases = run.edits().filter(|(_, edited)| !edited.work.blocked).filter_map(
+        |(job, edited)| match job {
+            EditJob::Phase(index) if index + 1 < brief.subtasks.len() => Some((index + 1, edited)),
+            _ => None,
+        },
+    );
+    let start = if exceptions.is_empty() {
+        String::new()
+    } else {
+        handoff::with_exceptions("", &exceptions)
+    };
+    let handed = phases.fold(start, |text, (phase, edited)| {
+        handoff::append_phase(&text, phase, &edited.work.summary, &edited.files)
     });
-    let start = if exceptions.is_empty() { String::new() } else { handoff::with_exceptions("", &exceptions) };
-    let handed = phases.fold(start, |text, (phase, edited)| handoff::append_phase(&text, phase, &edited.work.summary, &edited.files));
     let pr_exists = run.all::<OpenPr>().next().is_some() || run.pr().is_some();
-    update(engine, &handoff::path(&begun.branch), |_| if pr_exists { String::new() } else { handed })?;
+    update(
+        engine,
+        &handoff::path(&begun.branch),
+        |_| if pr_exists { String::new() } else { handed },
+    )?;
     let text = update(engine, &evidence::path(&begun.branch), |old| {
         // An exception that an earlier run on this branch recorded still stands.
         let earlier = evidence::parse(old).unwrap_or_default();
-        let kept = if exceptions.is_empty() && run.opening.branch.is_some() { &earlier.exceptions } else { &exceptions };
+        let kept = if exceptions.is_empty() && run.opening.branch.is_some() {
+            &earlier.exceptions
+        } else {
+            &exceptions
+        };
         evidence::append_claims(&evidence::rewrite(old, &brief.test_plan, kept), &claims(run))
     })?;
     Ok(Some(text))
@@ -50,14 +72,15 @@ pub fn write(engine: &Engine, run: &Run) -> Result<Option<String>> {
 pub fn claims(run: &Run) -> Vec<Claim> {
     let head = run.head();
     let validated = validate::verdict(run).is_ok_and(|verdict| verdict.status == Status::Pass);
-    let lines = qa::lines(run, qa::OnOldCode::IfKnown).unwrap_or_default().into_iter().map(|line| {
-        let outcome = match line.outcome {
-            TrialOutcome::Pass => Outcome::Pass,
-            TrialOutcome::Fail => Outcome::Fail,
-            TrialOutcome::Skip => Outcome::Skip,
-        };
-        Claim::line(line.plan.id, outcome, head.clone(), line.exit)
-    });
+    let lines =
+        qa::lines(run, qa::OnOldCode::IfKnown).unwrap_or_default().into_iter().map(|line| {
+            let outcome = match line.outcome {
+                TrialOutcome::Pass => Outcome::Pass,
+                TrialOutcome::Fail => Outcome::Fail,
+                TrialOutcome::Skip => Outcome::Skip,
+            };
+            Claim::line(line.plan.id, outcome, head.clone(), line.exit)
+        });
     validated.then(|| Claim::validated(head.clone())).into_iter().chain(lines).collect()
 }
 

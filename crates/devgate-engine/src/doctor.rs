@@ -1,13 +1,17 @@
 //! Tests each thing that a run depends on.
 
+use devgate_core::gates::validate;
 use devgate_core::opening::Budget;
 use devgate_core::settings::{Flags, Settings};
 use devgate_git::Repo;
 use devgate_model::agent::AgentSpec;
+use devgate_model::check::CheckRun;
+use devgate_model::text::clip;
 use devgate_process::Launcher;
 
-use crate::preflight::{self, Site};
-use crate::{Error, Result, sandbox};
+use crate::event::Session;
+use crate::preflight::{self, Options, Site};
+use crate::{Error, Result, files, sandbox};
 
 /// What was tested, and what was found or what is wrong.
 pub type Diagnosis = (&'static str, Result<String>);
@@ -22,15 +26,66 @@ pub async fn examine(flags: &Flags) -> Vec<Diagnosis> {
         Ok(settings) => settings,
         Err(error) => return found.into_iter().chain([("settings", Err(error))]).collect(),
     };
-    let (agents, forge, sandbox) = tokio::join!(agents(&settings), forge(&repo, &settings), sandbox::probe(&repo, &settings));
-    let state = if settings.sandbox { "writes outside a run's worktree are refused" } else { "off, as you set it" };
-    found.extend([("settings", devflow(&repo).await), ("agents", agents), ("forge", forge), ("sandbox", sandbox.map(|()| state.to_owned()))]);
+    let (agents, forge, sandbox) =
+        tokio::join!(agents(&settings), forge(&repo, &settings), sandbox::probe(&repo, &settings));
+    let state = if settings.sandbox {
+        "writes outside a run's worktree are refused"
+    } else {
+        "off, as you set it"
+    };
+    found.extend([
+        ("settings", devflow(&repo).await),
+        ("agents", agents),
+        ("forge", forge),
+        ("sandbox", sandbox.map(|()| state.to_owned())),
+    ]);
     found
+}
+
+/// Runs `setup` and the checks on `HEAD`, as a run's baseline would.
+pub async fn try_checks(flags: &Flags, session: &Session) -> Result<String> {
+    let engine =
+        preflight::baseline_only(&Options { flags: flags.clone(), ..Options::default() }, session)
+            .await?;
+    let run = engine.run();
+    let Some(checks) = &run.settings.checks else {
+        return Err(Error::new(
+            "none is set or detected",
+            "run `devgate init`, and name them under [checks]",
+        ));
+    };
+    let baseline = crate::steps::run_baseline(&engine, &run, &validate::baseline_step(&run)).await;
+    files::remove(engine.dir().path())?;
+    let mut lines = Vec::new();
+    for (check, checked) in checks.iter().zip(baseline?.runs) {
+        let CheckRun { exit, output, tests, .. } = &checked.run;
+        if validate::is_red_without_ids(&checked.run) {
+            let message =
+                format!("`{}` fails on HEAD ({exit}):\n{}", check.run, clip(output, 1_000));
+            return Err(Error::new(message, "repair it, or correct the check in devgate.toml"));
+        }
+        let counts = tests.as_ref().map(|tests| {
+            format!("; tests: {}, failing: {}", tests.results.len(), tests.failures().count())
+        });
+        let unread = if check.is_test() {
+            "; no single tests can be read, so there is no proof"
+        } else {
+            ""
+        };
+        lines.push(format!(
+            "{}: `{}`, {exit}{}",
+            check.name,
+            check.run,
+            counts.as_deref().unwrap_or(unread)
+        ));
+    }
+    Ok(if lines.is_empty() { "none, on purpose".to_owned() } else { lines.join("\n") })
 }
 
 async fn git(repo: &Repo) -> Result<String> {
     let version = repo.version().await?;
-    let numbers: Vec<u32> = version.split(['.', ' ']).filter_map(|part| part.parse().ok()).collect();
+    let numbers: Vec<u32> =
+        version.split(['.', ' ']).filter_map(|part| part.parse().ok()).collect();
     if numbers < vec![2, 39] {
         return Err(Error::new(format!("{version} is too old"), "install git 2.39 or newer"));
     }
@@ -49,13 +104,18 @@ async fn agents(settings: &Settings) -> Result<String> {
     let mut seen: Vec<&AgentSpec> = Vec::new();
     for spec in settings.workers.values().map(|worker| &worker.agent).chain(&settings.fallback) {
         if !seen.contains(&spec) && *seen.push_mut(spec) != &AgentSpec::Host {
-            devgate_agents::open(spec)?.check_login(&launcher).await.map_err(|failure| match failure {
-                devgate_agents::Failure::Fatal { message, hint } => Error::new(format!("{}: {message}", spec.label()), hint),
-                other => Error::plain(format!("{}: {other}", spec.label())),
+            devgate_agents::open(spec)?.check_login(&launcher).await.map_err(|failure| {
+                match failure {
+                    devgate_agents::Failure::Fatal { message, hint } => {
+                        Error::new(format!("{}: {message}", spec.label()), hint)
+                    }
+                    other => Error::plain(format!("{}: {other}", spec.label())),
+                }
             })?;
         }
     }
-    Ok(seen.iter().map(|spec| spec.label()).collect::<Vec<_>>().join(", ") + " can start; no model was asked")
+    Ok(seen.iter().map(|spec| spec.label()).collect::<Vec<_>>().join(", ")
+        + " can start; no model was asked")
 }
 
 async fn forge(repo: &Repo, settings: &Settings) -> Result<String> {
@@ -64,10 +124,17 @@ async fn forge(repo: &Repo, settings: &Settings) -> Result<String> {
     site.list().await?;
     site.check_can_push(&preflight::head(repo).await?).await?;
     Ok(match &site.remote {
-        None => "no remote, so runs end on a local branch with the pull request as Markdown".to_owned(),
+        None => {
+            "no remote, so runs end on a local branch with the pull request as Markdown".to_owned()
+        }
         Some(remote) => match (&remote.forge, &remote.viewer) {
-            (Some(forge), Some(viewer)) => format!("{} {}, signed in as {viewer}, who can push", forge.kind, forge.repository),
-            _ => format!("local: runs push to {} and write the pull request as Markdown", remote.push),
+            (Some(forge), Some(viewer)) => {
+                format!("{} {}, signed in as {viewer}, who can push", forge.kind, forge.repository)
+            }
+            _ => format!(
+                "local: runs push to {} and write the pull request as Markdown",
+                remote.push
+            ),
         },
     })
 }

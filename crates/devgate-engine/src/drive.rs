@@ -53,12 +53,19 @@ impl Engine {
             () = self.cancellation() => Ok(Some(End::new(Outcome::Interrupted, "interrupted", "The run was interrupted."))),
             stopped = self.work() => stopped,
         };
+        self.tell(Event::Closed);
         let pause = stopped.unwrap_or_else(|error| Some(as_end(&error)));
         let failure = self.leave(pause.clone()).await.err();
         let mut run = (*self.run()).clone();
         // If the journal could not take the pause, the user must hear of it all the same.
-        run.paused = pause.filter(|pause| pause.outcome == Outcome::Error).or(failure.as_ref().map(as_end)).or(run.paused);
+        run.paused = pause
+            .filter(|pause| pause.outcome == Outcome::Error)
+            .or(failure.as_ref().map(as_end))
+            .or(run.paused);
         let summary = self.dir.summarise(&run, Liveness::Stopped);
+        if run.is_check() && summary.findings.iter().all(|finding| finding.log.is_none()) {
+            let _ = files::remove(self.dir.path());
+        }
         if !run.is_check() && failure.is_none() {
             let _ = self.dir.save_summary(&summary);
         }
@@ -87,14 +94,18 @@ impl Engine {
             let Err(Halt::Need(needed)) = next(&self.run()) else { return Ok(None) };
             let is_reporting = matches!(needed[..], [Step::Report(_)]);
             // After an error only jobs are seen out, since they are paid for.
-            running.keep(self, |step| needed.contains(step) && (pause.is_none() || step.role().is_some()));
+            running.keep(self, |step| {
+                needed.contains(step) && (pause.is_none() || step.role().is_some())
+            });
             for step in needed.into_iter().filter(|_| pause.is_none()) {
                 if !parked.contains(&step) && running.0.iter().all(|(other, _)| *other != step) {
                     if self.run().number_of(&step).is_none() {
                         self.record(Fact::Started(step.clone()))?;
                     }
                     self.tell(Event::Started(&step));
-                    running.0.push((step.clone(), steps::perform(self, self.run(), step).boxed_local()));
+                    running
+                        .0
+                        .push((step.clone(), steps::perform(self, self.run(), step).boxed_local()));
                 }
             }
             if running.0.is_empty() {
@@ -153,7 +164,9 @@ impl Engine {
         if let Some(slot) = self.leased_slot() {
             slot.await_children().await?;
             let run = self.run();
-            if run.has_unfinished_job() || pause.as_ref().is_some_and(|end| end.outcome == Outcome::Waiting) {
+            if run.has_unfinished_job()
+                || pause.as_ref().is_some_and(|end| end.outcome == Outcome::Waiting)
+            {
                 files::write_json(&self.dir.worktree_note(), &slot.tree_path(Use::Agent))?;
             } else {
                 slot.free()?;

@@ -42,7 +42,12 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn create(repo: Repo, opening: Opening, services: Services, session: &Session) -> Result<Self> {
+    pub(crate) fn create(
+        repo: Repo,
+        opening: Opening,
+        services: Services,
+        session: &Session,
+    ) -> Result<Self> {
         let header = Header { format: FORMAT, at: Timestamp::now(), opening };
         let run = Run::new(header.clone());
         let store = if run.is_static() { Store::of(&repo)? } else { Store::of(&repo)?.create()? };
@@ -51,7 +56,8 @@ impl Engine {
         if !run.is_check() {
             fs_err::create_dir_all(dir.path())?;
             let lock = Lock::try_take(&dir.lock())?.filter(|_| !dir.journal().exists());
-            let lock = lock.ok_or_else(|| Error::new("another run got the same id", "try again"))?;
+            let lock =
+                lock.ok_or_else(|| Error::new("another run got the same id", "try again"))?;
             journal = Some((Journal::create(&dir.journal(), &header)?.into(), lock));
         }
         Ok(Self::new(repo, store, run, journal, services, session))
@@ -61,7 +67,10 @@ impl Engine {
     pub async fn open(dir: &RunDir, session: &Session) -> Result<Self> {
         let id = &dir.id;
         let lock = Lock::take_within(&dir.lock(), LOCK_PATIENCE).await?.ok_or_else(|| {
-            Error::new(format!("run {id} is running"), format!("follow it with `devgate wait {id}`, or end it with `devgate cancel {id}`"))
+            Error::new(
+                format!("run {id} is running"),
+                format!("follow it with `devgate wait {id}`, or end it with `devgate cancel {id}`"),
+            )
         })?;
         let (journal, run) = Journal::reopen(&dir.journal())?;
         files::remove(&dir.cancellation())?;
@@ -70,7 +79,14 @@ impl Engine {
         Ok(Self::new(repo, store, run, Some((journal.into(), lock)), Services::default(), session))
     }
 
-    fn new(repo: Repo, store: Store, run: Run, journal: Option<(RefCell<Journal>, Lock)>, services: Services, session: &Session) -> Self {
+    fn new(
+        repo: Repo,
+        store: Store,
+        run: Run,
+        journal: Option<(RefCell<Journal>, Lock)>,
+        services: Services,
+        session: &Session,
+    ) -> Self {
         Self {
             dir: store.run(&run.opening.id),
             repo,
@@ -126,7 +142,11 @@ impl Engine {
         self.slot.get()
     }
 
-    pub(crate) async fn enter(&self, run: &Run, purpose: Use) -> Result<OwnedMutexGuard<Workspace>> {
+    pub(crate) async fn enter(
+        &self,
+        run: &Run,
+        purpose: Use,
+    ) -> Result<OwnedMutexGuard<Workspace>> {
         Ok(self.slot().await?.enter(&self.repo, run, purpose).await)
     }
 
@@ -137,7 +157,11 @@ impl Engine {
 
     pub(crate) fn new_log(&self, name: &str) -> Result<PathBuf> {
         let prefix = format!("{name}-");
-        let file = tempfile::Builder::new().prefix(&prefix).suffix(".log").disable_cleanup(true).tempfile_in(self.logs()?)?;
+        let file = tempfile::Builder::new()
+            .prefix(&prefix)
+            .suffix(".log")
+            .disable_cleanup(true)
+            .tempfile_in(self.logs()?)?;
         Ok(file.path().to_owned())
     }
 
@@ -146,7 +170,9 @@ impl Engine {
         if at == run.base() {
             return Ok(Rc::default());
         }
-        if let Some((_, changes)) = self.latest_changes.borrow().as_ref().filter(|(known, _)| known == at) {
+        if let Some((_, changes)) =
+            self.latest_changes.borrow().as_ref().filter(|(known, _)| known == at)
+        {
             return Ok(changes.clone());
         }
         let changes = Rc::new(self.repo.changes(run.base(), at).await?);

@@ -59,6 +59,7 @@ macro_rules! self_explaining {
 }
 
 self_explaining!(
+    crate::evidence::Error,
     devgate_agents::Error,
     devgate_core::prompt::PromptError,
     devgate_forges::Error,

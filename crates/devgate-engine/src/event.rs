@@ -19,6 +19,8 @@ pub enum Event<'a> {
     Dropped(&'a Step),
     /// Something that the user should read, such as a wait for a usage limit.
     Notice(&'a str),
+    /// The engine has left the run.
+    Closed,
 }
 
 pub trait Observer {
@@ -41,6 +43,13 @@ pub struct Shared {
     pub deadline: Option<tokio::time::Instant>,
     pub spent: Cell<f64>,
     pub limited_until: Cell<Option<Timestamp>>,
+}
+
+impl Shared {
+    pub fn is_spent(&self) -> bool {
+        self.max_cost.is_some_and(|most| self.spent.get() >= most)
+            || self.deadline.is_some_and(|end| tokio::time::Instant::now() >= end)
+    }
 }
 
 impl Session {

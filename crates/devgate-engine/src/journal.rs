@@ -99,7 +99,10 @@ fn crash_point() {
         static PASSED: AtomicUsize = AtomicUsize::new(0);
         let here = PASSED.fetch_add(1, Ordering::Relaxed).to_string();
         if std::env::var("DEVGATE_TEST_KILL_AT").is_ok_and(|point| point == here) {
-            let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
+            let _ = rustix::process::kill_process(
+                rustix::process::getpid(),
+                rustix::process::Signal::KILL,
+            );
         }
     }
 }

@@ -1,6 +1,5 @@
 //! Carries out devgate's pipeline and keeps its journal.
 
-pub mod evidence;
 mod branch;
 mod budget;
 pub mod clean;
@@ -11,6 +10,7 @@ mod drive;
 mod engine;
 mod error;
 pub mod event;
+pub mod evidence;
 pub mod files;
 mod journal;
 mod lock;

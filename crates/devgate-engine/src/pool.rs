@@ -50,11 +50,14 @@ pub struct Slot {
 impl Slot {
     /// The slot that `run` left unfinished work in, else the first free one.
     pub async fn lease(store: &Store, run: &RunId) -> Result<Self> {
-        let own = files::entries(&store.trees()).into_iter().find(|path| owner(path).as_ref() == Some(run));
+        let own = files::entries(&store.trees())
+            .into_iter()
+            .find(|path| owner(path).as_ref() == Some(run));
         let slot = match own {
             Some(path) => {
                 let lock = Lock::take_within(&path.join("lock"), CHILDREN_END_WITHIN).await?;
-                let busy = || Error::new(format!("{} is in use", path.display()), "try again in a moment");
+                let busy =
+                    || Error::new(format!("{} is in use", path.display()), "try again in a moment");
                 let lock = lock.ok_or_else(busy)?;
                 Self::new(path, lock)
             }
@@ -123,7 +126,8 @@ impl Slot {
             let tree = Tree::new(repo, self.tree_path(purpose), base, self.busy_lock());
             Mutex::new(Workspace::open(tree, purpose)).into()
         };
-        let workspace = self.workspaces.borrow_mut().entry(purpose.folder()).or_insert_with(open).clone();
+        let workspace =
+            self.workspaces.borrow_mut().entry(purpose.folder()).or_insert_with(open).clone();
         workspace.lock_owned().await
     }
 }

@@ -11,10 +11,13 @@ pub fn launcher(repo: &Repo, settings: &Settings) -> Result<Launcher> {
     if !settings.sandbox {
         return Ok(launcher);
     }
-    let mut protected = vec![repo.checkout().to_owned(), repo.common_dir().to_owned(), store::home()?];
+    let mut protected =
+        vec![repo.checkout().to_owned(), repo.common_dir().to_owned(), store::home()?];
     protected.extend(store::user_settings().and_then(|file| Some(file.parent()?.to_owned())));
-    let in_home = |path: &std::path::PathBuf| Some(std::env::home_dir()?.join(path.strip_prefix("~").ok()?));
-    let writable = settings.writable.iter().map(|path| in_home(path).unwrap_or_else(|| path.clone()));
+    let in_home =
+        |path: &std::path::PathBuf| Some(std::env::home_dir()?.join(path.strip_prefix("~").ok()?));
+    let writable =
+        settings.writable.iter().map(|path| in_home(path).unwrap_or_else(|| path.clone()));
     Ok(launcher.confined(Sandbox { protected, writable: writable.collect() }))
 }
 

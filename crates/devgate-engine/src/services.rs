@@ -42,38 +42,65 @@ impl TrackerHandle<'_> {
 pub fn tracker<'a>(devflow: &Resolved, forge: Option<&'a dyn Forge>) -> Result<TrackerHandle<'a>> {
     let settings = &devflow.settings;
     if settings.tracker == Provider::Github {
-        let none = || Error::plain("tracker not configured: the remote is no forge that devgate knows");
+        let none =
+            || Error::plain("tracker not configured: the remote is no forge that devgate knows");
         return forge.map(TrackerHandle::Forge).ok_or_else(none);
     }
     let provider = &settings.tracker.to_string();
-    let wanted = TrackerSettings { provider, site: settings.site.as_deref(), key: settings.key.as_deref(), user_site: None };
+    let wanted = TrackerSettings {
+        provider,
+        site: settings.site.as_deref(),
+        key: settings.key.as_deref(),
+        user_site: None,
+    };
     Ok(TrackerHandle::Own(devgate_forges::open_tracker(wanted, &Environment::current())?))
 }
 
 pub fn scrubber(forge: Option<&dyn Forge>, checkout: &Path, copy: &[String]) -> Scrubber {
-    let copied = copied_files(checkout, copy).into_iter().flat_map(|(_, bytes)| secret_values(&bytes));
-    let tokens = Environment::current().secrets().into_iter().chain(forge.into_iter().flat_map(Forge::secrets));
-    let is_model_key = |name: &str| name.ends_with("_API_KEY") || name.ends_with("_OAUTH_TOKEN") || name.ends_with("_AUTH_TOKEN");
-    let model_keys = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_model_key));
-    Scrubber::new(tokens.chain(copied).chain(model_keys.filter_map(|(_, value)| value.into_string().ok())))
+    let copied =
+        copied_files(checkout, copy).into_iter().flat_map(|(_, bytes)| secret_values(&bytes));
+    let tokens = Environment::current()
+        .secrets()
+        .into_iter()
+        .chain(forge.into_iter().flat_map(Forge::secrets));
+    let is_model_key = |name: &str| {
+        name.ends_with("_API_KEY")
+            || name.ends_with("_OAUTH_TOKEN")
+            || name.ends_with("_AUTH_TOKEN")
+    };
+    let model_keys =
+        std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_model_key));
+    Scrubber::new(
+        tokens.chain(copied).chain(model_keys.filter_map(|(_, value)| value.into_string().ok())),
+    )
 }
 
 impl Engine {
     /// `None` for the `local` forge.
     pub(crate) async fn forge(&self, run: &Run) -> Result<Option<&dyn Forge>> {
-        let Some(location) = run.opening.remote.as_ref().and_then(|remote| remote.forge.as_ref()) else { return Ok(None) };
+        let Some(location) = run.opening.remote.as_ref().and_then(|remote| remote.forge.as_ref())
+        else {
+            return Ok(None);
+        };
         let connect = || async { devgate_forges::connect(location, &Environment::current()).await };
         Ok(Some(&**self.services.forge.get_or_try_init(connect).await?))
     }
 
     pub(crate) async fn tracker(&self, run: &Run) -> Result<TrackerHandle<'_>> {
-        let devflow = run.opening.devflow.as_ref().ok_or_else(|| Error::plain("this run has no tracker"))?;
+        let devflow =
+            run.opening.devflow.as_ref().ok_or_else(|| Error::plain("this run has no tracker"))?;
         tracker(devflow, self.forge(run).await?)
     }
 
     pub(crate) async fn scrubber(&self, run: &Run) -> &Scrubber {
         // A forge that is down is reported by the step that needs it.
-        let make = || async { scrubber(self.forge(run).await.ok().flatten(), &run.opening.checkout, &run.settings.copy) };
+        let make = || async {
+            scrubber(
+                self.forge(run).await.ok().flatten(),
+                &run.opening.checkout,
+                &run.settings.copy,
+            )
+        };
         self.services.scrubber.get_or_init(make).await
     }
 
@@ -83,12 +110,21 @@ impl Engine {
 
     /// Text for others to read: no credential, and no path of this machine.
     pub(crate) async fn publishable(&self, run: &Run, text: &str) -> Scrubbed {
-        let trees = self.leased_slot().into_iter().flat_map(|slot| crate::files::entries(slot.path())).filter(|path| path.is_dir());
+        let trees = self
+            .leased_slot()
+            .into_iter()
+            .flat_map(|slot| crate::files::entries(slot.path()))
+            .filter(|path| path.is_dir());
         let mut text = text.to_owned();
         for root in trees.chain([self.dir.path().to_owned(), run.opening.checkout.clone()]) {
             text = text.replace(&format!("{}/", root.display()), "");
         }
-        let others = [Some(self.store.path().to_owned()), store::home().ok(), Some(run.opening.checkout.clone()), std::env::home_dir()];
+        let others = [
+            Some(self.store.path().to_owned()),
+            store::home().ok(),
+            Some(run.opening.checkout.clone()),
+            std::env::home_dir(),
+        ];
         for folder in others.into_iter().flatten().filter(|folder| folder.parent().is_some()) {
             text = without_folder(&text, &folder.to_string_lossy());
         }

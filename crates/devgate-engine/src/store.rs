@@ -45,7 +45,10 @@ impl Store {
     pub fn create(self) -> Result<Self> {
         let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
         made.map_err(|error| {
-            Error::new(format!("cannot create {}: {error}", self.0.display()), "set DEVGATE_HOME to a folder that you can write")
+            Error::new(
+                format!("cannot create {}: {error}", self.0.display()),
+                "set DEVGATE_HOME to a folder that you can write",
+            )
         })?;
         Ok(Self(fs_err::canonicalize(&self.0)?))
     }
@@ -86,11 +89,18 @@ pub async fn find_run(id: Option<&str>) -> Result<RunDir> {
     let list = "list this repository's runs with `devgate runs`";
     let Some(id) = id else {
         let latest = Store::of(&crate::preflight::repository().await?)?.runs().pop();
-        return latest.ok_or_else(|| Error::new("this repository has no runs", "start one with `devgate implement \"some task\"`"));
+        return latest.ok_or_else(|| {
+            Error::new(
+                "this repository has no runs",
+                "start one with `devgate implement \"some task\"`",
+            )
+        });
     };
     let stores = files::entries(&home()?.join("repos")).into_iter().map(Store);
     let mut found = stores.filter_map(|store| Some(store.run(&id.parse().ok()?)));
-    found.find(|run| run.journal().exists()).ok_or_else(|| Error::new(format!("there is no run `{id}`"), list))
+    found
+        .find(|run| run.journal().exists())
+        .ok_or_else(|| Error::new(format!("there is no run `{id}`"), list))
 }
 
 #[derive(Clone, Debug)]
@@ -153,7 +163,9 @@ impl RunDir {
     }
 
     pub(crate) fn summarise(&self, run: &Run, liveness: Liveness) -> Summary {
-        Summary::of(run, liveness, files::read_json(&self.worktree_note()), |number| self.job_file(number))
+        Summary::of(run, liveness, files::read_json(&self.worktree_note()), |number| {
+            self.job_file(number)
+        })
     }
 
     /// For lists: the summary that the last engine left, if nothing has happened since.

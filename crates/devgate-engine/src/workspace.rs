@@ -50,7 +50,8 @@ pub struct SetupFailure {
 
 impl Workspace {
     pub fn open(tree: Tree, purpose: Use) -> Self {
-        let stamp = files::read_json(&tree.path().with_extension("json")).filter(|_| tree.path().is_dir());
+        let stamp =
+            files::read_json(&tree.path().with_extension("json")).filter(|_| tree.path().is_dir());
         Self { tree, purpose, stamp: stamp.unwrap_or_default() }
     }
 
@@ -93,7 +94,8 @@ impl Workspace {
     }
 
     fn spared(&self, run: &Run) -> Vec<String> {
-        let warm = BUILD_FOLDERS.iter().map(|pattern| pattern.to_string()).chain(self.additions(run));
+        let warm =
+            BUILD_FOLDERS.iter().map(|pattern| pattern.to_string()).chain(self.additions(run));
         warm.filter(|_| self.purpose != Use::Review).collect()
     }
 
@@ -105,7 +107,8 @@ impl Workspace {
             return Ok(());
         }
         // One check may build what the next needs, and an agent may want its own ignored files.
-        let keeps_ignored = same_commit || same_run && matches!(self.purpose, Use::Agent | Use::Part(_));
+        let keeps_ignored =
+            same_commit || same_run && matches!(self.purpose, Use::Agent | Use::Part(_));
         let sweep = if keeps_ignored { Sweep::KeepIgnored } else { Sweep::All };
         self.restamp(|stamp| (stamp.is_clean, stamp.job) = (false, None))?;
         self.switch(commit, sweep, &self.spared(run)).await?;
@@ -123,7 +126,12 @@ impl Workspace {
     }
 
     /// As `fill`, then `copy` and, unless an earlier one still holds, `setup`.
-    pub async fn prepare(&mut self, engine: &Engine, run: &Run, commit: &Commit) -> Result<Option<SetupFailure>> {
+    pub async fn prepare(
+        &mut self,
+        engine: &Engine,
+        run: &Run,
+        commit: &Commit,
+    ) -> Result<Option<SetupFailure>> {
         let key = digest(format!("{:?} {}", run.settings.setup, copied_digest(run)));
         if self.stamp.setup.as_ref().is_some_and(|setup| setup.key != key) {
             // What other settings made must not be spared.
@@ -136,8 +144,12 @@ impl Workspace {
         let Some(command) = &run.settings.setup else { return Ok(None) };
         if let Some(setup) = &self.stamp.setup
             && let Ok(changed) = engine.repo.changed_paths(&setup.at, commit).await
-            && !changed.iter().any(|path| devgate_runners::is_manifest(path) || command.contains(path.as_str()))
-            && setup.made.iter().all(|made| self.path().join(made[1..].replace('\\', "")).symlink_metadata().is_ok())
+            && !changed
+                .iter()
+                .any(|path| devgate_runners::is_manifest(path) || command.contains(path.as_str()))
+            && setup.made.iter().all(|made| {
+                self.path().join(made[1..].replace('\\', "")).symlink_metadata().is_ok()
+            })
         {
             return Ok(None);
         }
@@ -150,8 +162,15 @@ impl Workspace {
         if !finished.exit.success() {
             return Ok(Some(SetupFailure { finished, log }));
         }
-        let is_made = |path: &String| !before.contains(path) || earlier.contains(&Tree::pattern_for(path));
-        let made = self.tree.extras().await?.into_iter().filter(is_made).map(|path| Tree::pattern_for(&path));
+        let is_made =
+            |path: &String| !before.contains(path) || earlier.contains(&Tree::pattern_for(path));
+        let made = self
+            .tree
+            .extras()
+            .await?
+            .into_iter()
+            .filter(is_made)
+            .map(|path| Tree::pattern_for(&path));
         self.stamp.setup = Some(Setup { key, at: commit.clone(), made: made.collect() });
         if !self.tree.rewrites().await?.is_empty() {
             self.fill(run, commit).await?;
@@ -171,7 +190,9 @@ impl Workspace {
         let launcher = crate::sandbox::launcher(&engine.repo, &run.settings)?;
         let launcher = launcher.allow(self.path()).holding(engine.slot().await?.busy_lock());
         let environment = devgate_runners::environment(self.path(), &run.opening.checkout);
-        Ok(environment.into_iter().fold(launcher, |launcher, (name, value)| launcher.env(name, value)))
+        Ok(environment
+            .into_iter()
+            .fold(launcher, |launcher, (name, value)| launcher.env(name, value)))
     }
 
     pub async fn bench(&self, engine: &Engine, run: &Run) -> Result<Bench> {

@@ -49,6 +49,14 @@ pub fn read_task(bytes: &[u8]) -> Result<String, crate::Fault> {
 
 pub(crate) const CRITERIA_NAMES: &[&str] = &["acceptance criteria", "acceptance criterion"];
 
+/// `42`, `#42`, `!42`, or a pull request's URL.
+pub fn pr_number(text: &str) -> Option<u64> {
+    let spelling = regex!(
+        r"^(?:[#!]|https?://\S+/(?:pulls?|merge_requests)/)?([1-9][0-9]{0,8})(?:[/?#]\S*)?$"
+    );
+    spelling.captures(text.trim())?[1].parse().ok()
+}
+
 /// The criteria under an issue's or a task's `Acceptance Criteria` heading.
 pub fn acceptance_criteria(body: &str) -> Vec<String> {
     let text = markdown::normalise(body);

@@ -13,6 +13,7 @@ use crate::test_plan::{Method, TpLine};
 const MOST_PATHS: usize = 5000;
 
 word_enum! {
+    #[derive(schemars::JsonSchema)]
     pub enum State: "SCREAMING-KEBAB-CASE" {
         VerifiedCi, AttestedLocal, Unverified, Stale, Failed, Indeterminate
     }

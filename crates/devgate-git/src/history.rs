@@ -50,7 +50,11 @@ impl Repo {
     }
 
     /// What lies directly in each of `folders` at `commit`. The root is `.`.
-    pub async fn files_directly_in(&self, commit: &Commit, folders: impl Iterator<Item = &str>) -> Result<Vec<String>> {
+    pub async fn files_directly_in(
+        &self,
+        commit: &Commit,
+        folders: impl Iterator<Item = &str>,
+    ) -> Result<Vec<String>> {
         let list = ["ls-tree", "-z", "--name-only", commit.as_str(), "--"];
         self.git(&list).args(folders.map(|folder| format!("{folder}/"))).names().await
     }

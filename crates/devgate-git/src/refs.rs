@@ -46,7 +46,14 @@ impl Repo {
 
     /// Whether a local or remote-tracking branch holds the commit.
     pub async fn is_on_a_branch(&self, commit: &Commit) -> Result<bool> {
-        let list = ["for-each-ref", "--count=1", "--contains", commit.as_str(), "refs/heads", "refs/remotes"];
+        let list = [
+            "for-each-ref",
+            "--count=1",
+            "--contains",
+            commit.as_str(),
+            "refs/heads",
+            "refs/remotes",
+        ];
         Ok(!self.git(&list).text().await?.is_empty())
     }
 

@@ -25,14 +25,23 @@ type Row = [String; 3];
 
 /// `None` when publication is off.
 pub fn evidence(run: &Run) -> Option<String> {
-    let publication = run.opening.devflow.as_ref().map(|devflow| devflow.settings.review_publication);
+    let publication =
+        run.opening.devflow.as_ref().map(|devflow| devflow.settings.review_publication);
     if publication == Some(ReviewPublication::Off) {
         return None;
     }
-    let statuses: Vec<String> = gates::of(run).iter().filter_map(|&gate| Some(format!("{gate} **{}**", gates::verdict(run, gate).ok()?.status))).collect();
+    let statuses: Vec<String> = gates::of(run)
+        .iter()
+        .filter_map(|&gate| Some(format!("{gate} **{}**", gates::verdict(run, gate).ok()?.status)))
+        .collect();
     let proofs = test_rows(run);
     let parts = [
-        format!("## Evidence\n\ndevgate checked commit {} against {}: {}.", run.head(), run.base().short(), statuses.join(", ")),
+        format!(
+            "## Evidence\n\ndevgate checked commit {} against {}: {}.",
+            run.head(),
+            run.base().short(),
+            statuses.join(", ")
+        ),
         table(CHECKS_HEADER, check_rows(run)),
         table(TESTS_HEADER, proofs),
         list("Declared test changes", test_changes(run)),
@@ -53,18 +62,30 @@ fn words(text: &str) -> String {
 
 fn check_rows(run: &Run) -> Vec<Row> {
     let runs = validate::head_runs(run).unwrap_or_default();
-    runs.iter().map(|(check, head)| {
-        let results = head.run.tests.iter().flat_map(|tests| &tests.results);
-        let passed = results.filter(|test| test.outcome == TestOutcome::Passed).count();
-        let count = head.run.tests.as_ref().map(|_| format!(" ({passed} passed)")).unwrap_or_default();
-        [words(&check.name), head.run.exit.to_string(), code(&check.run) + &count]
-    }).collect()
+    runs.iter()
+        .map(|(check, head)| {
+            let results = head.run.tests.iter().flat_map(|tests| &tests.results);
+            let passed = results.filter(|test| test.outcome == TestOutcome::Passed).count();
+            let count =
+                head.run.tests.as_ref().map(|_| format!(" ({passed} passed)")).unwrap_or_default();
+            [words(&check.name), head.run.exit.to_string(), code(&check.run) + &count]
+        })
+        .collect()
 }
 
 fn test_rows(run: &Run) -> Vec<Row> {
     let mut proofs = proof::experiment(run).map(|found| found.proofs.clone()).unwrap_or_default();
     proofs.sort_by_key(|test| test.proof);
-    proofs.iter().map(|test| [code(&test.id), test.proof.to_string(), if test.detail.is_empty() { String::new() } else { code(&test.detail) }]).collect()
+    proofs
+        .iter()
+        .map(|test| {
+            [
+                code(&test.id),
+                test.proof.to_string(),
+                if test.detail.is_empty() { String::new() } else { code(&test.detail) },
+            ]
+        })
+        .collect()
 }
 
 fn line(cells: [&str; 3]) -> String {
@@ -74,61 +95,113 @@ fn line(cells: [&str; 3]) -> String {
 fn table(header: [&str; 3], rows: Vec<Row>) -> String {
     let more = (rows.len() > MOST_ROWS).then(|| format!("\nAnd {} more.", rows.len() - MOST_ROWS));
     let shown = rows.iter().take(MOST_ROWS).map(|row| line(row.each_ref().map(String::as_str)));
-    let lines: Vec<String> = [line(header), "|---|---|---|".to_owned()].into_iter().chain(shown).chain(more).collect();
+    let lines: Vec<String> =
+        [line(header), "|---|---|---|".to_owned()].into_iter().chain(shown).chain(more).collect();
     if rows.is_empty() { String::new() } else { lines.join("\n") }
 }
 
 fn list(title: &str, items: Vec<String>) -> String {
     let more = (items.len() > MOST_ROWS).then(|| format!("and {} more", items.len() - MOST_ROWS));
-    if items.is_empty() { String::new() } else { format!("**{title}**\n\n{}", bullets(items.into_iter().take(MOST_ROWS).chain(more))) }
+    if items.is_empty() {
+        String::new()
+    } else {
+        format!("**{title}**\n\n{}", bullets(items.into_iter().take(MOST_ROWS).chain(more)))
+    }
 }
 
 fn test_changes(run: &Run) -> Vec<String> {
-    let evaluated = gates::verdict(run, Gate::Evaluate).is_ok_and(|verdict| verdict.status == crate::verdict::Status::Pass);
+    let evaluated = gates::verdict(run, Gate::Evaluate)
+        .is_ok_and(|verdict| verdict.status == crate::verdict::Status::Pass);
     let entry = |found: &devgate_model::finding::GuardFinding| {
         let how = match guard::excuse(run, found).ok()?? {
             Excuse::Declared(entry) => {
                 let criterion = run.brief()?.criteria.get(entry.ac - 1)?;
                 let judge = if evaluated { "accepted by" } else { "not accepted by" };
-                words(&format!("{} For AC-{} ({}), {judge} the evaluate job", entry.why, entry.ac, one_line(criterion, 150)))
+                words(&format!(
+                    "{} For AC-{} ({}), {judge} the evaluate job",
+                    entry.why,
+                    entry.ac,
+                    one_line(criterion, 150)
+                ))
             }
             other => words(&other.to_string()),
         };
-        let side = |label, text: &Option<String>| text.as_ref().map(|text| format!(" {label} {}.", code(text))).unwrap_or_default();
+        let side = |label, text: &Option<String>| {
+            text.as_ref().map(|text| format!(" {label} {}.", code(text))).unwrap_or_default()
+        };
         let subject = code(found.test.as_ref().unwrap_or(&found.file));
-        Some(format!("{subject} ({}): {how}.{}{}", found.rule, side("Before:", &found.old), side("Now:", &found.new)))
+        Some(format!(
+            "{subject} ({}): {how}.{}{}",
+            found.rule,
+            side("Before:", &found.old),
+            side("Now:", &found.new)
+        ))
     };
     guard::findings(run).unwrap_or_default().iter().filter_map(entry).collect()
 }
 
 fn findings(run: &Run) -> Vec<String> {
-    let excused: Vec<&str> = guard::findings(run).unwrap_or_default().iter()
+    let excused: Vec<&str> = guard::findings(run)
+        .unwrap_or_default()
+        .iter()
         .filter(|found| matches!(guard::excuse(run, found), Ok(Some(_))))
         .map(|found| found.message.as_str())
         .collect();
-    let verdicts = gates::of(run).iter().filter(|gate| **gate != Gate::Scrutinize).filter_map(|&gate| gates::verdict(run, gate).ok());
+    let verdicts = gates::of(run)
+        .iter()
+        .filter(|gate| **gate != Gate::Scrutinize)
+        .filter_map(|&gate| gates::verdict(run, gate).ok());
     let mut found: Vec<_> = verdicts.flat_map(|verdict| verdict.findings).collect();
-    found.retain(|finding| finding.gate != Gate::Guard || !excused.iter().any(|message| finding.message.starts_with(message)));
+    found.retain(|finding| {
+        finding.gate != Gate::Guard
+            || !excused.iter().any(|message| finding.message.starts_with(message))
+    });
     found.sort_by_key(|finding| finding.severity == Severity::Note);
     let blocks = |severity| if severity == Severity::Block { ", blocks" } else { "" };
-    found.iter().map(|finding| format!("{}{}: {}", finding.gate, blocks(finding.severity), words(&finding.message))).collect()
+    found
+        .iter()
+        .map(|finding| {
+            format!("{}{}: {}", finding.gate, blocks(finding.severity), words(&finding.message))
+        })
+        .collect()
 }
 
 fn caveats(run: &Run) -> Vec<String> {
     let mut caveats = Vec::new();
     for line in qa::lines(run, qa::OnOldCode::IfKnown).unwrap_or_default() {
         if line.plan.method == Method::Manual {
-            caveats.push(format!("{} is manual: it rests on the agent's observation alone. {}", line.plan.id, words(&line.detail)));
+            caveats.push(format!(
+                "{} is manual: it rests on the agent's observation alone. {}",
+                line.plan.id,
+                words(&line.detail)
+            ));
         } else if line.proof == Some(Proof::NotRed) {
-            caveats.push(format!("{} is not-red: its command passes without the change too.", line.plan.id));
+            caveats.push(format!(
+                "{} is not-red: its command passes without the change too.",
+                line.plan.id
+            ));
         }
     }
-    if let Some(reason) = gates::verdict(run, Gate::Proof).ok().filter(|verdict| !verdict.failed()).and_then(|verdict| verdict.reason) {
+    if let Some(reason) = gates::verdict(run, Gate::Proof)
+        .ok()
+        .filter(|verdict| !verdict.failed())
+        .and_then(|verdict| verdict.reason)
+    {
         caveats.push(format!("Proof was skipped: {}.", words(&reason)));
     }
-    for (question, answer) in run.all_answers().filter(|(question, _)| !matches!(question.topic, Topic::TicketLink | Topic::TestPlan)) {
-        let why = if answer.reason.is_empty() { "no reason was given".to_owned() } else { words(&answer.reason) };
-        caveats.push(format!("A person answered `{}` to the `{}` question: {why}.", answer.choice, question.topic));
+    for (question, answer) in run
+        .all_answers()
+        .filter(|(question, _)| !matches!(question.topic, Topic::TicketLink | Topic::TestPlan))
+    {
+        let why = if answer.reason.is_empty() {
+            "no reason was given".to_owned()
+        } else {
+            words(&answer.reason)
+        };
+        caveats.push(format!(
+            "A person answered `{}` to the `{}` question: {why}.",
+            answer.choice, question.topic
+        ));
     }
     let facts = [
         (run.opening.checks_differ, "These checks are not the ones that the base commit sets."),
@@ -142,14 +215,38 @@ fn caveats(run: &Run) -> Vec<String> {
 fn authors(run: &Run) -> String {
     let who = |roles: &[Role]| {
         let called = run.spendings.iter().filter(|call| roles.contains(&call.role));
-        let called = called.map(|call| call.model.as_ref().map_or(call.agent.clone(), |model| format!("{} ({model})", call.agent)));
+        let called = called.map(|call| {
+            call.model
+                .as_ref()
+                .map_or(call.agent.clone(), |model| format!("{} ({model})", call.agent))
+        });
         let ran = |role: &&Role| run.timeline.iter().any(|span| span.step.role() == Some(**role));
-        let hosted = roles.iter().filter(ran).filter(|role| run.is_hosted(**role)).map(|_| "host".to_owned());
-        words(&called.chain(hosted).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(", "))
+        let hosted = roles
+            .iter()
+            .filter(ran)
+            .filter(|role| run.is_hosted(**role))
+            .map(|_| "host".to_owned());
+        words(
+            &called
+                .chain(hosted)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect::<Vec<_>>()
+                .join(", "),
+        )
     };
-    let named = [("Written by", who(&[Role::Code, Role::Simplify])), ("Reviewed by", who(&[Role::Scrutinize, Role::Evaluate, Role::Test]))];
-    let said: String = named.iter().filter(|(_, who)| !who.is_empty()).map(|(what, who)| format!("{what} {who}. ")).collect();
-    format!("{said}To repeat the checks and the proof from any clone, run `devgate check --pr` with this number.")
+    let named = [
+        ("Written by", who(&[Role::Code, Role::Simplify])),
+        ("Reviewed by", who(&[Role::Scrutinize, Role::Evaluate, Role::Test])),
+    ];
+    let said: String = named
+        .iter()
+        .filter(|(_, who)| !who.is_empty())
+        .map(|(what, who)| format!("{what} {who}. "))
+        .collect();
+    format!(
+        "{said}To repeat the checks and the proof from any clone, run `devgate check --pr` with this number."
+    )
 }
 
 /// The rows of a published block that this run did not find to be so.
@@ -162,13 +259,18 @@ pub fn disagreements(run: &Run, published: &str) -> Vec<String> {
         return found;
     }
     let own = [check_rows(run), test_rows(run)].concat();
-    let rows = published.lines().map(str::trim).filter(|row| *row != line(CHECKS_HEADER) && *row != line(TESTS_HEADER));
+    let rows = published
+        .lines()
+        .map(str::trim)
+        .filter(|row| *row != line(CHECKS_HEADER) && *row != line(TESTS_HEADER));
     for row in rows.filter_map(|row| row.strip_prefix("| ")) {
         let mut cells = row.split(" | ");
         let (Some(name), Some(claim)) = (cells.next(), cells.next()) else { continue };
         match own.iter().find(|row| row[0] == name) {
             Some(row) if row[1] == claim => {}
-            Some(row) => found.push(format!("{name} is published as {claim}, and is {} here", row[1])),
+            Some(row) => {
+                found.push(format!("{name} is published as {claim}, and is {} here", row[1]))
+            }
             None => found.push(format!("{name} is published as {claim}, and was not found here")),
         }
     }

@@ -14,21 +14,29 @@ use crate::run::Run;
 use crate::step::{Begin, EditJob};
 use crate::verdict::End;
 
-pub const APPROVAL_NEEDED: &str = "The evidence policy asks for approval by someone other than the author; that is still needed.";
+pub const APPROVAL_NEEDED: &str =
+    "The evidence policy asks for approval by someone other than the author; that is still needed.";
 const LONGEST_SECTION: usize = 6_000;
 const MOST_FILES: usize = 30;
 
 pub fn title(run: &Run) -> String {
     let Some(brief) = run.brief() else { return String::new() };
     let conventions = run.peek(&Begin {}).and_then(|begun| begun.conventions.as_ref());
-    conventions::pr_title(brief.kind, None, &brief.title, run.issue().map(|issue| issue.id.as_str()), conventions)
+    conventions::pr_title(
+        brief.kind,
+        None,
+        &brief.title,
+        run.issue().map(|issue| issue.id.as_str()),
+        conventions,
+    )
 }
 
 /// The body of a new pull request, inside the repository's template if it has one.
 pub fn body(run: &Run, repository_template: Option<&str>) -> String {
     let mut sections = prose(run);
     sections.retain(|(_, text)| !text.trim().is_empty());
-    let brief_lines = run.brief().map(|brief| brief.test_plan.as_slice()).filter(|lines| !lines.is_empty());
+    let brief_lines =
+        run.brief().map(|brief| brief.test_plan.as_slice()).filter(|lines| !lines.is_empty());
     let parts = [
         Some(template::fill(repository_template.unwrap_or_default(), &sections)),
         evidence(run).map(|evidence| splice::EVIDENCE.wrap(&evidence)),
@@ -45,30 +53,64 @@ pub fn why_draft(end: &End) -> String {
 }
 
 fn prose(run: &Run) -> Vec<(&'static str, String)> {
-    let guidance = run.opening.request.plan.as_ref().map(|plan| plan.guidance.clone()).unwrap_or_default();
+    let guidance =
+        run.opening.request.plan.as_ref().map(|plan| plan.guidance.clone()).unwrap_or_default();
     let or = |planned: &str, derived: String| match planned.trim() {
         "" => derived,
         planned => inert(&clip(planned, LONGEST_SECTION)),
     };
     let joined = |texts: Vec<&str>| inert(&clip(&texts.join("\n\n"), LONGEST_SECTION));
-    let is_first_hand = |job: &EditJob| matches!(job, EditJob::Implement | EditJob::Phase(_) | EditJob::Part(_));
-    let summaries: Vec<&str> = run.edits().filter(|(job, _)| is_first_hand(job)).map(|(_, edited)| edited.work.summary.as_str()).collect();
-    let summary = if summaries.is_empty() { run.brief().map(|brief| brief.title.as_str()).into_iter().collect() } else { summaries };
-    let breaking: Vec<&str> = run.edits().filter_map(|(_, edited)| edited.work.breaking.as_deref()).filter(|text| !text.trim().is_empty()).collect();
-    let reviews = run.edits().filter(|(job, _)| **job == EditJob::Scrutinize).flat_map(|(_, edited)| &edited.work.remarks);
+    let is_first_hand =
+        |job: &EditJob| matches!(job, EditJob::Implement | EditJob::Phase(_) | EditJob::Part(_));
+    let summaries: Vec<&str> = run
+        .edits()
+        .filter(|(job, _)| is_first_hand(job))
+        .map(|(_, edited)| edited.work.summary.as_str())
+        .collect();
+    let summary = if summaries.is_empty() {
+        run.brief().map(|brief| brief.title.as_str()).into_iter().collect()
+    } else {
+        summaries
+    };
+    let breaking: Vec<&str> = run
+        .edits()
+        .filter_map(|(_, edited)| edited.work.breaking.as_deref())
+        .filter(|text| !text.trim().is_empty())
+        .collect();
+    let reviews = run
+        .edits()
+        .filter(|(job, _)| **job == EditJob::Scrutinize)
+        .flat_map(|(_, edited)| &edited.work.remarks);
     let remarks = bullets(reviews.map(|remark| inert(&devgate_model::text::one_line(remark, 400))));
     vec![
         ("Summary", or(&guidance.problem, joined(summary))),
         ("Changes", or(&guidance.key_changes, changes(run))),
-        ("Breaking Changes", or(&guidance.breaking_changes, if breaking.is_empty() { "None".to_owned() } else { joined(breaking) })),
-        ("Reviewer Focus Areas", or(&guidance.reviewer_focus, if remarks.is_empty() { remarks } else { format!("The self-review raised:\n\n{remarks}") })),
+        (
+            "Breaking Changes",
+            or(
+                &guidance.breaking_changes,
+                if breaking.is_empty() { "None".to_owned() } else { joined(breaking) },
+            ),
+        ),
+        (
+            "Reviewer Focus Areas",
+            or(
+                &guidance.reviewer_focus,
+                if remarks.is_empty() {
+                    remarks
+                } else {
+                    format!("The self-review raised:\n\n{remarks}")
+                },
+            ),
+        ),
         ("Testing", testing(run)),
     ]
 }
 
 fn changes(run: &Run) -> String {
     let files = gates::inspection(run).map(|change| change.files.as_slice()).unwrap_or_default();
-    let more = (files.len() > MOST_FILES).then(|| format!("and {} more files", files.len() - MOST_FILES));
+    let more =
+        (files.len() > MOST_FILES).then(|| format!("and {} more files", files.len() - MOST_FILES));
     bullets(files.iter().take(MOST_FILES).map(|file| code_span(file)).chain(more))
 }
 
@@ -76,8 +118,14 @@ fn testing(run: &Run) -> String {
     let criteria = run.brief().map(|brief| brief.criteria.as_slice()).unwrap_or_default();
     let tests = proof::experiment(run).map_or(0, |found| found.proofs.len());
     let listed = criteria.iter().take(MOST_FILES).enumerate();
-    let listed = bullets(listed.map(|(index, text)| format!("AC-{}: {}", index + 1, inert(&devgate_model::text::one_line(text, 300)))));
-    let covers = if criteria.is_empty() { "The request states no acceptance criteria, so there is no test plan.".to_owned() } else { format!("The test plan covers these criteria:\n\n{listed}") };
+    let listed = bullets(listed.map(|(index, text)| {
+        format!("AC-{}: {}", index + 1, inert(&devgate_model::text::one_line(text, 300)))
+    }));
+    let covers = if criteria.is_empty() {
+        "The request states no acceptance criteria, so there is no test plan.".to_owned()
+    } else {
+        format!("The test plan covers these criteria:\n\n{listed}")
+    };
     format!("New or edited tests: {tests}. {covers}")
 }
 

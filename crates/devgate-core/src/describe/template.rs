@@ -21,7 +21,9 @@ fn means(section: &str, heading: &str) -> bool {
         _ => &["test"],
     };
     let heading = heading.to_lowercase();
-    let is_other = heading.contains("checklist") || heading.contains("type") || section != "Breaking Changes" && heading.contains("breaking");
+    let is_other = heading.contains("checklist")
+        || heading.contains("type")
+        || section != "Breaking Changes" && heading.contains("breaking");
     !is_other && words.iter().any(|word| heading.contains(word))
 }
 
@@ -40,7 +42,9 @@ pub fn fill(template: &str, sections: &[(&str, String)]) -> String {
         if line.contains("<!--") || line.contains("-->") {
             in_comment = line.rfind("<!--") > line.rfind("-->");
         }
-        if is_text && !in_comment && line.starts_with('#')
+        if is_text
+            && !in_comment
+            && line.starts_with('#')
             && let Some(index) = unplaced.iter().position(|(section, _)| means(section, line))
         {
             filled += &format!("\n{}\n\n", unplaced.remove(index).1);
@@ -51,7 +55,8 @@ pub fn fill(template: &str, sections: &[(&str, String)]) -> String {
         return fill("", sections);
     }
     let own = unplaced.iter().map(|(section, text)| format!("## {section}\n\n{text}"));
-    let parts: Vec<String> = own.chain(Some(filled.trim().to_owned()).filter(|text| !text.is_empty())).collect();
+    let parts: Vec<String> =
+        own.chain(Some(filled.trim().to_owned()).filter(|text| !text.is_empty())).collect();
     parts.join("\n\n")
 }
 
@@ -62,7 +67,8 @@ mod tests {
     #[test]
     fn a_template_keeps_its_text_and_gains_ours() {
         let sections = [("Summary", "Why.".to_owned()), ("Testing", "How.".to_owned())];
-        let template = "<!--\n# Description hint\n-->\n## Description\r\n## Test checklist\n- [ ] Docs\n";
+        let template =
+            "<!--\n# Description hint\n-->\n## Description\r\n## Test checklist\n- [ ] Docs\n";
         assert_eq!(
             fill(template, &sections),
             "## Testing\n\nHow.\n\n<!--\n# Description hint\n-->\n## Description\n\nWhy.\n\n## Test checklist\n- [ ] Docs"

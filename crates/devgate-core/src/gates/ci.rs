@@ -24,15 +24,22 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
             for failure in &result.failures {
                 let finding = match failure.fails_on_base {
                     // No fix of this change would mend it, and it may hide a failure of its own.
-                    true => verdict.doubt("ci-failed-before", format!("the CI check {} fails, as it does on the base", failure.name)),
-                    false => verdict.block("ci-failed", format!("the CI check {} fails", failure.name)),
+                    true => verdict.doubt(
+                        "ci-failed-before",
+                        format!("the CI check {} fails, as it does on the base", failure.name),
+                    ),
+                    false => {
+                        verdict.block("ci-failed", format!("the CI check {} fails", failure.name))
+                    }
                 };
                 finding.output = Some(failure.log.clone());
             }
         }
         CiStatus::Failing => drop(verdict.block("ci-failed", said)),
         // A pull request was opened, so one that is gone is a doubt.
-        CiStatus::Pending | CiStatus::Indeterminate | CiStatus::NoPr => drop(verdict.doubt("ci-unsettled", said)),
+        CiStatus::Pending | CiStatus::Indeterminate | CiStatus::NoPr => {
+            drop(verdict.doubt("ci-unsettled", said))
+        }
     }
     Ok(verdict)
 }

@@ -48,11 +48,14 @@ pub fn names(subject: &str, finding: &GuardFinding) -> bool {
     let (said, own) = (parts(subject), parts(test));
     let known = [parts(&finding.file), own.clone()].concat();
     let same_test = |said: &[&str]| said.last().is_some_and(|name| own.last() == Some(name));
-    subject == test || same_test(&said) && (said.iter().all(|part| known.contains(part)) || said.ends_with(&own))
+    subject == test
+        || same_test(&said)
+            && (said.iter().all(|part| known.contains(part)) || said.ends_with(&own))
 }
 
 fn parts(name: &str) -> Vec<&str> {
-    let without_case = name.strip_suffix(']').and_then(|name| name.split_once('[')).map_or(name, |(name, _)| name);
+    let without_case =
+        name.strip_suffix(']').and_then(|name| name.split_once('[')).map_or(name, |(name, _)| name);
     let parts = without_case.split([':', '.', '/', '#', '>', '›']).map(str::trim);
     parts.filter(|part| !part.is_empty()).collect()
 }

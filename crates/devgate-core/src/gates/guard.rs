@@ -56,7 +56,8 @@ fn judge<'a>(run: &Run, findings: impl Iterator<Item = &'a GuardFinding>) -> Flo
             }
         };
         (finding.file, finding.line) = (Some(found.file.clone()), found.line);
-        (finding.test, finding.old, finding.new) = (found.test.clone(), found.old.clone(), found.new.clone());
+        (finding.test, finding.old, finding.new) =
+            (found.test.clone(), found.old.clone(), found.new.clone());
     }
     Ok(verdict)
 }
@@ -87,7 +88,8 @@ pub fn excuse(run: &Run, found: &GuardFinding) -> Flow<Option<Excuse>> {
         return Ok(Some(Excuse::Flag));
     }
     let subject = subject(&found.file, &found.message, found.new.as_deref());
-    let accepted = run.answers(Topic::Guard).find(|(question, _)| question.subjects.contains(&subject));
+    let accepted =
+        run.answers(Topic::Guard).find(|(question, _)| question.subjects.contains(&subject));
     if let Some((_, answer)) = accepted {
         return Ok(Some(Excuse::Person(answer.reason.clone())));
     }
@@ -96,9 +98,14 @@ pub fn excuse(run: &Run, found: &GuardFinding) -> Flow<Option<Excuse>> {
     }
     let mut by_agents = declared::by_agents(run).into_iter();
     let mut trailers = inspection(run)?.trailers.iter().map(|trailer| &trailer.value);
-    Ok(by_agents.find(|entry| declared::names(&entry.test, found)).map(Excuse::Declared).or_else(|| {
-        trailers.find(|value| declared::trailer_covers(value, found)).cloned().map(Excuse::Trailer)
-    }))
+    Ok(by_agents.find(|entry| declared::names(&entry.test, found)).map(Excuse::Declared).or_else(
+        || {
+            trailers
+                .find(|value| declared::trailer_covers(value, found))
+                .cloned()
+                .map(Excuse::Trailer)
+        },
+    ))
 }
 
 /// The trailers that the declared and accepted changes still lack.
@@ -109,7 +116,8 @@ pub fn unrecorded(run: &Run) -> Flow<Vec<String>> {
         if let Some(Excuse::Declared(declaration)) = excuse(run, found)? {
             let value = declared::trailer_value(&declaration);
             let written = run.all::<crate::step::Declare>().any(|(step, commit)| {
-                step.trailers.contains(&value) && recorded.iter().any(|trailer| trailer.commit == *commit)
+                step.trailers.contains(&value)
+                    && recorded.iter().any(|trailer| trailer.commit == *commit)
             });
             if !written && !trailers.contains(&value) {
                 trailers.push(value);

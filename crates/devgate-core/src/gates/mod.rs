@@ -50,7 +50,9 @@ pub fn inspection(run: &Run) -> Flow<&Inspection> {
 fn scrutinize(run: &Run) -> Flow<Verdict> {
     let Some((_, review)) = run.edits().rfind(|(job, _)| **job == EditJob::Scrutinize) else {
         return match run.opening.mode {
-            Mode::Follow(_) => Ok(Verdict::skipped(Gate::Scrutinize, "a follow-up is not scrutinized again")),
+            Mode::Follow(_) => {
+                Ok(Verdict::skipped(Gate::Scrutinize, "a follow-up is not scrutinized again"))
+            }
             _ => Err(Halt::Need(Vec::new())),
         };
     };
@@ -73,9 +75,12 @@ fn scrutinize(run: &Run) -> Flow<Verdict> {
 fn allow_overruling(run: &Run, verdict: Verdict) -> Flow<Verdict> {
     let tree = &inspection(run)?.tree;
     let overruled = run.overruled.iter().rfind(|(gate, at, _)| {
-        *gate == verdict.gate && run.peek(&Inspect { at: at.clone() }).is_some_and(|then| then.tree == *tree)
+        *gate == verdict.gate
+            && run.peek(&Inspect { at: at.clone() }).is_some_and(|then| then.tree == *tree)
     });
-    let Some((gate, _, reason)) = overruled.filter(|_| verdict.failed()) else { return Ok(verdict) };
+    let Some((gate, _, reason)) = overruled.filter(|_| verdict.failed()) else {
+        return Ok(verdict);
+    };
     let mut doubted = Verdict::new(*gate);
     doubted.doubt("overruled", format!("it failed, and a person overruled it: {reason}"));
     for finding in &verdict.findings {

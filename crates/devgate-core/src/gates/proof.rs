@@ -27,24 +27,35 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         }
         _ if proven => return Ok(Verdict::new(Gate::Proof)),
         (Mode::Check(options), _) if options.require_proof => {}
-        (Mode::Check(_), _) => return skipped("no new test fails without the change; --require-proof insists on one"),
-        _ if !inspection(run)?.wants_proof => return skipped("no source changed in a language that the base has tests in"),
+        (Mode::Check(_), _) => {
+            return skipped("no new test fails without the change; --require-proof insists on one");
+        }
+        _ if !inspection(run)?.wants_proof => {
+            return skipped("no source changed in a language that the base has tests in");
+        }
         _ if validate::head_runs(run)?.iter().all(|(_, checked)| checked.run.tests.is_none()) => {
             return skipped("no check reports single tests");
         }
         _ => {
             if let Some((_, answer)) = run.answers(Topic::Proof).next() {
-                let why = Some(&answer.reason).filter(|why| !why.is_empty()).map(|why| format!(": {why}"));
-                return skipped(&format!("no test is proven, and a person accepted that{}", why.unwrap_or_default()));
+                let why = Some(&answer.reason)
+                    .filter(|why| !why.is_empty())
+                    .map(|why| format!(": {why}"));
+                return skipped(&format!(
+                    "no test is proven, and a person accepted that{}",
+                    why.unwrap_or_default()
+                ));
             }
         }
     }
     let mut verdict = Verdict::new(Gate::Proof);
-    let labels = proofs.iter().map(|test| format!("{} is {}: {}\n", test.id, test.proof, test.detail));
+    let labels =
+        proofs.iter().map(|test| format!("{} is {}: {}\n", test.id, test.proof, test.detail));
     let message = match proofs.len() {
         0 => "the change adds or edits no test that ran",
         _ => "none of the new or edited tests fails without the change",
     };
-    verdict.block("no-proof", message).output = Some(labels.collect::<String>()).filter(|text| !text.is_empty());
+    verdict.block("no-proof", message).output =
+        Some(labels.collect::<String>()).filter(|text| !text.is_empty());
     Ok(verdict)
 }

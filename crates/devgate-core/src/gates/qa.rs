@@ -37,10 +37,16 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         let (id, scenario) = (line.plan.id, &line.plan.scenario);
         match line.outcome {
             TrialOutcome::Pass => {}
-            TrialOutcome::Skip => drop(verdict.doubt("not-verified", format!("{id} was not verified: {}", line.detail))),
+            TrialOutcome::Skip => drop(
+                verdict.doubt("not-verified", format!("{id} was not verified: {}", line.detail)),
+            ),
             TrialOutcome::Fail => {
-                let finding = verdict.block("scenario-failed", format!("{id} ({scenario}) fails: {}", line.detail));
-                finding.output = line.command.zip(line.run).map(|(command, run)| format!("$ {command}\n{}", run.output));
+                let finding = verdict
+                    .block("scenario-failed", format!("{id} ({scenario}) fails: {}", line.detail));
+                finding.output = line
+                    .command
+                    .zip(line.run)
+                    .map(|(command, run)| format!("$ {command}\n{}", run.output));
                 finding.log = line.run.map(|run| run.log.clone());
             }
         }
@@ -71,20 +77,34 @@ fn plan(run: &Run) -> &[TpLine] {
 fn report(run: &Run) -> Flow<&TestReport> {
     let tree = &inspection(run)?.tree;
     let rests_on_commands = |report: &TestReport| {
-        let has_block = report.findings.iter().flatten().any(|found| found.severity == Severity::Block);
-        let is_commanded = |line: &TpLine| trials(report, line).all(|trial| command(line, trial).is_some());
-        !has_block && plan(run).iter().all(|line| trials(report, line).next().is_some() && is_commanded(line))
+        let has_block =
+            report.findings.iter().flatten().any(|found| found.severity == Severity::Block);
+        let is_commanded =
+            |line: &TpLine| trials(report, line).all(|trial| command(line, trial).is_some());
+        !has_block
+            && plan(run)
+                .iter()
+                .all(|line| trials(report, line).next().is_some() && is_commanded(line))
     };
     let last = run.all::<Try>().next_back();
-    let (void_before, report) = match last.filter(|(job, report)| job.tree == *tree || rests_on_commands(report)) {
-        Some((job, report)) => (&job.void[..], report),
-        None => (&[][..], run.need(Try { tree: tree.clone(), void: Vec::new() })?),
-    };
+    let (void_before, report) =
+        match last.filter(|(job, report)| job.tree == *tree || rests_on_commands(report)) {
+            Some((job, report)) => (&job.void[..], report),
+            None => (&[][..], run.need(Try { tree: tree.clone(), void: Vec::new() })?),
+        };
     // A command that ran nothing is the tester's slip, which no change to the code would mend.
     let lines = judge_lines(run, report)?;
     let void = lines.iter().filter(|line| line.outcome == TrialOutcome::Skip && line.run.is_some());
-    let void: Vec<String> = void.map(|line| format!("{}: {}: {}", line.plan.id, line.command.unwrap_or_default(), line.detail)).collect();
-    if void.is_empty() || !void_before.is_empty() { Ok(report) } else { run.need(Try { tree: tree.clone(), void }) }
+    let void: Vec<String> = void
+        .map(|line| {
+            format!("{}: {}: {}", line.plan.id, line.command.unwrap_or_default(), line.detail)
+        })
+        .collect();
+    if void.is_empty() || !void_before.is_empty() {
+        Ok(report)
+    } else {
+        run.need(Try { tree: tree.clone(), void })
+    }
 }
 
 fn trials<'a>(report: &'a TestReport, line: &TpLine) -> impl Iterator<Item = &'a Trial> {
@@ -100,12 +120,22 @@ fn judge_lines<'a>(run: &'a Run, report: &'a TestReport) -> Flow<Vec<Line<'a>>> 
     all(plan(run).iter().map(|plan| {
         let judged = all(trials(report, plan).map(|trial| judge_trial(run, plan, trial)))?;
         let worst = judged.into_iter().rev().max_by_key(|line| line.outcome);
-        Ok(worst.unwrap_or_else(|| bare(plan, TrialOutcome::Skip, "the test job gave no result for it")))
+        Ok(worst.unwrap_or_else(|| {
+            bare(plan, TrialOutcome::Skip, "the test job gave no result for it")
+        }))
     }))
 }
 
 fn bare<'a>(plan: &'a TpLine, outcome: TrialOutcome, detail: &str) -> Line<'a> {
-    Line { plan, outcome, exit: None, proof: None, detail: detail.to_owned(), command: None, run: None }
+    Line {
+        plan,
+        outcome,
+        exit: None,
+        proof: None,
+        detail: detail.to_owned(),
+        command: None,
+        run: None,
+    }
 }
 
 fn check_for<'a>(run: &'a Run, command: &str) -> Option<&'a Check> {
@@ -115,7 +145,9 @@ fn check_for<'a>(run: &'a Run, command: &str) -> Option<&'a Check> {
 fn judge_trial<'a>(run: &'a Run, plan: &'a TpLine, trial: &'a Trial) -> Flow<Line<'a>> {
     let Some(command) = command(plan, trial) else {
         return Ok(match trial.outcome {
-            TrialOutcome::Pass if plan.method != Method::Manual => bare(plan, TrialOutcome::Skip, "the test job named no command for it"),
+            TrialOutcome::Pass if plan.method != Method::Manual => {
+                bare(plan, TrialOutcome::Skip, "the test job named no command for it")
+            }
             outcome => bare(plan, outcome, &trial.observed),
         });
     };
@@ -129,16 +161,30 @@ fn judge_trial<'a>(run: &'a Run, plan: &'a TpLine, trial: &'a Trial) -> Flow<Lin
     }
     let tests = head.tests.as_ref();
     let (outcome, detail) = match head.exit {
-        _ if head.foreign_code.is_some() => (TrialOutcome::Skip, "its command ran code from outside the commit".to_owned()),
-        _ if known.is_some() && as_check.status == Status::Pass => (TrialOutcome::Pass, String::new()),
-        _ if as_check.status == Status::Unknown => (TrialOutcome::Skip, as_check.reason.unwrap_or_default()),
-        Exit::Code(0) if !checked.rewrites.is_empty() => (TrialOutcome::Skip, "its command rewrites tracked files".to_owned()),
-        exit if exit.could_not_start() => (TrialOutcome::Skip, format!("its command could not start ({exit})")),
-        Exit::Code(0) if tests.is_some_and(|tests| !tests.ran_any()) => (TrialOutcome::Skip, "its command ran no test".to_owned()),
+        _ if head.foreign_code.is_some() => {
+            (TrialOutcome::Skip, "its command ran code from outside the commit".to_owned())
+        }
+        _ if known.is_some() && as_check.status == Status::Pass => {
+            (TrialOutcome::Pass, String::new())
+        }
+        _ if as_check.status == Status::Unknown => {
+            (TrialOutcome::Skip, as_check.reason.unwrap_or_default())
+        }
+        Exit::Code(0) if !checked.rewrites.is_empty() => {
+            (TrialOutcome::Skip, "its command rewrites tracked files".to_owned())
+        }
+        exit if exit.could_not_start() => {
+            (TrialOutcome::Skip, format!("its command could not start ({exit})"))
+        }
+        Exit::Code(0) if tests.is_some_and(|tests| !tests.ran_any()) => {
+            (TrialOutcome::Skip, "its command ran no test".to_owned())
+        }
         Exit::Code(0) if tests.is_some_and(|tests| tests.failures().next().is_some()) => {
             (TrialOutcome::Fail, "its command exits 0, though a test in it fails".to_owned())
         }
-        Exit::Code(0) if tests.is_some_and(|tests| !tests.complete) => (TrialOutcome::Skip, "its tests were cut short".to_owned()),
+        Exit::Code(0) if tests.is_some_and(|tests| !tests.complete) => {
+            (TrialOutcome::Skip, "its tests were cut short".to_owned())
+        }
         Exit::Code(0) if known.is_none() => (TrialOutcome::Pass, String::new()),
         exit => (TrialOutcome::Fail, format!("its command ended with {exit}")),
     };
@@ -150,13 +196,18 @@ fn judge_trial<'a>(run: &'a Run, plan: &'a TpLine, trial: &'a Trial) -> Flow<Lin
 
 /// What a passing command does without the change. Tests that `proof` has judged are not run again.
 fn label(run: &Run, line: &Line) -> Flow<Option<Proof>> {
-    let (TrialOutcome::Pass, Some(command), Some(head)) = (line.outcome, line.command, line.run) else {
+    let (TrialOutcome::Pass, Some(command), Some(head)) = (line.outcome, line.command, line.run)
+    else {
         return Ok(None);
     };
     let proofs = &proof::experiment(run)?.proofs;
     let ran = |id: &str| {
         let mut results = head.tests.iter().flat_map(|tests| &tests.results);
-        results.any(|test| test.id.strip_prefix(id).is_some_and(|case| case.is_empty() || case.starts_with(['[', '/'])))
+        results.any(|test| {
+            test.id
+                .strip_prefix(id)
+                .is_some_and(|case| case.is_empty() || case.starts_with(['[', '/']))
+        })
     };
     let best = proofs.iter().filter(|test| ran(&test.id)).map(|test| test.proof).min();
     if best.is_some() || head.tests.is_some() && check_for(run, command).is_some() {

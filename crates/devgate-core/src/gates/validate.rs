@@ -15,7 +15,11 @@ const LONGEST_PATCH: usize = 8_000;
 
 pub fn baseline_step(run: &Run) -> Baseline {
     let settings = &run.settings;
-    Baseline { at: run.base().clone(), setup: settings.setup.clone(), checks: settings.checks().to_vec() }
+    Baseline {
+        at: run.base().clone(),
+        setup: settings.setup.clone(),
+        checks: settings.checks().to_vec(),
+    }
 }
 
 pub fn baseline(run: &Run) -> Flow<Vec<(&Check, &Checked)>> {
@@ -33,13 +37,17 @@ pub fn head_runs(run: &Run) -> Flow<Vec<(&Check, &Checked)>> {
 fn runs(run: &Run, wanted: fn(&Check) -> bool) -> Flow<Vec<(&Check, &Checked)>> {
     baseline(run)?;
     let checks = run.settings.checks().iter().filter(|check| wanted(check));
-    all(checks.map(|check| Ok((check, run.need(RunCheck { check: check.clone(), at: run.head().clone() })?))))
+    all(checks.map(|check| {
+        Ok((check, run.need(RunCheck { check: check.clone(), at: run.head().clone() })?))
+    }))
 }
 
 /// The checks that fail on the base in a way that cannot be told from a new failure.
 pub fn red_without_ids(run: &Run) -> Flow<Vec<String>> {
     let red = baseline(run)?.into_iter().filter(|(_, base)| is_red_without_ids(&base.run));
-    Ok(red.map(|(check, base)| format!("{}: `{}`, {}", check.name, check.run, base.run.exit)).collect())
+    Ok(red
+        .map(|(check, base)| format!("{}: `{}`, {}", check.name, check.run, base.run.exit))
+        .collect())
 }
 
 pub fn is_red_without_ids(run: &CheckRun) -> bool {
@@ -71,12 +79,16 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
     for (check, head) in runs(run, Check::is_test)? {
         judge(run, check, head, &mut verdict)?;
         if is_unseen_pass(check, &head.run) && *run.need(Blindfold { check: check.clone() })? {
-            let message = format!("`{}` passes even with the code made unreadable, so it does not test this commit", check.run);
+            let message = format!(
+                "`{}` passes even with the code made unreadable, so it does not test this commit",
+                check.run
+            );
             verdict.doubt("check-blind", message);
         }
     }
     if let Some(Some(output)) = run.peek(&PrePush { at: run.head().clone() }) {
-        verdict.block("push-refused", "the pre-push hook refused the commit").output = Some(output.clone());
+        verdict.block("push-refused", "the pre-push hook refused the commit").output =
+            Some(output.clone());
     }
     if run.answers(Topic::RedBaseline).next().is_some() && !red_without_ids(run)?.is_empty() {
         verdict.doubt("red-baseline", "a check fails on the base without naming a test");
@@ -93,7 +105,9 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
 
 /// A pass with no test ids could come from other files. `true` plainly claims to test nothing.
 fn is_unseen_pass(check: &Check, head: &CheckRun) -> bool {
-    head.exit.success() && head.tests.is_none() && !matches!(check.run.trim(), "true" | ":" | "exit 0")
+    head.exit.success()
+        && head.tests.is_none()
+        && !matches!(check.run.trim(), "true" | ":" | "exit 0")
 }
 
 /// Holds one check's run on the head against `verdict`.
@@ -101,25 +115,50 @@ pub(super) fn judge(run: &Run, check: &Check, head: &Checked, verdict: &mut Verd
     let base = base_run(run, check)?;
     let command = format!("`{}`", check.run);
     let first = verdict.findings.len();
-    let has_failures = head.run.tests.as_ref().is_some_and(|tests| tests.failures().next().is_some());
-    let base_ran_tests = base.and_then(|base| base.run.tests.as_ref()).is_some_and(|tests| tests.ran_any());
+    let has_failures =
+        head.run.tests.as_ref().is_some_and(|tests| tests.failures().next().is_some());
+    let base_ran_tests =
+        base.and_then(|base| base.run.tests.as_ref()).is_some_and(|tests| tests.ran_any());
     if let Some(foreign) = &head.run.foreign_code {
-        verdict.doubt("foreign-code", format!("{command} ran code from outside the commit: {foreign}"));
+        verdict.doubt(
+            "foreign-code",
+            format!("{command} ran code from outside the commit: {foreign}"),
+        );
     }
     if has_failures {
-        test_runs::judge_failures(run, inspection(run)?, check, (base.map(|base| &base.run), &head.run), verdict);
-    } else if head.run.exit.success() || head.run.tests.as_ref().is_some_and(|t| t.complete && t.results.is_empty()) {
-        test_runs::judge_pass(check, (base.map(|base| &base.run), &head.run), base_ran_tests, verdict);
-    } else if base.is_some_and(|base| is_red_without_ids(&base.run) && base.run.exit == head.run.exit) {
-        verdict.doubt("red-baseline", format!("{command} fails ({}), as it does on the base", head.run.exit));
+        test_runs::judge_failures(
+            run,
+            inspection(run)?,
+            check,
+            (base.map(|base| &base.run), &head.run),
+            verdict,
+        );
+    } else if head.run.exit.success()
+        || head.run.tests.as_ref().is_some_and(|t| t.complete && t.results.is_empty())
+    {
+        test_runs::judge_pass(
+            check,
+            (base.map(|base| &base.run), &head.run),
+            base_ran_tests,
+            verdict,
+        );
+    } else if base
+        .is_some_and(|base| is_red_without_ids(&base.run) && base.run.exit == head.run.exit)
+    {
+        verdict.doubt(
+            "red-baseline",
+            format!("{command} fails ({}), as it does on the base", head.run.exit),
+        );
     } else {
         verdict.block("check-failed", format!("{command} failed ({})", head.run.exit));
     }
-    if let Some(finding) = verdict.findings[first..].iter_mut().find(|finding| is_blocking(finding)) {
+    if let Some(finding) = verdict.findings[first..].iter_mut().find(|finding| is_blocking(finding))
+    {
         (finding.output, finding.log) = (Some(head.run.output.clone()), Some(head.run.log.clone()));
     }
     if !head.rewrites.is_empty() {
-        let message = format!("{command} rewrites tracked files, so it did not judge the commit as it is");
+        let message =
+            format!("{command} rewrites tracked files, so it did not judge the commit as it is");
         let finding = match base.is_some_and(|base| !base.rewrites.is_empty()) {
             true => verdict.doubt("check-rewrites", message),
             false => verdict.block("check-rewrites", message),

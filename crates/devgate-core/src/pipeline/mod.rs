@@ -97,7 +97,10 @@ fn ask(run: &Run, question: Question) -> Flow<&Answer> {
         return Ok(answer);
     }
     let base = run.opening.base.branch.as_ref();
-    let place = run.branch().zip(base).map(|(branch, base)| format!(" The branch is {branch}, from {base}."));
+    let place = run
+        .branch()
+        .zip(base)
+        .map(|(branch, base)| format!(" The branch is {branch}, from {base}."));
     stop(End::new(Outcome::Blocked, topic, topic.stopped() + &place.unwrap_or_default()))
 }
 

@@ -33,7 +33,8 @@ pub fn ship(run: &Run) -> Flow<End> {
     }
     if let Pushed::Behind(theirs) = run.need(Push { at: at.clone() })? {
         work::take_in(run, theirs)?;
-        let message = format!("The remote branch has moved to {theirs}, which could not be taken in.");
+        let message =
+            format!("The remote branch has moved to {theirs}, which could not be taken in.");
         return stop(End::new(Outcome::Blocked, "remote-moved", message));
     }
     run.need(OpenPr { at })?;
@@ -54,7 +55,9 @@ pub fn publish_failure(run: &Run, end: End) -> Flow<End> {
             return need(Rebuild { at: at.clone() });
         }
         let asks_hook = run.settings.pre_push && run.opening.remote.is_some();
-        if secrets::verdict(run)?.failed() || asks_hook && run.need(PrePush { at: at.clone() })?.is_some() {
+        if secrets::verdict(run)?.failed()
+            || asks_hook && run.need(PrePush { at: at.clone() })?.is_some()
+        {
             return Ok(());
         }
         match run.need(Push { at: at.clone() })? {

@@ -19,7 +19,9 @@ pub fn code(run: &Run) -> Flow<()> {
     let subtasks = 0..brief.subtasks.len();
     match brief.strategy {
         Strategy::Single => edit(run, EditJob::Implement).map(drop),
-        Strategy::Sequential => subtasks.into_iter().try_for_each(|index| edit(run, EditJob::Phase(index)).map(drop)),
+        Strategy::Sequential => {
+            subtasks.into_iter().try_for_each(|index| edit(run, EditJob::Phase(index)).map(drop))
+        }
         Strategy::Parallel => {
             let parts = all(subtasks.map(|index| edit(run, EditJob::Part(index))))?;
             parts.iter().try_for_each(|part| take_in(run, &part.commit))
@@ -48,13 +50,16 @@ pub fn require_change(run: &Run) -> Flow<()> {
     if run.rejected_head().is_some() || !gates::inspection(run)?.files.iter().all(is_own) {
         return Ok(());
     }
-    let said = run.edits().next().map(|(_, edited)| format!(" The agent said: {}", edited.work.summary));
+    let said =
+        run.edits().next().map(|(_, edited)| format!(" The agent said: {}", edited.work.summary));
     let message = format!("No file differs from the base.{}", said.unwrap_or_default());
     stop(End::new(Outcome::NoChange, "empty-diff", message))
 }
 
 fn finished<'a>(run: &'a Run, job: &EditJob) -> Option<&'a Edited> {
-    run.edits().find(|(done, edited)| *done == job && !edited.work.blocked).map(|(_, edited)| edited)
+    run.edits()
+        .find(|(done, edited)| *done == job && !edited.work.blocked)
+        .map(|(_, edited)| edited)
 }
 
 pub fn edit(run: &Run, job: EditJob) -> Flow<&Edited> {
@@ -80,7 +85,8 @@ fn knowledge_due(run: &Run) -> Flow<Option<String>> {
     let files = &run.need(Inspect { at })?.files;
     let mut early = run.edits().take_while(|(job, _)| **job != EditJob::Scrutinize);
     let learned = early.any(|(_, edited)| edited.work.learned.is_some());
-    let documented = knowledge::overlapping(&known.entries, files).first().map(|entry| entry.slug.clone());
+    let documented =
+        knowledge::overlapping(&known.entries, files).first().map(|entry| entry.slug.clone());
     Ok(documented.or_else(|| learned.then(|| knowledge::slug_for_directory(main_folder(files)))))
 }
 
@@ -88,9 +94,15 @@ fn knowledge_due(run: &Run) -> Flow<Option<String>> {
 fn main_folder(files: &[String]) -> &str {
     let mut counts = BTreeMap::new();
     for file in files {
-        let folder = file.rsplit_once('/').map_or_else(|| file.split('.').next().unwrap_or(file), |(folder, _)| folder);
+        let folder = file
+            .rsplit_once('/')
+            .map_or_else(|| file.split('.').next().unwrap_or(file), |(folder, _)| folder);
         *counts.entry(folder).or_insert(0) += 1;
     }
-    let is_source = |folder: &str| !folder.contains("test") && !folder.starts_with('.') && !folder.is_empty();
-    counts.into_iter().max_by_key(|(folder, count)| (is_source(folder), *count)).map_or("", |(folder, _)| folder)
+    let is_source =
+        |folder: &str| !folder.contains("test") && !folder.starts_with('.') && !folder.is_empty();
+    counts
+        .into_iter()
+        .max_by_key(|(folder, count)| (is_source(folder), *count))
+        .map_or("", |(folder, _)| folder)
 }

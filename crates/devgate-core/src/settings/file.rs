@@ -138,7 +138,9 @@ impl FromStr for Span {
         let span = text.trim().parse::<jiff::Span>().and_then(|s| s.to_duration(days_are_24_hours));
         let duration = span.ok().and_then(|duration| Duration::try_from(duration).ok());
         let duration = duration.filter(|duration| !duration.is_zero());
-        duration.map(Self).ok_or_else(|| format!("`{text}` is not a length of time such as \"20m\""))
+        duration
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is not a length of time such as \"20m\""))
     }
 }
 
@@ -182,7 +184,8 @@ impl<'de> Deserialize<'de> for CheckEntry {
                 Ok(CheckEntry::Command(command.to_owned()))
             }
             fn visit_map<M: MapAccess<'de>>(self, map: M) -> Result<CheckEntry, M::Error> {
-                CheckTable::deserialize(de::value::MapAccessDeserializer::new(map)).map(CheckEntry::Table)
+                CheckTable::deserialize(de::value::MapAccessDeserializer::new(map))
+                    .map(CheckEntry::Table)
             }
         }
         match input.deserialize_any(Either)? {

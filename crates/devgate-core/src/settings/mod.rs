@@ -122,26 +122,45 @@ impl Picker<'_> {
         value
     }
 
-    fn or<T: Serialize + Clone>(&mut self, key: &str, read: impl Fn(&SettingsFile) -> Option<T>, default: T) -> T {
+    fn or<T: Serialize + Clone>(
+        &mut self,
+        key: &str,
+        read: impl Fn(&SettingsFile) -> Option<T>,
+        default: T,
+    ) -> T {
         self.pick(key, None, read, (Some(default.clone()), Source::Default)).unwrap_or(default)
     }
 
-    fn maybe<T: Serialize>(&mut self, key: &str, flag: Option<T>, read: impl Fn(&SettingsFile) -> Option<T>) -> Option<T> {
+    fn maybe<T: Serialize>(
+        &mut self,
+        key: &str,
+        flag: Option<T>,
+        read: impl Fn(&SettingsFile) -> Option<T>,
+    ) -> Option<T> {
         self.pick(key, flag, read, (None, Source::Default))
     }
 
-    fn time(&mut self, key: &str, read: impl Fn(&SettingsFile) -> Option<file::Span>, default: Duration) -> Duration {
+    fn time(
+        &mut self,
+        key: &str,
+        read: impl Fn(&SettingsFile) -> Option<file::Span>,
+        default: Duration,
+    ) -> Duration {
         let time = self.or(key, |file| read(file).map(|span| span.0), default);
-        if let (Some(row), Ok(signed)) = (self.sources.last_mut(), jiff::SignedDuration::try_from(time)) {
+        if let (Some(row), Ok(signed)) =
+            (self.sources.last_mut(), jiff::SignedDuration::try_from(time))
+        {
             row.1 = format!("\"{signed:#}\"");
         }
         time
     }
 
     fn checks(&mut self) -> Option<Vec<Check>> {
-        let detected = Some(self.layers.detected_checks.clone()).filter(|checks| !checks.is_empty());
+        let detected =
+            Some(self.layers.detected_checks.clone()).filter(|checks| !checks.is_empty());
         let read = |file: &SettingsFile| Some(file.checks.as_ref()?.iter().map(check).collect());
-        let checks: Option<Vec<Check>> = self.pick("checks", None, read, (detected, Source::Detected));
+        let checks: Option<Vec<Check>> =
+            self.pick("checks", None, read, (detected, Source::Detected));
         if let Some(checks) = checks.as_ref().filter(|checks| !checks.is_empty())
             && let Some((.., source)) = self.sources.pop()
         {
@@ -158,15 +177,21 @@ impl Picker<'_> {
     fn workers(&mut self) -> BTreeMap<Role, Worker> {
         let Layers { flags, repository, user, detected_agent, .. } = self.layers;
         let detected = (detected_agent.clone(), Source::Detected);
-        let default = self.pick("agent.default", flags.agent.clone(), |f| f.agent.default.clone(), detected);
-        let suits = |file: &SettingsFile| file.agent.default.is_none() || file.agent.default == default;
+        let default =
+            self.pick("agent.default", flags.agent.clone(), |f| f.agent.default.clone(), detected);
+        let suits =
+            |file: &SettingsFile| file.agent.default.is_none() || file.agent.default == default;
         let read_model = |file: &SettingsFile| file.agent.model.clone().filter(|_| suits(file));
         let model = self.maybe("agent.model", flags.model.clone(), read_model);
         let mut workers = BTreeMap::new();
         for &role in Role::VARIANTS {
             let layers = [(repository, Source::Repository), (user, Source::User)];
-            let own = layers.into_iter().find_map(|(file, source)| Some((file.agent.roles.get(&role)?, source)));
-            let own = own.filter(|(own, _)| flags.agent.is_none() || own.agent.is_none() || own.agent == flags.agent);
+            let own = layers
+                .into_iter()
+                .find_map(|(file, source)| Some((file.agent.roles.get(&role)?, source)));
+            let own = own.filter(|(own, _)| {
+                flags.agent.is_none() || own.agent.is_none() || own.agent == flags.agent
+            });
             let own_agent = own.and_then(|(own, _)| own.agent.clone());
             let Some(agent) = own_agent.or(default.clone()) else { continue };
             let is_default = Some(&agent) == default.as_ref();
@@ -203,7 +228,9 @@ impl Layers {
         let mut from = Picker { layers: self, sources: Vec::new() };
         let detected_setup = (self.detected_setup.clone(), Source::Detected);
         let copy = |file: &SettingsFile| {
-            Some(file.copy.as_ref()?.iter().map(|p| p.0.clone()).filter(|p| !p.is_empty()).collect())
+            Some(
+                file.copy.as_ref()?.iter().map(|p| p.0.clone()).filter(|p| !p.is_empty()).collect(),
+            )
         };
         let sandbox_flag = self.flags.no_sandbox.then_some(false);
         let sandbox = |file: &SettingsFile| file.sandbox.as_ref()?.enabled;
@@ -224,8 +251,17 @@ impl Layers {
             reviewers: from.or("pr.reviewers", |file| file.pr.reviewers.clone(), Vec::new()),
             ci_timeout: from.time("ci.timeout", |file| file.ci.timeout, CI_TIMEOUT),
             pre_push: from.or("hooks.pre_push", |file| file.hooks.pre_push, true),
-            sandbox: from.pick("sandbox.enabled", sandbox_flag, sandbox, (Some(true), Source::Default)) != Some(false),
-            writable: from.or("sandbox.writable", |f| f.sandbox.as_ref()?.writable.clone(), Vec::new()),
+            sandbox: from.pick(
+                "sandbox.enabled",
+                sandbox_flag,
+                sandbox,
+                (Some(true), Source::Default),
+            ) != Some(false),
+            writable: from.or(
+                "sandbox.writable",
+                |f| f.sandbox.as_ref()?.writable.clone(),
+                Vec::new(),
+            ),
         };
         (settings, from.sources)
     }
@@ -267,7 +303,10 @@ mod tests {
         let mut layers = layers("[agent]\nroles.evaluate = { agent = 'codex' }", user);
         let workers = layers.resolve().0.workers;
         assert_eq!(workers[&Role::Code].model.as_deref(), Some("opus"));
-        assert_eq!(workers[&Role::Evaluate], Worker { agent: "codex".parse().unwrap(), model: None });
+        assert_eq!(
+            workers[&Role::Evaluate],
+            Worker { agent: "codex".parse().unwrap(), model: None }
+        );
         layers.flags.agent = Some(AgentSpec::Host);
         let host = Worker { agent: AgentSpec::Host, model: None };
         assert!(layers.resolve().0.workers.values().all(|worker| *worker == host));

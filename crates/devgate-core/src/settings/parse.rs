@@ -54,7 +54,8 @@ pub fn parse(file: &str, bytes: &[u8], author: Author) -> Result<SettingsFile, S
         let cause = format!("the check `{name}` would not count as the tests");
         return Err(fault(line_of(name), &cause, "did you mean `test`?"));
     }
-    if let Some(name) = settings.checks.iter().flat_map(|c| c.keys()).find(|name| *name == "setup") {
+    if let Some(name) = settings.checks.iter().flat_map(|c| c.keys()).find(|name| *name == "setup")
+    {
         let cause = "`setup` stands below `[checks]`, where it would be a check";
         return Err(fault(line_of(name), cause, "move it above the first table"));
     }

@@ -1,6 +1,6 @@
 //! Opens a run of `check`, whose journal stays in memory.
 
-use devgate_core::opening::{CheckOptions, Mode};
+use devgate_core::opening::{Base, CheckOptions, Mode};
 use devgate_core::settings::Settings;
 use devgate_model::forge::Pr;
 use devgate_model::ids::Commit;
@@ -19,24 +19,45 @@ pub enum CheckTarget {
     Pr(u64),
 }
 
-pub async fn check(target: CheckTarget, what: CheckOptions, options: &Options, session: &Session) -> Result<Engine> {
+pub async fn check(
+    target: CheckTarget,
+    what: CheckOptions,
+    options: &Options,
+    session: &Session,
+) -> Result<Engine> {
     let mut site = Site::local(repository().await?).await?;
     let mut notes = Vec::new();
     let (head, pr) = find_head(&mut site, &target, options, &mut notes).await?;
-    let (base, tip) = base::for_review(&site, &head, options.base.as_deref(), pr.as_ref().map(|pr| &pr.base_branch)).await?;
+    let (base, tip) = base::for_review(
+        &site,
+        &head,
+        options.base.as_deref(),
+        pr.as_ref().map(|pr| &pr.base_branch),
+    )
+    .await?;
     if base.commit == head {
-        notes.push("The head has no commits beyond the base, so there is no change to judge.".to_owned());
+        notes.push(
+            "The head has no commits beyond the base, so there is no change to judge.".to_owned(),
+        );
     }
     let mut settings = Settings::default();
     if !what.static_only {
         // With --pr the checkout may be the pull request's own, which must set nothing.
-        let fallback = if matches!(target, CheckTarget::Pr(_)) { rules::Fallback::None } else { rules::Fallback::Checkout };
+        let fallback = if matches!(target, CheckTarget::Pr(_)) {
+            rules::Fallback::None
+        } else {
+            rules::Fallback::Checkout
+        };
         let rules = rules::base_rules(&site.repo, &tip, &options.flags, fallback).await?;
         settings = rules.settings;
-        if pr.as_ref().is_some_and(|pr| pr.from_fork) && !std::mem::take(&mut settings.copy).is_empty() {
+        if pr.as_ref().is_some_and(|pr| pr.from_fork)
+            && !std::mem::take(&mut settings.copy).is_empty()
+        {
             notes.push("The files of `copy` are kept from a fork's code.".to_owned());
         }
-        notes.extend(rules.note.into_iter().chain(rules::drop_uncopyable(&site.repo, &mut settings).await?));
+        notes.extend(
+            rules.note.into_iter().chain(rules::drop_uncopyable(&site.repo, &mut settings).await?),
+        );
         sandbox::probe(&site.repo, &settings).await?;
     }
     let is_head = matches!(target, CheckTarget::Head);
@@ -44,27 +65,52 @@ pub async fn check(target: CheckTarget, what: CheckOptions, options: &Options, s
         notes.push("Your uncommitted changes are not part of this check.".to_owned());
     }
     let mut opening = opening(&site, options, Mode::Check(what), (settings, base))?;
-    opening.branch = pr.as_ref().map(|pr| pr.head_branch.clone()).or(site.current.clone().filter(|_| is_head));
+    opening.branch =
+        pr.as_ref().map(|pr| pr.head_branch.clone()).or(site.current.clone().filter(|_| is_head));
     opening.pr = pr.as_ref().filter(|_| matches!(target, CheckTarget::Pr(_))).map(pr_ref);
     (opening.head, opening.notes) = (Some(head), notes);
     Engine::create(site.repo, opening, Services::with(site.forge), session)
 }
 
-async fn find_head(site: &mut Site, target: &CheckTarget, options: &Options, notes: &mut Vec<String>) -> Result<(Commit, Option<Pr>)> {
+/// A check of `HEAD` against itself, under the checkout's settings: it runs the baseline alone.
+pub async fn baseline_only(options: &Options, session: &Session) -> Result<Engine> {
+    let site = Site::local(repository().await?).await?;
+    let mut settings = rules::checkout_rules(site.repo.checkout(), &options.flags)?;
+    rules::drop_uncopyable(&site.repo, &mut settings).await?;
+    let base = Base {
+        branch: None,
+        commit: base::head(&site.repo).await?,
+        published: None,
+        unpushed: None,
+    };
+    let opening = opening(&site, options, Mode::Check(CheckOptions::default()), (settings, base))?;
+    Engine::create(site.repo, opening, Services::default(), session)
+}
+
+async fn find_head(
+    site: &mut Site,
+    target: &CheckTarget,
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<(Commit, Option<Pr>)> {
     let settings = || rules::for_connecting(site.repo.checkout(), &options.flags);
     let head = match target {
         CheckTarget::Pr(number) => {
             let settings = settings()?;
             site.connect(&settings).await?;
             site.list().await?;
-            let (forge, remote) = (site.require_forge()?, site.remote.as_ref().map_or("", |remote| &remote.fetch));
-            let pr = forge.pr(*number).await?;
-            site.repo.obtain(remote, &forge.head_ref(*number), &pr.head).await?;
+            let pr = site.require_forge()?.pr(*number).await?;
+            site.obtain_pr(&pr).await?;
             return Ok((pr.head.clone(), Some(pr)));
         }
         CheckTarget::Head => base::head(&site.repo).await?,
         CheckTarget::Revision(name) => {
-            let unknown = || Error::new(format!("--head: `{name}` is no commit here"), "check its spelling, or fetch it first");
+            let unknown = || {
+                Error::new(
+                    format!("--head: `{name}` is no commit here"),
+                    "check its spelling, or fetch it first",
+                )
+            };
             site.repo.resolve(name).await?.ok_or_else(unknown)?
         }
     };
@@ -77,9 +123,15 @@ async fn find_head(site: &mut Site, target: &CheckTarget, options: &Options, not
         site.remote.iter_mut().for_each(|remote| remote.forge = None);
     }
     if site.list().await.is_err() {
-        notes.push("The remote cannot be read, so the base is as this clone last saw it.".to_owned());
+        notes.push(
+            "The remote cannot be read, so the base is as this clone last saw it.".to_owned(),
+        );
     }
-    let branch = if let CheckTarget::Revision(name) = target { name.parse().ok() } else { site.current.clone() };
+    let branch = if let CheckTarget::Revision(name) = target {
+        name.parse().ok()
+    } else {
+        site.current.clone()
+    };
     match branch {
         Some(branch) => Ok((head, site.open_pr_of(&branch).await?)),
         None => Ok((head, None)),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use devgate_core::opening::{FollowUp, Mode};
-use devgate_core::outcome::{PrSummary, Summary};
+use devgate_core::outcome::Summary;
 use devgate_core::prompt;
 use devgate_core::run::Run;
 use devgate_core::verdict::{End, Gate, Outcome};
@@ -13,13 +13,14 @@ use devgate_formats::splice;
 use devgate_model::forge::{CiCheck, Comment, Pr, PrState, Thread};
 use devgate_model::ids::Commit;
 
+use super::published::{self, about};
 use super::revalidate::{carry_over, earlier_run, pr_ref};
 use super::site::Site;
 use super::{Options, base, check_agents, devflow, open_writing, opening, repository, rules};
 use crate::engine::Engine;
 use crate::event::Session;
 use crate::store::{self, Store};
-use crate::{Error, Result, Resumption, evidence};
+use crate::{Error, Result, Resumption};
 
 pub enum Pass {
     Work(Box<Engine>),
@@ -31,7 +32,11 @@ pub enum Pass {
 
 /// Names the last comment, so that a further one in the same thread is handled anew.
 pub fn reply_marker(thread: &Thread) -> String {
-    format!("<!-- devgate:reply {} {} -->", thread.id, thread.comments.last().map_or("", |comment| &comment.id))
+    format!(
+        "<!-- devgate:reply {} {} -->",
+        thread.id,
+        thread.comments.last().map_or("", |comment| &comment.id)
+    )
 }
 
 pub async fn follow(target: Option<&str>, options: &Options, session: &Session) -> Result<Pass> {
@@ -43,10 +48,18 @@ pub async fn follow(target: Option<&str>, options: &Options, session: &Session) 
     let pr = own_pr(&site, number).await?;
     if pr.state != PrState::Open {
         let outcome = if pr.state == PrState::Merged { Outcome::Ready } else { Outcome::Blocked };
-        return Ok(Pass::Over(about(&pr, End::new(outcome, pr.state, format!("The pull request is {}.", pr.state))).into()));
+        return Ok(Pass::Over(
+            about(&pr, End::new(outcome, pr.state, format!("The pull request is {}.", pr.state)))
+                .into(),
+        ));
     }
     site.list().await?;
-    let gone = || Error::new(format!("the branch {} is no longer on the remote", pr.head_branch), "push it again, or close the pull request");
+    let gone = || {
+        Error::new(
+            format!("the branch {} is no longer on the remote", pr.head_branch),
+            "push it again, or close the pull request",
+        )
+    };
     let head = site.pushed_tip(&pr.head_branch).await?.ok_or_else(gone)?;
     let (mut base, tip) = base::for_review(&site, &head, None, Some(&pr.base_branch)).await?;
     let forge = site.require_forge()?;
@@ -56,22 +69,29 @@ pub async fn follow(target: Option<&str>, options: &Options, session: &Session) 
         red_ci: forge.checks(&head).await?.iter().any(CiCheck::is_failing),
     };
     let earlier = earlier_run(&site.repo, &pr.head_branch);
-    if let Some(pass) = pass_without_new_run(&site, (&pr, &head), &found, earlier.as_ref(), session).await? {
+    if let Some(pass) =
+        pass_without_new_run(&site, (&pr, &head), &found, earlier.as_ref(), session).await?
+    {
         return Ok(pass);
     }
     if found.conflicts {
         base.commit = tip.clone();
     }
-    let rules = rules::base_rules(&site.repo, &tip, &options.flags, rules::Fallback::Checkout).await?;
+    let rules =
+        rules::base_rules(&site.repo, &tip, &options.flags, rules::Fallback::Checkout).await?;
     check_agents(&rules.settings, options.budget)?;
     let reviews = prompt::feedback(&found.feedback);
     let mut opening = opening(&site, &options, Mode::Follow(found), (rules.settings, base))?;
     let (devflow, notes) = devflow::devflow(&site).await?;
-    (opening.devflow, opening.notes, opening.checks_differ) = (Some(devflow), notes, rules.note.is_some());
+    (opening.devflow, opening.notes, opening.checks_differ) =
+        (Some(devflow), notes, rules.note.is_some());
     opening.notes.extend(rules.note);
     match &earlier {
         Some(earlier) => carry_over(earlier, &mut opening),
-        None => opening.request.quoted = format!("{}\n\n{}", pr.title, splice::EVIDENCE.remove(&pr.body).unwrap_or_default()),
+        None => {
+            opening.request.quoted =
+                format!("{}\n\n{}", pr.title, splice::EVIDENCE.remove(&pr.body).unwrap_or_default())
+        }
     }
     // What reviewers ask for is part of the request from now on, or `evaluate` would refuse it.
     opening.request.quoted = format!("{}\n\n{reviews}", opening.request.quoted).trim().to_owned();
@@ -81,14 +101,23 @@ pub async fn follow(target: Option<&str>, options: &Options, session: &Session) 
 }
 
 /// The pull request's number if it is known yet, and the flags of the run that opened it.
-async fn pr_number(site: &Site, target: Option<&str>) -> Result<(Option<u64>, Option<devgate_core::settings::Flags>)> {
-    let runs = Store::of(&site.repo)?.runs().into_iter().rev();
-    let mut numbered = runs.filter_map(|dir| Some((dir.quick_summary().ok()?.pr?.number?, dir)));
+async fn pr_number(
+    site: &Site,
+    target: Option<&str>,
+) -> Result<(Option<u64>, Option<devgate_core::settings::Flags>)> {
+    let mut numbered = published::runs_with_prs(&site.repo)?;
     let (number, dir) = match target.map(|text| (text, devgate_formats::input::pr_number(text))) {
-        Some((_, Some(number))) => (Some(number), numbered.find(|(own, _)| *own == number).map(|(_, dir)| dir)),
+        Some((_, Some(number))) => {
+            (Some(number), numbered.find(|(own, _)| *own == number).map(|(_, dir)| dir))
+        }
         Some((id, None)) => {
             let dir = store::find_run(Some(id)).await?;
-            let none = || Error::new(format!("run {id} has no pull request on a forge"), format!("see why with `devgate status {id}`"));
+            let none = || {
+                Error::new(
+                    format!("run {id} has no pull request on a forge"),
+                    format!("see why with `devgate status {id}`"),
+                )
+            };
             (Some(dir.read()?.pr().ok_or_else(none)?.number), Some(dir))
         }
         None => numbered.next().unzip(),
@@ -98,17 +127,17 @@ async fn pr_number(site: &Site, target: Option<&str>) -> Result<(Option<u64>, Op
 
 async fn own_pr(site: &Site, number: Option<u64>) -> Result<Pr> {
     let forge = site.require_forge()?;
-    let pr = match (number, &site.current) {
-        (Some(number), _) => Some(forge.pr(number).await?),
-        (None, Some(branch)) => site.open_pr_of(branch).await?,
-        (None, None) => None,
-    };
-    let pr = pr.ok_or_else(|| Error::new("there is no pull request to follow", "name one: `devgate follow 42`"))?;
-    let is_here = pr.head_repository.as_ref().is_some_and(|path| path.eq_ignore_ascii_case(&forge.repository().path));
+    let pr = published::meant(site, number).await?;
     let is_shared = is_protected(pr.head_branch.as_str()) && !pr.from_fork;
-    if !is_here || is_shared || pr.author != forge.viewer().await? {
-        let message = format!("{} is not yours to push to: it is by {}, from the branch {}", pr.url, pr.author, pr.head_branch);
-        return Err(Error::new(message, format!("review it with `devgate check --pr {}`", pr.number)));
+    if !site.is_own(&pr) || is_shared || pr.author != forge.viewer().await? {
+        let message = format!(
+            "{} is not yours to push to: it is by {}, from the branch {}",
+            pr.url, pr.author, pr.head_branch
+        );
+        return Err(Error::new(
+            message,
+            format!("review it with `devgate check --pr {}`", pr.number),
+        ));
     }
     Ok(pr)
 }
@@ -116,34 +145,61 @@ async fn own_pr(site: &Site, number: Option<u64>) -> Result<Pr> {
 /// The threads in which somebody with write access has the last word, and only their words.
 async fn unanswered(forge: &dyn Forge, pr: &Pr) -> Result<Vec<Thread>> {
     let (viewer, threads) = (forge.viewer().await?, forge.feedback(pr.number).await?);
-    let is_own = |comment: &Comment| comment.author == viewer && ["<!-- devgate:", "<!-- devflow:"].iter().any(|marker| comment.body.contains(marker));
-    let own: Vec<&str> = threads.iter().flat_map(|thread| &thread.comments).filter(|comment| is_own(comment)).map(|comment| comment.body.as_str()).collect();
-    let (mut may_write, mut open) = (BTreeMap::from([(viewer.clone(), true), (String::new(), false)]), Vec::new());
+    let is_own = |comment: &Comment| {
+        comment.author == viewer
+            && ["<!-- devgate:", "<!-- devflow:"].iter().any(|marker| comment.body.contains(marker))
+    };
+    let own: Vec<&str> = threads
+        .iter()
+        .flat_map(|thread| &thread.comments)
+        .filter(|comment| is_own(comment))
+        .map(|comment| comment.body.as_str())
+        .collect();
+    let (mut may_write, mut open) =
+        (BTreeMap::from([(viewer.clone(), true), (String::new(), false)]), Vec::new());
     for thread in threads.iter().filter(|thread| !thread.resolved) {
         let mut comments = Vec::new();
-        for comment in thread.comments.iter().filter(|comment| !is_own(comment) && !comment.body.trim().is_empty()) {
+        for comment in thread
+            .comments
+            .iter()
+            .filter(|comment| !is_own(comment) && !comment.body.trim().is_empty())
+        {
             if !may_write.contains_key(&comment.author) {
-                let is_writer = !comment.author.ends_with("[bot]") && forge.can_write(&comment.author).await?;
+                let is_writer =
+                    !comment.author.ends_with("[bot]") && forge.can_write(&comment.author).await?;
                 may_write.insert(comment.author.clone(), is_writer);
             }
             comments.extend(may_write[&comment.author].then(|| comment.clone()));
         }
         let thread = Thread { comments, ..thread.clone() };
-        if !thread.comments.is_empty() && !own.iter().any(|body| body.contains(&reply_marker(&thread))) {
+        if !thread.comments.is_empty()
+            && !own.iter().any(|body| body.contains(&reply_marker(&thread)))
+        {
             open.push(thread);
         }
     }
     Ok(open)
 }
 
-async fn pass_without_new_run(site: &Site, (pr, head): (&Pr, &Commit), found: &FollowUp, earlier: Option<&Run>, session: &Session) -> Result<Option<Pass>> {
+async fn pass_without_new_run(
+    site: &Site,
+    (pr, head): (&Pr, &Commit),
+    found: &FollowUp,
+    earlier: Option<&Run>,
+    session: &Session,
+) -> Result<Option<Pass>> {
     let is_quiet = found.feedback.is_empty() && !found.conflicts;
     let Some(earlier) = earlier.filter(|run| run.pushes().next_back() == Some(head)) else {
         // Another clone may have done the work.
-        let record = evidence::published_record(site.require_forge()?, pr).await?;
-        let is_ready = splice::DRAFT.read(&pr.body).is_ok_and(|notice| notice.is_none());
-        let is_current = is_quiet && !found.red_ci && is_ready && record.is_some_and(|record| record.head == *head);
-        let end = End { outcome: Outcome::Ready, reason: None, message: "The evidence is for the head, and nothing is new.".to_owned() };
+        let is_current = is_quiet
+            && !found.red_ci
+            && pr.head == *head
+            && published::is_vouched_for(site.require_forge()?, pr).await?;
+        let end = End {
+            outcome: Outcome::Ready,
+            reason: None,
+            message: "The evidence is for the head, and nothing is new.".to_owned(),
+        };
         return Ok(is_current.then(|| Pass::Idle(about(pr, end).into())));
     };
     let dir = Store::of(&site.repo)?.run(&earlier.opening.id);
@@ -152,9 +208,13 @@ async fn pass_without_new_run(site: &Site, (pr, head): (&Pr, &Commit), found: &F
         && earlier.opening.pushed.as_ref() == Some(head);
     let goes_on = match earlier.conclusion().map(|(end, _)| end) {
         None => true,
-        Some(end) if end.outcome == Outcome::Ready && (found.red_ci || !is_quiet) => return Ok(None),
+        Some(end) if end.outcome == Outcome::Ready && (found.red_ci || !is_quiet) => {
+            return Ok(None);
+        }
         Some(_) if !is_quiet && !has_tried => return Ok(None),
-        Some(end) => end.gate() == Some(Gate::Ci) && (end.outcome == Outcome::Unverified || !found.red_ci),
+        Some(end) => {
+            end.gate() == Some(Gate::Ci) && (end.outcome == Outcome::Unverified || !found.red_ci)
+        }
     };
     if !goes_on {
         return Ok(Some(Pass::Idle(dir.summary()?.into())));
@@ -162,9 +222,4 @@ async fn pass_without_new_run(site: &Site, (pr, head): (&Pr, &Commit), found: &F
     let engine = Engine::open(&dir, session).await?;
     engine.resume(Resumption::default()).await?;
     Ok(Some(Pass::Work(engine.into())))
-}
-
-fn about(pr: &Pr, end: End) -> Summary {
-    let summary = PrSummary { url: Some(pr.url.clone()), number: Some(pr.number), draft: pr.draft, body_file: None };
-    Summary { pr: Some(summary), branch: Some(pr.head_branch.clone()), head: Some(pr.head.clone()), ..Summary::bare(end) }
 }

@@ -10,7 +10,12 @@ use crate::event::Session;
 use crate::services::Services;
 use crate::{Result, sandbox};
 
-pub async fn implement(repo: devgate_git::Repo, given: Given, options: &Options, session: &Session) -> Result<Engine> {
+pub async fn implement(
+    repo: devgate_git::Repo,
+    given: Given,
+    options: &Options,
+    session: &Session,
+) -> Result<Engine> {
     let settings = rules::checkout_rules(repo.checkout(), &options.flags)?;
     check_agents(&settings, options.budget)?;
     let mut site = Site::local(repo).await?;
@@ -18,8 +23,11 @@ pub async fn implement(repo: devgate_git::Repo, given: Given, options: &Options,
     site.list().await?;
     let base = base::for_new_work(&site, options.base.as_deref()).await?;
     let uncommitted = async { Ok(site.repo.uncommitted().await?) };
-    let ((devflow, notes), checks_differ, uncommitted) =
-        tokio::try_join!(devflow::devflow(&site), rules::checks_differ(&site.repo, &base.commit), uncommitted)?;
+    let ((devflow, notes), checks_differ, uncommitted) = tokio::try_join!(
+        devflow::devflow(&site),
+        rules::checks_differ(&site.repo, &base.commit),
+        uncommitted
+    )?;
     let mut opening = opening(&site, options, Mode::Implement, (settings, base))?;
     (opening.devflow, opening.notes, opening.checks_differ) = (Some(devflow), notes, checks_differ);
     if !uncommitted.is_empty() {
@@ -34,7 +42,7 @@ pub async fn plan(given: Given, options: &Options, session: &Session) -> Result<
     let mut site = Site::local(repository().await?).await?;
     let settings = rules::checkout_rules(site.repo.checkout(), &options.flags)?;
     check_agents(&settings, options.budget)?;
-    if given.is_issue() || options.issue.is_some() {
+    if given.reference().is_some() || options.issue.is_some() {
         site.connect(&settings).await?;
     }
     let commit = match &options.base {

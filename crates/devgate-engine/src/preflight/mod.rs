@@ -5,6 +5,7 @@ mod check;
 mod devflow;
 mod follow;
 mod implement;
+mod published;
 mod request;
 mod revalidate;
 mod rules;
@@ -17,12 +18,14 @@ use devgate_formats::plan::Strategy;
 use devgate_git::Repo;
 use devgate_model::agent::AgentSpec;
 
-pub use self::check::{CheckTarget, check};
 pub use self::base::head;
+pub(crate) use self::check::baseline_only;
+pub use self::check::{CheckTarget, check};
 pub use self::devflow::{devflow, resolve_devflow};
 pub(crate) use self::follow::reply_marker;
 pub use self::follow::{Pass, follow};
 pub use self::implement::{implement, plan};
+pub use self::published::{existing_pr, refresh_evidence};
 pub use self::request::{Given, labelled_issues};
 pub use self::revalidate::revalidate;
 pub(crate) use self::rules::reload;
@@ -53,18 +56,27 @@ pub async fn repository() -> Result<Repo> {
 }
 
 pub(crate) fn no_agent() -> Error {
-    let message = format!("no coding agent is on PATH; devgate looks for {}", devgate_agents::names().join(", "));
-    Error::new(message, "install one, or pass --agent acp:CMD, command:CMD or host; `devgate demo` needs none")
+    let message = format!(
+        "no coding agent is on PATH; devgate looks for {}",
+        devgate_agents::names().join(", ")
+    );
+    Error::new(
+        message,
+        "install one, or pass --agent acp:CMD, command:CMD or host; `devgate demo` needs none",
+    )
 }
 
-pub(crate) fn check_agents(settings: &Settings, budget: Budget) -> Result<()> {
+pub fn check_agents(settings: &Settings, budget: Budget) -> Result<()> {
     if settings.workers.len() < <devgate_core::job::Role as strum::VariantArray>::VARIANTS.len() {
         return Err(no_agent());
     }
     for spec in settings.workers.values().map(|worker| &worker.agent).chain(&settings.fallback) {
         let reports_cost = *spec != AgentSpec::Host && devgate_agents::open(spec)?.reports_cost();
         if budget.max_cost.is_some() && !reports_cost {
-            let message = format!("--max-cost cannot hold, because the {} agent reports no cost", spec.label());
+            let message = format!(
+                "--max-cost cannot hold, because the {} agent reports no cost",
+                spec.label()
+            );
             return Err(Error::new(message, "use --max-time instead"));
         }
     }
@@ -77,10 +89,20 @@ pub(crate) async fn check_can_commit(repo: &Repo, on: &devgate_model::ids::Commi
 }
 
 /// An opening with what every command fills in the same way.
-fn opening(site: &Site, options: &Options, mode: Mode, (settings, base): (Settings, Base)) -> Result<Opening> {
+fn opening(
+    site: &Site,
+    options: &Options,
+    mode: Mode,
+    (settings, base): (Settings, Base),
+) -> Result<Opening> {
     let viewer = site.remote.as_ref().and_then(|remote| remote.viewer.clone());
     let excepted = |(topic, reason): &(Topic, String)| {
-        let answer = Answer { choice: Choice::Exception, reason: reason.clone(), by: viewer.clone(), at: jiff::Timestamp::now() };
+        let answer = Answer {
+            choice: Choice::Exception,
+            reason: reason.clone(),
+            by: viewer.clone(),
+            at: jiff::Timestamp::now(),
+        };
         (Question::about(*topic), answer)
     };
     Ok(Opening {
@@ -112,11 +134,19 @@ async fn open_writing(site: Site, mut opening: Opening, session: &Session) -> Re
     let (repo, base) = (&site.repo, &opening.base.commit);
     let has_lfs = async {
         match repo.uses_lfs(base).await? && !repo.has_lfs().await {
-            true => Err(Error::new("this repository uses Git LFS, which is not installed", "install git-lfs")),
+            true => Err(Error::new(
+                "this repository uses Git LFS, which is not installed",
+                "install git-lfs",
+            )),
             false => Ok(()),
         }
     };
-    tokio::try_join!(check_can_commit(repo, base), has_lfs, site.check_can_push(base), sandbox::probe(repo, &opening.settings))?;
+    tokio::try_join!(
+        check_can_commit(repo, base),
+        has_lfs,
+        site.check_can_push(base),
+        sandbox::probe(repo, &opening.settings)
+    )?;
     opening.notes.extend(rules::drop_uncopyable(repo, &mut opening.settings).await?);
     Engine::create(site.repo, opening, Services::with(site.forge), session)
 }

@@ -20,16 +20,26 @@ use crate::{Error, Result};
 
 const LONGEST_LOG: usize = 20_000;
 
-pub async fn revalidate(given: Option<Given>, options: &Options, session: &Session) -> Result<Engine> {
+pub async fn revalidate(
+    given: Option<Given>,
+    options: &Options,
+    session: &Session,
+) -> Result<Engine> {
     let mut site = Site::local(repository().await?).await?;
     let head = base::head(&site.repo).await?;
     if site.repo.has_edits().await? {
-        return Err(Error::new("your checkout has uncommitted changes, and revalidate judges only commits", "commit or stash them first"));
+        return Err(Error::new(
+            "your checkout has uncommitted changes, and revalidate judges only commits",
+            "commit or stash them first",
+        ));
     }
     site.connect(&rules::for_connecting(site.repo.checkout(), &options.flags)?).await?;
     site.list().await?;
     let default = site.default_branch().await?;
-    let branch = site.current.clone().filter(|branch| !is_protected(branch.as_str()) && Some(branch) != default.as_ref());
+    let branch = site
+        .current
+        .clone()
+        .filter(|branch| !is_protected(branch.as_str()) && Some(branch) != default.as_ref());
     let (pr, pushed) = match &branch {
         Some(branch) => (site.open_pr_of(branch).await?, site.pushed_tip(branch).await?),
         None => (None, None),
@@ -37,22 +47,42 @@ pub async fn revalidate(given: Option<Given>, options: &Options, session: &Sessi
     if let Some(pushed) = &pushed
         && !site.repo.is_ancestor(pushed, &head).await?
     {
-        let message = format!("the remote branch has a commit, {}, that yours lacks, and devgate never forces a push", pushed.short());
-        return Err(Error::new(message, "take it in with `git pull`, or push your rewritten history yourself"));
+        let message = format!(
+            "the remote branch has a commit, {}, that yours lacks, and devgate never forces a push",
+            pushed.short()
+        );
+        return Err(Error::new(
+            message,
+            "take it in with `git pull`, or push your rewritten history yourself",
+        ));
     }
-    let (base, tip) = base::for_review(&site, &head, options.base.as_deref(), pr.as_ref().map(|pr| &pr.base_branch)).await?;
+    let (base, tip) = base::for_review(
+        &site,
+        &head,
+        options.base.as_deref(),
+        pr.as_ref().map(|pr| &pr.base_branch),
+    )
+    .await?;
     if base.branch.is_none() {
-        return Err(Error::new("--base must be a branch, for the pull request to target", "to judge any two commits, use `devgate check`"));
+        return Err(Error::new(
+            "--base must be a branch, for the pull request to target",
+            "to judge any two commits, use `devgate check`",
+        ));
     }
     if base.commit == head && base.published.is_none() && base.branch == site.current {
-        return Err(Error::new("you are on the base branch, and it has no remote tip to compare with", "move your commits to a branch of their own, or pass --base"));
+        return Err(Error::new(
+            "you are on the base branch, and it has no remote tip to compare with",
+            "move your commits to a branch of their own, or pass --base",
+        ));
     }
-    let rules = rules::base_rules(&site.repo, &tip, &options.flags, rules::Fallback::Checkout).await?;
+    let rules =
+        rules::base_rules(&site.repo, &tip, &options.flags, rules::Fallback::Checkout).await?;
     check_agents(&rules.settings, options.budget)?;
     let log = site.repo.log(&head, &[&base.commit]).await?;
     let mut opening = opening(&site, options, Mode::Revalidate, (rules.settings, base))?;
     let (devflow, notes) = devflow::devflow(&site).await?;
-    (opening.devflow, opening.notes, opening.checks_differ) = (Some(devflow), notes, rules.note.is_some());
+    (opening.devflow, opening.notes, opening.checks_differ) =
+        (Some(devflow), notes, rules.note.is_some());
     opening.notes.extend(rules.note);
     if !site.repo.uncommitted().await?.is_empty() {
         opening.notes.push("Your untracked files are not part of this run.".to_owned());
@@ -68,7 +98,8 @@ pub async fn revalidate(given: Option<Given>, options: &Options, session: &Sessi
             }
         }
     }
-    (opening.head, opening.branch, opening.pushed, opening.pr) = (Some(head), branch, pushed, pr.as_ref().map(pr_ref));
+    (opening.head, opening.branch, opening.pushed, opening.pr) =
+        (Some(head), branch, pushed, pr.as_ref().map(pr_ref));
     open_writing(site, opening, session).await
 }
 
@@ -79,13 +110,19 @@ pub fn pr_ref(pr: &Pr) -> PrRef {
 /// The latest run on that branch that got as far as a brief.
 pub fn earlier_run(repo: &Repo, branch: &Branch) -> Option<Run> {
     let runs = Store::of(repo).ok()?.runs().into_iter().rev();
-    let mut own = runs.filter(|dir| dir.quick_summary().is_ok_and(|summary| summary.branch.as_ref() == Some(branch)));
+    let mut own = runs.filter(|dir| {
+        dir.quick_summary().is_ok_and(|summary| summary.branch.as_ref() == Some(branch))
+    });
     own.find_map(|dir| dir.read().ok().filter(|run| run.brief().is_some()))
 }
 
 /// The same request and test plan, so that the evidence goes on from where it was.
 pub fn carry_over(earlier: &Run, opening: &mut Opening) {
-    opening.request = Request { brief: earlier.brief().cloned(), issue: earlier.issue().cloned(), ..earlier.opening.request.clone() };
+    opening.request = Request {
+        brief: earlier.brief().cloned(),
+        issue: earlier.issue().cloned(),
+        ..earlier.opening.request.clone()
+    };
     let lasting = earlier.all_answers().filter(|(question, _)| question.topic != Topic::Unpushed);
     opening.answers.extend(lasting.map(|(question, answer)| (question.clone(), answer.clone())));
 }

@@ -22,7 +22,11 @@ fn prompt_path(role: Role) -> String {
 
 /// Without detection.
 fn layers(flags: &Flags, name: &str, repository_file: Option<&[u8]>) -> Result<Layers> {
-    let mut layers = Layers { flags: flags.clone(), detected_agent: devgate_agents::detect(), ..Layers::default() };
+    let mut layers = Layers {
+        flags: flags.clone(),
+        detected_agent: devgate_agents::detect(),
+        ..Layers::default()
+    };
     if let Some(path) = store::user_settings()
         && let Some(bytes) = files::read_if_present(&path)?
     {
@@ -62,7 +66,8 @@ pub fn checkout_rules(checkout: &Path, flags: &Flags) -> Result<Settings> {
 /// Enough to find the forge, before the base is known. A broken file is for later to report.
 pub fn for_connecting(checkout: &Path, flags: &Flags) -> Result<Settings> {
     let file = files::read_if_present(&checkout.join(FILE_NAME))?;
-    layers(flags, FILE_NAME, file.as_deref()).map_or_else(|_| personal(flags), |layers| Ok(layers.resolve().0))
+    layers(flags, FILE_NAME, file.as_deref())
+        .map_or_else(|_| personal(flags), |layers| Ok(layers.resolve().0))
 }
 
 /// What stands in when the base has no settings file.
@@ -79,14 +84,29 @@ pub struct BaseRules {
 }
 
 /// The change under review must not set its own rules, nor steer what is detected.
-pub async fn base_rules(repo: &Repo, base: &Commit, flags: &Flags, fallback: Fallback) -> Result<BaseRules> {
-    let paths: Vec<String> = [FILE_NAME.to_owned()].into_iter().chain(Role::VARIANTS.iter().copied().map(prompt_path)).collect();
+pub async fn base_rules(
+    repo: &Repo,
+    base: &Commit,
+    flags: &Flags,
+    fallback: Fallback,
+) -> Result<BaseRules> {
+    let paths: Vec<String> = [FILE_NAME.to_owned()]
+        .into_iter()
+        .chain(Role::VARIANTS.iter().copied().map(prompt_path))
+        .collect();
     let mut contents = repo.read_files(base, &paths).await?.into_iter();
-    let (layers, note) = match (contents.next().flatten(), files::read_if_present(&repo.checkout().join(FILE_NAME))?) {
-        (Some(file), _) => (layers(flags, &format!("{}:{FILE_NAME}", base.short()), Some(&file))?, None),
+    let (layers, note) = match (
+        contents.next().flatten(),
+        files::read_if_present(&repo.checkout().join(FILE_NAME))?,
+    ) {
+        (Some(file), _) => {
+            (layers(flags, &format!("{}:{FILE_NAME}", base.short()), Some(&file))?, None)
+        }
         (None, own) => {
             let own = own.filter(|_| fallback == Fallback::Checkout);
-            let note = own.as_ref().map(|_| format!("The base has no {FILE_NAME}, so the checkout's is used."));
+            let note = own
+                .as_ref()
+                .map(|_| format!("The base has no {FILE_NAME}, so the checkout's is used."));
             (layers(flags, FILE_NAME, own.as_deref())?, note)
         }
     };
@@ -97,14 +117,19 @@ pub async fn base_rules(repo: &Repo, base: &Commit, flags: &Flags, fallback: Fal
         false => with_detected(layers, detect_at(repo, base).await?).resolve().0,
     };
     for (role, bytes) in Role::VARIANTS.iter().zip(contents) {
-        settings.prompts.extend(bytes.map(|bytes| (*role, decode_lossy(&bytes[..bytes.len().min(INPUT_LIMIT)]).into_owned())));
+        settings.prompts.extend(bytes.map(|bytes| {
+            (*role, decode_lossy(&bytes[..bytes.len().min(INPUT_LIMIT)]).into_owned())
+        }));
     }
     Ok(BaseRules { settings, note })
 }
 
 async fn detect_at(repo: &Repo, commit: &Commit) -> Result<Detected> {
     let slot = Slot::lease(&Store::of(repo)?.create()?, &store::new_run_id()?).await?;
-    let mut workspace = crate::workspace::Workspace::open(Tree::new(repo, slot.tree_path(Use::Review), None, slot.busy_lock()), Use::Review);
+    let mut workspace = crate::workspace::Workspace::open(
+        Tree::new(repo, slot.tree_path(Use::Review), None, slot.busy_lock()),
+        Use::Review,
+    );
     workspace.mark_mixed()?;
     workspace.switch(commit, Sweep::All, &[]).await?;
     // Where the user keeps their tools is no part of any commit.
@@ -119,8 +144,13 @@ async fn detect_at(repo: &Repo, commit: &Commit) -> Result<Detected> {
 
 /// Whether the checkout's file sets other checks than the base commit's.
 pub async fn checks_differ(repo: &Repo, base: &Commit) -> Result<bool> {
-    let checks = |bytes: Option<Vec<u8>>| layers(&Flags::default(), FILE_NAME, bytes.as_deref()).ok().map(|layers| layers.resolve().0.checks);
-    Ok(checks(repo.read_file(base, FILE_NAME).await?) != checks(files::read_if_present(&repo.checkout().join(FILE_NAME))?))
+    let checks = |bytes: Option<Vec<u8>>| {
+        layers(&Flags::default(), FILE_NAME, bytes.as_deref())
+            .ok()
+            .map(|layers| layers.resolve().0.checks)
+    };
+    Ok(checks(repo.read_file(base, FILE_NAME).await?)
+        != checks(files::read_if_present(&repo.checkout().join(FILE_NAME))?))
 }
 
 /// Copying a tracked file would put uncommitted content under the checks.
@@ -128,7 +158,10 @@ pub async fn drop_uncopyable(repo: &Repo, settings: &mut Settings) -> Result<Vec
     let mut notes = Vec::new();
     for path in std::mem::take(&mut settings.copy) {
         if repo.tracks(&path).await? {
-            return Err(Error::new(format!("`copy` names {path}, which git tracks"), "take it out of `copy`: every worktree has it already"));
+            return Err(Error::new(
+                format!("`copy` names {path}, which git tracks"),
+                "take it out of `copy`: every worktree has it already",
+            ));
         } else if repo.checkout().join(&path).exists() {
             settings.copy.push(path);
         } else {
@@ -143,7 +176,16 @@ pub async fn reload(repo: &Repo, run: &Run, given: Flags, budget: Budget) -> Res
     let flags = given.over(run.opening.flags.clone());
     let mut settings = match run.opening.mode {
         Mode::Implement | Mode::Plan => checkout_rules(repo.checkout(), &flags)?,
-        _ => base_rules(repo, run.opening.base.published.as_ref().unwrap_or(run.base()), &flags, Fallback::Checkout).await?.settings,
+        _ => {
+            base_rules(
+                repo,
+                run.opening.base.published.as_ref().unwrap_or(run.base()),
+                &flags,
+                Fallback::Checkout,
+            )
+            .await?
+            .settings
+        }
     };
     super::check_agents(&settings, budget)?;
     sandbox::probe(repo, &settings).await?;

@@ -23,7 +23,12 @@ impl Site {
     pub async fn local(repo: Repo) -> Result<Self> {
         let current = repo.current_branch().await?;
         let remote = match repo.remote_for(current.as_ref()).await? {
-            Some(fetch) => Some(Remote { push: repo.push_remote(&fetch).await?, fetch, forge: None, viewer: None }),
+            Some(fetch) => Some(Remote {
+                push: repo.push_remote(&fetch).await?,
+                fetch,
+                forge: None,
+                viewer: None,
+            }),
             None => None,
         };
         Ok(Self { repo, current, remote, forge: None, listing: None })
@@ -32,12 +37,19 @@ impl Site {
     /// Signs in to the forge, if the remote is one. A fork's base is its parent's.
     pub async fn connect(&mut self, settings: &Settings) -> Result<()> {
         let Some(remote) = &mut self.remote else {
-            return match settings.forge.filter(|kind| *kind != devgate_model::forge::ForgeKind::Local) {
-                Some(kind) => Err(Error::new(format!("the {kind} forge needs a git remote, and there is none"), "add one with `git remote add origin URL`, or pass --forge local")),
+            return match settings
+                .forge
+                .filter(|kind| *kind != devgate_model::forge::ForgeKind::Local)
+            {
+                Some(kind) => Err(Error::new(
+                    format!("the {kind} forge needs a git remote, and there is none"),
+                    "add one with `git remote add origin URL`, or pass --forge local",
+                )),
                 None => Ok(()),
             };
         };
-        let (urls, environment) = (self.repo.remote_urls(&remote.push).await?, Environment::current());
+        let (urls, environment) =
+            (self.repo.remote_urls(&remote.push).await?, Environment::current());
         let user_url = settings.forge_url.as_deref();
         remote.forge = devgate_forges::locate(&urls, settings.forge, user_url, &environment)?;
         if remote.forge.is_none() && settings.forge.is_none() {
@@ -46,8 +58,11 @@ impl Site {
         let Some(location) = &remote.forge else { return Ok(()) };
         let forge = devgate_forges::connect(location, &environment).await?;
         remote.viewer = Some(forge.viewer().await?);
-        if let Some(parent) = forge.repository().parent.as_ref().filter(|_| remote.fetch == remote.push) {
-            let by_ssh = parent.ssh_url.as_ref().filter(|_| urls.iter().all(|url| !url.starts_with("http")));
+        if let Some(parent) =
+            forge.repository().parent.as_ref().filter(|_| remote.fetch == remote.push)
+        {
+            let by_ssh =
+                parent.ssh_url.as_ref().filter(|_| urls.iter().all(|url| !url.starts_with("http")));
             remote.fetch = by_ssh.unwrap_or(&parent.clone_url).clone();
         }
         self.forge = Some(forge);
@@ -56,15 +71,24 @@ impl Site {
 
     pub async fn list(&mut self) -> Result<()> {
         if let Some(remote) = &self.remote {
-            let unreachable = Error::during("the remote cannot be read", "check the network and your credentials with `git fetch`");
+            let unreachable = Error::during(
+                "the remote cannot be read",
+                "check the network and your credentials with `git fetch`",
+            );
             self.listing = Some(self.repo.list_remote(&remote.fetch).await.map_err(unreachable)?);
         }
         Ok(())
     }
 
     pub async fn default_branch(&self) -> Result<Option<Branch>> {
-        let from_forge = self.forge.as_ref().and_then(|forge| forge.repository().upstream().default_branch.clone());
-        match (self.listing.as_ref().and_then(|listing| listing.default_branch.clone()).or(from_forge), &self.remote) {
+        let from_forge = self
+            .forge
+            .as_ref()
+            .and_then(|forge| forge.repository().upstream().default_branch.clone());
+        match (
+            self.listing.as_ref().and_then(|listing| listing.default_branch.clone()).or(from_forge),
+            &self.remote,
+        ) {
             (None, Some(remote)) => Ok(self.repo.remembered_default(&remote.fetch).await?),
             (known, _) => Ok(known),
         }
@@ -74,7 +98,10 @@ impl Site {
     pub async fn remote_tip(&self, branch: &Branch) -> Result<Option<Commit>> {
         let Some(remote) = &self.remote else { return Ok(None) };
         let Some(listing) = &self.listing else {
-            return Ok(self.repo.resolve(&format!("refs/remotes/{}/{branch}", remote.fetch)).await?);
+            return Ok(self
+                .repo
+                .resolve(&format!("refs/remotes/{}/{branch}", remote.fetch))
+                .await?);
         };
         let Some(tip) = listing.branches.get(branch) else { return Ok(None) };
         self.repo.obtain(&remote.fetch, &branch.full_ref(), tip).await?;
@@ -83,8 +110,12 @@ impl Site {
 
     /// The tip of a work branch, which in a fork is not where the base is.
     pub async fn pushed_tip(&self, branch: &Branch) -> Result<Option<Commit>> {
-        let Some(remote) = self.remote.as_ref().filter(|remote| remote.fetch != remote.push) else { return self.remote_tip(branch).await };
-        let Some(tip) = self.repo.list_remote(&remote.push).await?.branches.remove(branch) else { return Ok(None) };
+        let Some(remote) = self.remote.as_ref().filter(|remote| remote.fetch != remote.push) else {
+            return self.remote_tip(branch).await;
+        };
+        let Some(tip) = self.repo.list_remote(&remote.push).await?.branches.remove(branch) else {
+            return Ok(None);
+        };
         self.repo.obtain(&remote.push, &branch.full_ref(), &tip).await?;
         Ok(Some(tip))
     }
@@ -94,8 +125,26 @@ impl Site {
         Ok(forge.find_pr(branch).await?.filter(|pr| pr.state == PrState::Open))
     }
 
+    /// Fetches a pull request's head and base.
+    pub async fn obtain_pr(&self, pr: &Pr) -> Result<()> {
+        let remote = self.remote.as_ref().map_or("", |remote| &remote.fetch);
+        self.repo.obtain(remote, &self.require_forge()?.head_ref(pr.number), &pr.head).await?;
+        self.remote_tip(&pr.base_branch).await.map(drop)
+    }
+
+    /// Whether the pull request's branch is in the repository that this clone pushes to.
+    pub fn is_own(&self, pr: &Pr) -> bool {
+        let paths = self.forge.as_ref().zip(pr.head_repository.as_ref());
+        paths.is_some_and(|(forge, path)| path.eq_ignore_ascii_case(&forge.repository().path))
+    }
+
     pub fn require_forge(&self) -> Result<&dyn Forge> {
-        let none = || Error::new("this needs a forge, and the remote is none that devgate knows", "name it with --forge, or `kind` under [forge] in devgate.toml");
+        let none = || {
+            Error::new(
+                "this needs a forge, and the remote is none that devgate knows",
+                "name it with --forge, or `kind` under [forge] in devgate.toml",
+            )
+        };
         self.forge.as_deref().ok_or_else(none)
     }
 
@@ -104,7 +153,10 @@ impl Site {
             forge.ensure_can_push()?;
         }
         let Some(remote) = &self.remote else { return Ok(()) };
-        let refused = Error::during("you cannot push to the remote", "check your credentials and rights with `git push --dry-run`");
+        let refused = Error::during(
+            "you cannot push to the remote",
+            "check your credentials and rights with `git push --dry-run`",
+        );
         self.repo.check_can_push(&remote.push, commit).await.map_err(refused)
     }
 }

@@ -28,27 +28,42 @@ fn brief(run: &Run) -> Result<&Brief> {
 pub async fn file_issue(engine: &Engine, run: &Run) -> Result<Filed> {
     let (brief, request) = (brief(run)?, &run.opening.request);
     let marker = |what| format!("<!-- devgate:{what} {} -->", run.opening.id);
-    let criteria: String = brief.criteria.iter().map(|criterion| format!("- {criterion}\n")).collect();
+    let criteria: String =
+        brief.criteria.iter().map(|criterion| format!("- {criterion}\n")).collect();
     let (asked, steps) = match &request.plan {
         Some(plan) => (&plan.problem, &plan.implementation),
         None => (&request.text, &brief.steps),
     };
     let asked = if asked.trim().is_empty() { &brief.title } else { asked };
-    let sections = [("Initial Request", asked), ("Product Requirements", &criteria), ("Implementation Plan", steps)];
-    let body = sections.map(|(title, text)| format!("## {title}\n\n{}", inert(&clip(text, LONGEST_POST / 4)))).join("\n\n");
+    let sections = [
+        ("Initial Request", asked),
+        ("Product Requirements", &criteria),
+        ("Implementation Plan", steps),
+    ];
+    let body = sections
+        .map(|(title, text)| format!("## {title}\n\n{}", inert(&clip(text, LONGEST_POST / 4))))
+        .join("\n\n");
     let file = async {
         let tracker = engine.tracker(run).await?;
-        let (title, body) = (engine.publishable(run, &brief.title).await, engine.publishable(run, &body).await);
+        let (title, body) =
+            (engine.publishable(run, &brief.title).await, engine.publishable(run, &body).await);
         let issue = tracker.get().create(&title, &body, &marker("issue")).await?;
         if request.plan.is_some() {
             let plan = code_block(&clip(&request.text, LONGEST_POST - 200));
-            let comment = engine.publishable(run, &format!("<details><summary>Plan</summary>\n\n{plan}\n\n</details>")).await;
+            let comment = engine
+                .publishable(
+                    run,
+                    &format!("<details><summary>Plan</summary>\n\n{plan}\n\n</details>"),
+                )
+                .await;
             // The issue is what the policy asks for, and it exists.
             let _ = tracker.get().comment(&issue.id, &comment, &marker("plan")).await;
         }
         Ok::<_, Error>(issue)
     };
-    Ok(file.await.map_or_else(|error| Filed::Degraded(error.message), |issue| Filed::Issue(issue.into())))
+    Ok(file
+        .await
+        .map_or_else(|error| Filed::Degraded(error.message), |issue| Filed::Issue(issue.into())))
 }
 
 pub async fn begin(engine: &Engine, run: &Run) -> Result<Begun> {
@@ -64,16 +79,27 @@ pub async fn begin(engine: &Engine, run: &Run) -> Result<Begun> {
         Some(branch) => branch.clone(),
         None => make_branch(engine, run, &remote_branches, conventions.as_ref()).await?,
     };
-    Ok(Begun { branch, head, conventions, knowledge: super::knowledge::load(engine, run, brief(run)?).await? })
+    Ok(Begun {
+        branch,
+        head,
+        conventions,
+        knowledge: super::knowledge::load(engine, run, brief(run)?).await?,
+    })
 }
 
 /// Learned and committed when the policy applies conventions and the repository has none.
-async fn conventions(engine: &Engine, run: &Run, remote_branches: &[String]) -> Result<(Option<Conventions>, Option<Commit>)> {
+async fn conventions(
+    engine: &Engine,
+    run: &Run,
+    remote_branches: &[String],
+) -> Result<(Option<Conventions>, Option<Commit>)> {
     if !run.opening.requires_evidence() {
         return Ok((None, None));
     }
     let committed = engine.repo.read_file(run.head(), conventions::PATH).await?;
-    if let Some(written) = committed.or(files::read_if_present(&run.opening.checkout.join(conventions::PATH))?) {
+    if let Some(written) =
+        committed.or(files::read_if_present(&run.opening.checkout.join(conventions::PATH))?)
+    {
         return Ok((Some(Conventions::parse(&decode_lossy(&written))), None));
     }
     if run.opening.mode != Mode::Implement {
@@ -94,12 +120,22 @@ async fn conventions(engine: &Engine, run: &Run, remote_branches: &[String]) -> 
     Ok((Some(learned), Some(commit)))
 }
 
-async fn make_branch(engine: &Engine, run: &Run, remote_branches: &[String], conventions: Option<&Conventions>) -> Result<Branch> {
+async fn make_branch(
+    engine: &Engine,
+    run: &Run,
+    remote_branches: &[String],
+    conventions: Option<&Conventions>,
+) -> Result<Branch> {
     let (brief, issue, head) = (brief(run)?, run.issue(), run.head());
     let title = issue.map_or(&brief.title, |issue| &issue.title);
     // The name is published, and a task may quote a credential.
     let title = engine.masked(run, title).await;
-    let subject = Subject { change_type: brief.kind, issue: issue.map(|issue| issue.id.as_str()), title: &title, now: run.started };
+    let subject = Subject {
+        change_type: brief.kind,
+        issue: issue.map(|issue| issue.id.as_str()),
+        title: &title,
+        now: run.started,
+    };
     let wanted = branch::name(&subject, &Style::learn(remote_branches), conventions);
     let intent = engine.dir.path().join("branch.json");
     let mut refusal = None;
@@ -111,7 +147,11 @@ async fn make_branch(engine: &Engine, run: &Run, remote_branches: &[String], con
             engine.saw_branch_at(head);
             return Ok(made);
         }
-        let taken: Vec<&str> = local.keys().map(Branch::as_str).chain(remote_branches.iter().map(String::as_str)).collect();
+        let taken: Vec<&str> = local
+            .keys()
+            .map(Branch::as_str)
+            .chain(remote_branches.iter().map(String::as_str))
+            .collect();
         let name = branch::free_name(&wanted, &taken);
         files::write_json(&intent, &name)?;
         match engine.repo.swap_ref(&name.full_ref(), head, None).await {
@@ -124,5 +164,11 @@ async fn make_branch(engine: &Engine, run: &Run, remote_branches: &[String], con
         }
     }
     files::remove(&intent)?;
-    Err(refusal.map_or_else(|| Error::plain("no branch name is free"), Error::during("cannot create the branch", "remove the stale lock that git names, and resume")))
+    Err(refusal.map_or_else(
+        || Error::plain("no branch name is free"),
+        Error::during(
+            "cannot create the branch",
+            "remove the stale lock that git names, and resume",
+        ),
+    ))
 }

@@ -34,10 +34,23 @@ pub enum Scope<'a> {
 
 pub fn unchanged(run: &Run) -> Edited {
     let commit = run.head().clone();
-    Edited { commit, parents: Vec::new(), files: Vec::new(), rejected: None, ignored: Vec::new(), notes: Vec::new(), work: Work::default() }
+    Edited {
+        commit,
+        parents: Vec::new(),
+        files: Vec::new(),
+        rejected: None,
+        ignored: Vec::new(),
+        notes: Vec::new(),
+        work: Work::default(),
+    }
 }
 
-pub async fn commit_edits(engine: &Engine, run: &Run, workspace: &mut Workspace, proposal: Proposal<'_>) -> Result<Edited> {
+pub async fn commit_edits(
+    engine: &Engine,
+    run: &Run,
+    workspace: &mut Workspace,
+    proposal: Proposal<'_>,
+) -> Result<Edited> {
     let Proposal { parents, message, scope, conflicts } = proposal;
     let (repo, tree, parent) = (&engine.repo, workspace.tree.clone(), &parents[0]);
     let litter = litter(run, workspace);
@@ -45,7 +58,8 @@ pub async fn commit_edits(engine: &Engine, run: &Run, workspace: &mut Workspace,
         Scope::Everything => whole(tree.snapshot(&litter).await?),
         Scope::Only(paths) => Ok((tree.snapshot_only(parent, paths).await?, None)),
     };
-    let ((mut content, mut rejected), before) = tokio::try_join!(take(), async { Ok(repo.tree_of(parent).await?) })?;
+    let ((mut content, mut rejected), before) =
+        tokio::try_join!(take(), async { Ok(repo.tree_of(parent).await?) })?;
     if content == before && tree.restore_shelved(parent).await? {
         (content, rejected) = take().await?;
     }
@@ -54,13 +68,17 @@ pub async fn commit_edits(engine: &Engine, run: &Run, workspace: &mut Workspace,
         workspace.mark_clean(parent)?;
         return Ok(Edited { commit: parent.clone(), ..unchanged(run) });
     }
-    let fallback = run.brief().map(|brief| format!("{}: {}", brief.kind, brief.title)).unwrap_or_default();
+    let fallback =
+        run.brief().map(|brief| format!("{}: {}", brief.kind, brief.title)).unwrap_or_default();
     let (mut message, mut notes) = (message::without_claims(&message, &fallback), Vec::new());
     if let Some(branch) = run.branch() {
         let launcher = workspace.launcher(engine, run).await?;
         // A formatter that fixes files and then refuses accepts them the second time.
         for tries_left in [true, false] {
-            let refusal = match tree.try_commit(&launcher, (parent, branch), &message, engine.logs()?.join("hooks.log")).await? {
+            let refusal = match tree
+                .try_commit(&launcher, (parent, branch), &message, engine.logs()?.join("hooks.log"))
+                .await?
+            {
                 Hooked::NoHooks => break,
                 Hooked::FolderMissing(folder) => {
                     notes.push(format!("Git hooks were skipped: their folder {folder} is not in the commit, and `setup` does not make it."));
@@ -74,15 +92,30 @@ pub async fn commit_edits(engine: &Engine, run: &Run, workspace: &mut Workspace,
             };
             let tried = std::mem::replace(&mut content, take().await?.0);
             if refusal.is_none() || tried == content || !tries_left {
-                let explained = refusal.map(|output| format!("A git hook refused the commit:\n{}", sandbox::explain(&run.settings, &clip(&output, HOOK_OUTPUT))));
+                let explained = refusal.map(|output| {
+                    format!(
+                        "A git hook refused the commit:\n{}",
+                        sandbox::explain(&run.settings, &clip(&output, HOOK_OUTPUT))
+                    )
+                });
                 rejected = rejected.or(explained);
                 break;
             }
         }
     }
-    let commit = repo.commit(&content, &parents.iter().collect::<Vec<_>>(), &engine.masked(run, &message).await).await?;
-    let expected: Vec<String> = litter.iter().cloned().chain(BUILD_FOLDERS.iter().map(|folder| folder.to_string())).collect();
-    let (files, mut ignored, ()) = tokio::try_join!(repo.changed_paths(parent, &commit), tree.ignored(&expected), tree.show_as(&commit, None))?;
+    let commit = repo
+        .commit(&content, &parents.iter().collect::<Vec<_>>(), &engine.masked(run, &message).await)
+        .await?;
+    let expected: Vec<String> = litter
+        .iter()
+        .cloned()
+        .chain(BUILD_FOLDERS.iter().map(|folder| folder.to_string()))
+        .collect();
+    let (files, mut ignored, ()) = tokio::try_join!(
+        repo.changed_paths(parent, &commit),
+        tree.ignored(&expected),
+        tree.show_as(&commit, None)
+    )?;
     ignored.truncate(MOST_IGNORED);
     workspace.mark_clean(&commit)?;
     let rejected = match rejected.or(unresolved(engine, &commit, &conflicts).await?) {
@@ -93,25 +126,56 @@ pub async fn commit_edits(engine: &Engine, run: &Run, workspace: &mut Workspace,
 }
 
 fn litter(run: &Run, workspace: &Workspace) -> Vec<String> {
-    let from_baseline = run.peek(&validate::baseline_step(run)).into_iter().flat_map(|baseline| baseline.litter.clone());
-    LITTER.iter().map(|pattern| pattern.to_string()).chain(from_baseline).chain(workspace.additions(run)).collect()
+    let from_baseline = run
+        .peek(&validate::baseline_step(run))
+        .into_iter()
+        .flat_map(|baseline| baseline.litter.clone());
+    LITTER
+        .iter()
+        .map(|pattern| pattern.to_string())
+        .chain(from_baseline)
+        .chain(workspace.additions(run))
+        .collect()
 }
 
 /// The content, and why it lacks some of the agent's work if it does.
 fn whole(snapshot: Snapshot) -> Result<(TreeId, Option<String>)> {
     if let Some(submodule) = snapshot.edited_submodules.first() {
-        let message = format!("the agent edited the submodule {submodule}, and no commit of this repository can hold that");
-        return Err(Error::new(message, "the edits are in the run's worktree; undo them there and resume, or run devgate in the submodule itself"));
+        let message = format!(
+            "the agent edited the submodule {submodule}, and no commit of this repository can hold that"
+        );
+        return Err(Error::new(
+            message,
+            "the edits are in the run's worktree; undo them there and resume, or run devgate in the submodule itself",
+        ));
     }
-    let nested = Some(snapshot.nested_repositories.join(", ")).filter(|folders| !folders.is_empty());
-    let why = |folders| format!("These folders are git repositories of their own, so their files cannot be committed; delete the .git in each: {folders}");
+    let nested =
+        Some(snapshot.nested_repositories.join(", ")).filter(|folders| !folders.is_empty());
+    let why = |folders| {
+        format!(
+            "These folders are git repositories of their own, so their files cannot be committed; delete the .git in each: {folders}"
+        )
+    };
     Ok((snapshot.tree, nested.map(why)))
 }
 
-async fn unresolved(engine: &Engine, commit: &Commit, conflicts: &[String]) -> Result<Option<String>> {
+async fn unresolved(
+    engine: &Engine,
+    commit: &Commit,
+    conflicts: &[String],
+) -> Result<Option<String>> {
     let contents = engine.repo.read_files(commit, conflicts).await?;
-    let has_marker = |bytes: &Vec<u8>| decode_lossy(bytes).lines().any(|line| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> "));
-    let marked: Vec<&str> = conflicts.iter().zip(&contents).filter(|(_, bytes)| bytes.as_ref().is_some_and(has_marker)).map(|(path, _)| path.as_str()).collect();
+    let has_marker = |bytes: &Vec<u8>| {
+        decode_lossy(bytes)
+            .lines()
+            .any(|line| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> "))
+    };
+    let marked: Vec<&str> = conflicts
+        .iter()
+        .zip(&contents)
+        .filter(|(_, bytes)| bytes.as_ref().is_some_and(has_marker))
+        .map(|(path, _)| path.as_str())
+        .collect();
     Ok((!marked.is_empty()).then(|| format!("Conflict markers are left in: {}", marked.join(", "))))
 }
 
@@ -142,13 +206,16 @@ pub async fn declare(engine: &Engine, run: &Run, step: &Declare) -> Result<Commi
 pub async fn rebuild(engine: &Engine, run: &Run, at: &Commit) -> Result<Commit> {
     let (repo, mut parents) = (&engine.repo, vec![run.floor()]);
     // What was merged in from the base or a colleague stays in the history.
-    let is_part = |commit| run.edits().any(|(job, edited)| matches!(job, EditJob::Part(_)) && edited.commit == *commit);
+    let is_part = |commit: &Commit| {
+        run.edits().any(|(job, edited)| matches!(job, EditJob::Part(_)) && edited.commit == *commit)
+    };
     for (Merge { theirs }, _) in run.all::<Merge>().filter(|(merge, _)| !is_part(&merge.theirs)) {
         if repo.is_ancestor(theirs, at).await? && !repo.is_ancestor(theirs, run.floor()).await? {
             parents.push(theirs);
         }
     }
     let first = repo.log(at, &parents).await?.into_iter().next().map(|entry| entry.message);
-    let message = message::without_claims(&first.unwrap_or_default(), "chore: rebuild without a credential");
+    let message =
+        message::without_claims(&first.unwrap_or_default(), "chore: rebuild without a credential");
     Ok(repo.commit(&repo.tree_of(at).await?, &parents, &engine.masked(run, &message).await).await?)
 }

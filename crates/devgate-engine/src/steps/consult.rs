@@ -21,7 +21,8 @@ use crate::event::Event;
 use crate::workspace::Workspace;
 use crate::{Error, Result, budget, files};
 
-const BACK_OFF: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(8)];
+const BACK_OFF: [Duration; 3] =
+    [Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(8)];
 /// A reset time that is already past must not turn into a busy loop.
 const SHORTEST_LIMIT_WAIT: Duration = Duration::from_secs(1);
 const MOST_LIMIT_WAITS: usize = 5;
@@ -38,7 +39,13 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     /// Brings the tree to `at`, unless it holds this job's unfinished work.
-    pub async fn start(engine: &'a Engine, run: &'a Run, step: &'a Step, workspace: &mut Workspace, at: &Commit) -> Result<Self> {
+    pub async fn start(
+        engine: &'a Engine,
+        run: &'a Run,
+        step: &'a Step,
+        workspace: &mut Workspace,
+        at: &Commit,
+    ) -> Result<Self> {
         let (Some(role), Some(number)) = (step.role(), run.number_of(step)) else {
             return Err(Error::plain(format!("{step} is not a started job")));
         };
@@ -69,15 +76,19 @@ impl<'a> Job<'a> {
 
     async fn ask(&self, workspace: &Workspace) -> Stepped<String> {
         let (engine, settings) = (self.engine, &self.run.settings);
-        let mut worker = settings.workers.get(&self.role).cloned().ok_or_else(crate::preflight::no_agent)?;
+        let mut worker =
+            settings.workers.get(&self.role).cloned().ok_or_else(crate::preflight::no_agent)?;
         let mut prompt = self.prompt(workspace, &worker).await?;
-        let (mut back_off, mut limits, mut asked_again, mut session) = (BACK_OFF.iter(), 0, false, None);
+        let (mut back_off, mut limits, mut asked_again, mut session) =
+            (BACK_OFF.iter(), 0, false, None);
         loop {
             self.write_job_file(workspace, &prompt)?;
             if worker.agent == AgentSpec::Host {
                 return Err(Stall::Pending);
             }
-            if let Some(until) = engine.session.shared.limited_until.get().filter(|until| *until > Timestamp::now()) {
+            if let Some(until) =
+                engine.session.shared.limited_until.get().filter(|until| *until > Timestamp::now())
+            {
                 self.wait_out(Some(until), "another job hit it").await?;
             }
             let attempt = self.attempt(workspace, &worker, &prompt, session.take()).await?;
@@ -88,7 +99,13 @@ impl<'a> Job<'a> {
                 },
                 Err(Failure::NoReport(why)) => why,
                 Err(Failure::Transient(why)) => {
-                    let pause = back_off.next().ok_or_else(|| self.failed(&worker, &format!("kept failing: {why}"), "look at its log with `devgate logs`"))?;
+                    let pause = back_off.next().ok_or_else(|| {
+                        self.failed(
+                            &worker,
+                            &format!("kept failing: {why}"),
+                            "look at its log with `devgate logs`",
+                        )
+                    })?;
                     engine.tell(Event::Notice(&format!("{}: {why}; trying again", self.step)));
                     tokio::time::sleep(*pause).await;
                     continue;
@@ -97,28 +114,53 @@ impl<'a> Job<'a> {
                     limits += 1;
                     match settings.fallback.clone().filter(|fallback| *fallback != worker.agent) {
                         Some(agent) => {
-                            engine.tell(Event::Notice(&format!("{} hit its usage limit; {} takes over", worker.agent.label(), agent.label())));
+                            engine.tell(Event::Notice(&format!(
+                                "{} hit its usage limit; {} takes over",
+                                worker.agent.label(),
+                                agent.label()
+                            )));
                             worker = Worker { agent, model: None };
                         }
-                        None => self.wait_out(until.filter(|_| limits <= MOST_LIMIT_WAITS), &message).await?,
+                        None => {
+                            self.wait_out(until.filter(|_| limits <= MOST_LIMIT_WAITS), &message)
+                                .await?
+                        }
                     }
                     continue;
                 }
                 Err(Failure::TooLong(why)) if !asked_again => {
                     asked_again = true;
-                    engine.tell(Event::Notice(&format!("{}: {why}; starting a new session", self.step)));
+                    engine.tell(Event::Notice(&format!(
+                        "{}: {why}; starting a new session",
+                        self.step
+                    )));
                     continue;
                 }
-                Err(Failure::TooLong(why)) => return Err(self.failed(&worker, &format!("ran out of context: {why}"), "split the task, or use --strategy sequential")),
-                Err(Failure::OverBudget) => return Err(Stall::OverBudget(budget::out_of_money(&engine.run()))),
+                Err(Failure::TooLong(why)) => {
+                    return Err(self.failed(
+                        &worker,
+                        &format!("ran out of context: {why}"),
+                        "split the task, or use --strategy sequential",
+                    ));
+                }
+                Err(Failure::OverBudget) => {
+                    return Err(Stall::OverBudget(budget::out_of_money(&engine.run())));
+                }
                 Err(Failure::TimedOut) => {
-                    let what = format!("reached its time limit of {} s", settings.job_timeout.as_secs());
+                    let what =
+                        format!("reached its time limit of {} s", settings.job_timeout.as_secs());
                     return Err(self.failed(&worker, &what, "its edits are kept; raise `agent.timeout` and resume with --reload, or just resume"));
                 }
-                Err(Failure::Fatal { message, hint }) => return Err(self.failed(&worker, &format!("failed: {message}"), &hint)),
+                Err(Failure::Fatal { message, hint }) => {
+                    return Err(self.failed(&worker, &format!("failed: {message}"), &hint));
+                }
             };
             if std::mem::replace(&mut asked_again, true) {
-                return Err(self.failed(&worker, &format!("gave an invalid report twice: {fault}"), "its edits are kept; see what it printed with `devgate logs`"));
+                return Err(self.failed(
+                    &worker,
+                    &format!("gave an invalid report twice: {fault}"),
+                    "its edits are kept; see what it printed with `devgate logs`",
+                ));
             }
             session = attempt.session;
             prompt = prompt.asking_again(&fault, session.is_some());
@@ -133,10 +175,18 @@ impl<'a> Job<'a> {
         let is_host = worker.agent == AgentSpec::Host;
         // A host's shell has none of the variables that point tools at this tree.
         let environment = devgate_runners::environment(workspace.path(), &run.opening.checkout);
-        let exports = environment.iter().filter(|_| is_host && access(self.role) != Access::Read).map(|(name, value)| {
-            format!("export {}={}\n", name.display(), shlex::try_quote(&value.to_string_lossy()).unwrap_or_default())
-        });
-        let (exports, exports_file): (String, _) = (exports.collect(), engine.dir.job_file(self.number).with_file_name("env.sh"));
+        let exports = environment
+            .iter()
+            .filter(|_| is_host && access(self.role) != Access::Read)
+            .map(|(name, value)| {
+                format!(
+                    "export {}={}\n",
+                    name.display(),
+                    shlex::try_quote(&value.to_string_lossy()).unwrap_or_default()
+                )
+            });
+        let (exports, exports_file): (String, _) =
+            (exports.collect(), engine.dir.job_file(self.number).with_file_name("env.sh"));
         if !exports.is_empty() {
             files::write_whole(&exports_file, &exports)?;
         }
@@ -148,7 +198,9 @@ impl<'a> Job<'a> {
                 _ => String::new(),
             },
             is_resumed: self.is_resumed && !is_host,
-            host: is_host.then(|| (workspace.path(), Some(exports_file.as_path()).filter(|_| !exports.is_empty()))),
+            host: is_host.then(|| {
+                (workspace.path(), Some(exports_file.as_path()).filter(|_| !exports.is_empty()))
+            }),
         };
         Ok(prompt::render(run, self.step, &surroundings)?)
     }
@@ -162,12 +214,25 @@ impl<'a> Job<'a> {
             workdir: workspace.path().to_owned(),
             prompt: prompt.whole(),
             schema: self.role.schema(),
-            test_plan: lines.iter().map(|line| JobLine { id: line.id, method: line.method, scenario: line.scenario.clone() }).collect(),
+            test_plan: lines
+                .iter()
+                .map(|line| JobLine {
+                    id: line.id,
+                    method: line.method,
+                    scenario: line.scenario.clone(),
+                })
+                .collect(),
         };
         files::write_whole(&self.engine.dir.job_file(self.number), serde_json::to_vec_pretty(&job)?)
     }
 
-    async fn attempt(&self, workspace: &Workspace, worker: &Worker, prompt: &Prompt, session: Option<String>) -> Stepped<Attempt> {
+    async fn attempt(
+        &self,
+        workspace: &Workspace,
+        worker: &Worker,
+        prompt: &Prompt,
+        session: Option<String>,
+    ) -> Stepped<Attempt> {
         let (engine, shared) = (self.engine, &self.engine.session.shared);
         let max_cost = budget::money_left(&engine.run(), shared);
         if max_cost.is_some_and(|left| left <= 0.0) {
@@ -218,16 +283,25 @@ impl<'a> Job<'a> {
 
     async fn wait_out(&self, until: Option<Timestamp>, why: &str) -> Stepped<()> {
         let (engine, shared) = (self.engine, &self.engine.session.shared);
-        let resets = until.map(|until| until.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %T %Z").to_string());
-        let wait = until.map(|until| until.duration_since(Timestamp::now()).try_into().unwrap_or(Duration::ZERO));
-        let fits = |wait: &Duration| budget::time_left(&engine.run(), shared).is_none_or(|left| *wait < left);
+        let resets = until.map(|until| {
+            until.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T %Z").to_string()
+        });
+        let wait = until.map(|until| {
+            until.duration_since(Timestamp::now()).try_into().unwrap_or(Duration::ZERO)
+        });
+        let fits = |wait: &Duration| {
+            budget::time_left(&engine.run(), shared).is_none_or(|left| *wait < left)
+        };
         shared.limited_until.set(shared.limited_until.get().max(until));
         let Some(wait) = wait.filter(fits) else {
-            let when = resets.map_or("Its reset time is not known.".to_owned(), |at| format!("It resets at {at}, later than --max-time allows."));
+            let when = resets.map_or("Its reset time is not known.".to_owned(), |at| {
+                format!("It resets at {at}, later than --max-time allows.")
+            });
             let message = format!("The agent is at its usage limit ({why}). {when}");
             return Err(Stall::Limited(End::new(Outcome::Waiting, "usage-limit", message)));
         };
-        let notice = format!("usage limit: waiting until it resets at {}", resets.unwrap_or_default());
+        let notice =
+            format!("usage limit: waiting until it resets at {}", resets.unwrap_or_default());
         engine.tell(Event::Notice(&notice));
         engine.tell(Event::Doing(self.step, &notice));
         tokio::time::sleep(wait.max(SHORTEST_LIMIT_WAIT)).await;
@@ -235,7 +309,11 @@ impl<'a> Job<'a> {
     }
 
     fn failed(&self, worker: &Worker, what: &str, hint: &str) -> Stall {
-        Error::new(format!("The {} agent of the {} job {what}", worker.agent.label(), self.role), hint).into()
+        Error::new(
+            format!("The {} agent of the {} job {what}", worker.agent.label(), self.role),
+            hint,
+        )
+        .into()
     }
 }
 

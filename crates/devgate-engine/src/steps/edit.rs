@@ -44,11 +44,18 @@ pub async fn edit(engine: &Engine, run: &Run, step: &Step, job: &EditJob) -> Ste
 }
 
 /// What the job starts from, the parents of its commit, and the files with conflict markers.
-async fn starting_point(engine: &Engine, run: &Run, job: &EditJob) -> crate::Result<(Commit, Vec<Commit>, Vec<String>)> {
+async fn starting_point(
+    engine: &Engine,
+    run: &Run,
+    job: &EditJob,
+) -> crate::Result<(Commit, Vec<Commit>, Vec<String>)> {
     let head = run.head();
-    let EditJob::ConflictFix(theirs) = job else { return Ok((head.clone(), vec![head.clone()], Vec::new())) };
+    let EditJob::ConflictFix(theirs) = job else {
+        return Ok((head.clone(), vec![head.clone()], Vec::new()));
+    };
     let merge = engine.repo.merge(head, theirs).await?;
-    let marked = engine.repo.commit(&merge.tree, &[head, theirs], "A merge with conflict markers").await?;
+    let marked =
+        engine.repo.commit(&merge.tree, &[head, theirs], "A merge with conflict markers").await?;
     Ok((marked, vec![head.clone(), theirs.clone()], merge.conflicts))
 }
 
@@ -67,11 +74,22 @@ fn coding(report: CodeReport) -> (Work, String) {
 
 fn scrutiny(report: ScrutinyReport) -> (Work, String) {
     let remarks: Vec<String> = report.findings.into_iter().map(|remark| remark.message).collect();
-    let work = Work { blocked: report.status == ScrutinyStatus::Blocked, summary: remarks.join("; "), remarks, ..Work::default() };
+    let work = Work {
+        blocked: report.status == ScrutinyStatus::Blocked,
+        summary: remarks.join("; "),
+        remarks,
+        ..Work::default()
+    };
     (work, "fix: address self-review issues".to_owned())
 }
 
-async fn write_knowledge(engine: &Engine, run: &Run, step: &Step, workspace: &mut Workspace, slug: &str) -> Stepped<Edited> {
+async fn write_knowledge(
+    engine: &Engine,
+    run: &Run,
+    step: &Step,
+    workspace: &mut Workspace,
+    slug: &str,
+) -> Stepped<Edited> {
     if run.rejected_head().is_some() {
         return Ok(unwritten(run, "the commit before it was refused"));
     }
@@ -81,10 +99,16 @@ async fn write_knowledge(engine: &Engine, run: &Run, step: &Step, workspace: &mu
         return Ok(unwritten(run, &report.summary));
     }
     super::knowledge::write_index_line(workspace.path(), slug)?;
-    let is_known = run.peek(&Begin {}).is_some_and(|begun| begun.knowledge.entries.iter().any(|entry| entry.slug == slug));
-    let message = format!("docs(knowledge): {} {slug} feature knowledge base", if is_known { "update" } else { "add" });
+    let is_known = run
+        .peek(&Begin {})
+        .is_some_and(|begun| begun.knowledge.entries.iter().any(|entry| entry.slug == slug));
+    let message = format!(
+        "docs(knowledge): {} {slug} feature knowledge base",
+        if is_known { "update" } else { "add" }
+    );
     let scope = Scope::Only(&[&knowledge::path(slug), knowledge::INDEX_PATH]);
-    let proposal = Proposal { parents: vec![run.head().clone()], message, scope, conflicts: Vec::new() };
+    let proposal =
+        Proposal { parents: vec![run.head().clone()], message, scope, conflicts: Vec::new() };
     let edited = commit_edits(engine, run, workspace, proposal).await?;
     // Whatever else the job touched must not ride along with the next commit.
     workspace.mark_dirty()?;

@@ -24,7 +24,9 @@ pub async fn inspect(engine: &Engine, run: &Run, at: &Commit) -> Result<Inspecti
     let analysis = devgate_guard::analyse(&changes);
     let (leaks, wants_proof) = match run.is_check() {
         true => (Vec::new(), false),
-        false => tokio::try_join!(leaks(engine, run, at, &changes), wants_proof(engine, run, &changes))?,
+        false => {
+            tokio::try_join!(leaks(engine, run, at, &changes), wants_proof(engine, run, &changes))?
+        }
     };
     Ok(Inspection {
         tree,
@@ -49,21 +51,33 @@ fn trailers(entry: &LogEntry) -> impl Iterator<Item = Trailer> {
 async fn leaks(engine: &Engine, run: &Run, at: &Commit, net: &[FileChange]) -> Result<Vec<Leak>> {
     let scrubber = engine.scrubber(run).await;
     let local_base = run.opening.remote.is_none().then(|| run.base());
-    let known: Vec<&Commit> = run.opening.base.published.iter().chain(local_base).chain(run.pushes()).collect();
+    let known: Vec<&Commit> =
+        run.opening.base.published.iter().chain(local_base).chain(run.pushes()).collect();
     let outgoing = engine.repo.log(at, &known).await?;
     let mut leaks = Vec::new();
     let mut found = |commit: &Commit, file: Option<&str>, Secret { kind, line }, still_there| {
-        leaks.push(Leak { commit: commit.clone(), file: file.map(str::to_owned), line, kind, still_there });
+        leaks.push(Leak {
+            commit: commit.clone(),
+            file: file.map(str::to_owned),
+            line,
+            kind,
+            still_there,
+        });
     };
     for LogEntry { commit, message } in &outgoing {
-        scrubber.find_new("", None, message.as_bytes()).into_iter().for_each(|secret| found(commit, None, secret, false));
+        scrubber
+            .find_new("", None, message.as_bytes())
+            .into_iter()
+            .for_each(|secret| found(commit, None, secret, false));
     }
     let commits: Vec<&Commit> = outgoing.iter().map(|entry| &entry.commit).collect();
     let mut at_head = None;
     for brought in engine.repo.changes_by_commit(&commits).await? {
         for change in &brought.changes {
             for secret in secrets(scrubber, change) {
-                let still_there = *at_head.get_or_insert_with(|| net.iter().any(|now| !secrets(scrubber, now).is_empty()));
+                let still_there = *at_head.get_or_insert_with(|| {
+                    net.iter().any(|now| !secrets(scrubber, now).is_empty())
+                });
                 found(&brought.commit, Some(change.path()), secret, still_there);
             }
         }
@@ -81,13 +95,22 @@ async fn wants_proof(engine: &Engine, run: &Run, changes: &[FileChange]) -> Resu
         Language::TypeScript => Language::JavaScript,
         other => other,
     };
-    let changed: BTreeSet<Language> = changes.iter().filter_map(devgate_guard::changes_source).map(family).collect();
+    let changed: BTreeSet<Language> =
+        changes.iter().filter_map(devgate_guard::changes_source).map(family).collect();
     if changed.is_empty() {
         return Ok(false);
     }
-    let is_test_for_it = |path: &String| Language::of(path).is_some_and(|language| changed.contains(&family(language))) && devgate_guard::side(path) == Side::Test;
+    let is_test_for_it = |path: &String| {
+        Language::of(path).is_some_and(|language| changed.contains(&family(language)))
+            && devgate_guard::side(path) == Side::Test
+    };
     if engine.repo.files(run.base(), &[]).await?.iter().any(is_test_for_it) {
         return Ok(true);
     }
-    Ok(changed.contains(&Language::Rust) && !engine.repo.files_holding(run.base(), &["#[test]", "::test]"], &["*.rs"]).await?.is_empty())
+    Ok(changed.contains(&Language::Rust)
+        && !engine
+            .repo
+            .files_holding(run.base(), &["#[test]", "::test]"], &["*.rs"])
+            .await?
+            .is_empty())
 }

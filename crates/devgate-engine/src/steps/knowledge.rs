@@ -24,20 +24,31 @@ struct Shelf {
 async fn shelf(engine: &Engine, run: &Run) -> Result<Shelf> {
     let at = run.opening.head.as_ref().unwrap_or(run.base());
     let tracked = engine.repo.files(at, &[".devflow"]).await?;
-    let slug = |path: &String| Some(path.strip_prefix(knowledge::FOLDER)?.split('/').nth(1)?.to_owned()).filter(|slug| knowledge::path(slug) == *path);
+    let slug = |path: &String| {
+        Some(path.strip_prefix(knowledge::FOLDER)?.split('/').nth(1)?.to_owned())
+            .filter(|slug| knowledge::path(slug) == *path)
+    };
     let slugs: Vec<String> = tracked.iter().filter_map(slug).collect();
     let mut paths: Vec<String> = slugs.iter().map(|slug| knowledge::path(slug)).collect();
     paths.extend((!paths.is_empty()).then(|| knowledge::INDEX_PATH.to_owned()));
     let texts = engine.repo.read_files(at, &paths).await?.into_iter();
-    let mut texts: Vec<String> = texts.map(|bytes| decode_lossy(&bytes.unwrap_or_default()).into_owned()).collect();
+    let mut texts: Vec<String> =
+        texts.map(|bytes| decode_lossy(&bytes.unwrap_or_default()).into_owned()).collect();
     let mut entries = knowledge::parse_index(&texts.pop().unwrap_or_default());
     entries.retain(|entry| slugs.contains(&entry.slug));
     if entries.is_empty() {
-        entries = slugs.iter().zip(&texts).filter_map(|(slug, text)| Entry::from_frontmatter(slug, text)).collect();
+        entries = slugs
+            .iter()
+            .zip(&texts)
+            .filter_map(|(slug, text)| Entry::from_frontmatter(slug, text))
+            .collect();
     }
     // devgate's own evidence files make a `.devflow/docs` in any checkout.
-    let in_checkout = files::entries(&run.opening.checkout.join(".devflow")).iter().any(|path| !path.ends_with("docs"));
-    let bases = slugs.iter().zip(&texts).map(|(slug, text)| KnowledgeBase::parse(slug, text)).collect();
+    let in_checkout = files::entries(&run.opening.checkout.join(".devflow"))
+        .iter()
+        .any(|path| !path.ends_with("docs"));
+    let bases =
+        slugs.iter().zip(&texts).map(|(slug, text)| KnowledgeBase::parse(slug, text)).collect();
     Ok(Shelf { entries, bases, has_devflow_folder: in_checkout || !tracked.is_empty() })
 }
 
@@ -45,30 +56,51 @@ async fn shelf(engine: &Engine, run: &Run) -> Result<Shelf> {
 pub async fn offer(engine: &Engine, run: &Run) -> Result<String> {
     let Shelf { entries, bases, .. } = shelf(engine, run).await?;
     let with_rules = |entry: &Entry| {
-        let rules = bases.iter().filter(|base| base.slug == entry.slug).flat_map(|base| &base.rules);
-        let rules: String = rules.filter(|rule| rule.id.is_some()).map(|rule| format!("\n  {}", one_line(&rule.text, 100))).collect();
+        let rules =
+            bases.iter().filter(|base| base.slug == entry.slug).flat_map(|base| &base.rules);
+        let rules: String = rules
+            .filter(|rule| rule.id.is_some())
+            .map(|rule| format!("\n  {}", one_line(&rule.text, 100)))
+            .collect();
         format!("{entry}{rules}\n")
     };
     let whole: String = entries.iter().map(with_rules).collect();
     let index = || entries.iter().map(|entry| format!("{entry}\n")).collect::<String>();
-    Ok(if whole.len() <= LONGEST_OFFER { whole } else { clip(&index(), LONGEST_OFFER).into_owned() })
+    Ok(if whole.len() <= LONGEST_OFFER {
+        whole
+    } else {
+        clip(&index(), LONGEST_OFFER).into_owned()
+    })
 }
 
 pub async fn load(engine: &Engine, run: &Run, brief: &Brief) -> Result<Knowledge> {
     let Shelf { entries, bases, has_devflow_folder } = shelf(engine, run).await?;
     let task = run.opening.request.full_text();
     let chosen: Vec<(&str, &[String])> = match &brief.knowledge {
-        Some(choices) => choices.iter().map(|choice| (choice.slug.as_str(), &choice.rules[..])).collect(),
+        Some(choices) => {
+            choices.iter().map(|choice| (choice.slug.as_str(), &choice.rules[..])).collect()
+        }
         None => {
             let globs = brief.test_plan.iter().flat_map(|line| &line.files).map(String::as_str);
             let paths: Vec<&str> = globs.chain(knowledge::mentioned_paths(&task)).collect();
-            knowledge::overlapping(&entries, &paths).into_iter().map(|entry| (entry.slug.as_str(), &[][..])).collect()
+            knowledge::overlapping(&entries, &paths)
+                .into_iter()
+                .map(|entry| (entry.slug.as_str(), &[][..]))
+                .collect()
         }
     };
-    let narrowed = |(slug, rules): &(&str, &[String])| Some(bases.iter().find(|base| base.slug == *slug)?.clone().narrowed(rules, &task));
+    let narrowed = |(slug, rules): &(&str, &[String])| {
+        Some(bases.iter().find(|base| base.slug == *slug)?.clone().narrowed(rules, &task))
+    };
     let chosen: Vec<KnowledgeBase> = chosen.iter().filter_map(narrowed).take(MOST_BASES).collect();
-    let blocks = |variant| chosen.iter().map(|base| base.block(variant)).collect::<Vec<_>>().join("\n");
-    Ok(Knowledge { blocks: blocks(Variant::WithHeadings), rules: blocks(Variant::RulesOnly), entries, has_devflow_folder })
+    let blocks =
+        |variant| chosen.iter().map(|base| base.block(variant)).collect::<Vec<_>>().join("\n");
+    Ok(Knowledge {
+        blocks: blocks(Variant::WithHeadings),
+        rules: blocks(Variant::RulesOnly),
+        entries,
+        has_devflow_folder,
+    })
 }
 
 /// Writes the base's line from its frontmatter. `Err` is why there can be none.
@@ -79,9 +111,14 @@ pub fn write_index_line(tree: &Path, slug: &str) -> Result<()> {
         Ok(decode_lossy(&bytes.unwrap_or_default()).into_owned())
     };
     let entry = Entry::from_frontmatter(slug, &read(&knowledge::path(slug))?);
-    let entry = entry.ok_or_else(|| crate::Error::plain(format!("{} is missing or has no frontmatter", knowledge::path(slug))))?;
+    let entry = entry.ok_or_else(|| {
+        crate::Error::plain(format!("{} is missing or has no frontmatter", knowledge::path(slug)))
+    })?;
     if let Some(fault) = entry.length_fault() {
         return Err(crate::Error::plain(fault));
     }
-    files::write_whole(&files::inside(tree, knowledge::INDEX_PATH)?, knowledge::update_index(&read(knowledge::INDEX_PATH)?, &entry))
+    files::write_whole(
+        &files::inside(tree, knowledge::INDEX_PATH)?,
+        knowledge::update_index(&read(knowledge::INDEX_PATH)?, &entry),
+    )
 }

@@ -17,6 +17,7 @@ use devgate_core::run::Run;
 use devgate_core::step::{Done, Need, Step};
 use devgate_core::verdict::End;
 
+pub use self::checks::run_baseline;
 use crate::Error;
 use crate::engine::Engine;
 
@@ -74,5 +75,12 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
 /// Whether the step costs money or is seen by others, so that the journal must be on disk first.
 pub fn reaches_outside(step: &Step) -> bool {
     step.role().is_some()
-        || matches!(step, Step::FileIssue(_) | Step::Push(_) | Step::OpenPr(_) | Step::AnswerReviews(_) | Step::Report(_))
+        || matches!(
+            step,
+            Step::FileIssue(_)
+                | Step::Push(_)
+                | Step::OpenPr(_)
+                | Step::AnswerReviews(_)
+                | Step::Report(_)
+        )
 }

@@ -25,7 +25,10 @@ fn branch(run: &Run) -> Result<&Branch> {
     run.branch().ok_or_else(|| Error::plain("the run has no branch yet"))
 }
 
-pub async fn forge_and_pr<'a>(engine: &'a Engine, run: &'a Run) -> Result<Option<(&'a dyn Forge, &'a PrRef)>> {
+pub async fn forge_and_pr<'a>(
+    engine: &'a Engine,
+    run: &'a Run,
+) -> Result<Option<(&'a dyn Forge, &'a PrRef)>> {
     Ok(engine.forge(run).await?.zip(run.pr()))
 }
 
@@ -39,8 +42,14 @@ pub async fn pre_push(engine: &Engine, run: &Run, at: &Commit) -> Result<Option<
     workspace.mark_dirty()?;
     let launcher = workspace.launcher(engine, run).await?;
     let refs = (at, run.pushes().next_back(), branch(run)?);
-    match workspace.tree.try_push(&launcher, &remote.push, refs, engine.logs()?.join("hooks.log")).await? {
-        Some(output) => Ok(Some(engine.masked(run, &sandbox::explain(&run.settings, &clip(&output, HOOK_OUTPUT))).await)),
+    match workspace
+        .tree
+        .try_push(&launcher, &remote.push, refs, engine.logs()?.join("hooks.log"))
+        .await?
+    {
+        Some(output) => Ok(Some(
+            engine.masked(run, &sandbox::explain(&run.settings, &clip(&output, HOOK_OUTPUT))).await,
+        )),
         None => Ok(None),
     }
 }
@@ -48,19 +57,36 @@ pub async fn pre_push(engine: &Engine, run: &Run, at: &Commit) -> Result<Option<
 pub async fn push(engine: &Engine, run: &Run, at: &Commit) -> Result<Pushed> {
     let (repo, branch) = (&engine.repo, branch(run)?);
     let Some(remote) = &run.opening.remote else { return Ok(Pushed::NoRemote) };
-    let failed = || Error::during("the push failed", "the work is safe on the local branch; mend the cause, and resume");
+    let failed = || {
+        Error::during(
+            "the push failed",
+            "the work is safe on the local branch; mend the cause, and resume",
+        )
+    };
     if let Some((forge, pr)) = forge_and_pr(engine, run).await? {
         ensure_open(forge.pr(pr.number).await?.state, &pr.url)?;
     }
     if repo.uses_lfs(at).await? {
         repo.push_lfs(&remote.push, at).await.map_err(failed())?;
     }
-    let Push::Behind(theirs) = repo.push(&remote.push, at, branch).await.map_err(failed())? else { return Ok(Pushed::Done) };
+    let Push::Behind(theirs) = repo.push(&remote.push, at, branch).await.map_err(failed())? else {
+        return Ok(Pushed::Done);
+    };
     // A branch that shares none of this run's commits is other work that took the same name.
     let shared = repo.merge_base(at, &[&theirs]).await?;
-    if run.pushes().next().is_none() && shared.is_none_or(|shared| !run.has_been_at(&shared) || shared == *run.base()) {
-        let message = format!("somebody else has pushed a branch {branch} of their own, at {}", theirs.short());
-        return Err(Error::new(message, format!("rename yours with `git branch -m {branch} NEW`, switch to it, and run `devgate revalidate`")));
+    if run.pushes().next().is_none()
+        && shared.is_none_or(|shared| !run.has_been_at(&shared) || shared == *run.base())
+    {
+        let message = format!(
+            "somebody else has pushed a branch {branch} of their own, at {}",
+            theirs.short()
+        );
+        return Err(Error::new(
+            message,
+            format!(
+                "rename yours with `git branch -m {branch} NEW`, switch to it, and run `devgate revalidate`"
+            ),
+        ));
     }
     Ok(Pushed::Behind(theirs))
 }
@@ -68,16 +94,25 @@ pub async fn push(engine: &Engine, run: &Run, at: &Commit) -> Result<Pushed> {
 fn ensure_open(state: PrState, url: &str) -> Result<()> {
     match state {
         PrState::Open => Ok(()),
-        state => Err(Error::new(format!("the pull request {url} is {state}"), "reopen it and resume, or start a new run")),
+        state => Err(Error::new(
+            format!("the pull request {url} is {state}"),
+            "reopen it and resume, or start a new run",
+        )),
     }
 }
 
 pub async fn open_pr(engine: &Engine, run: &Run) -> Result<Option<PrRef>> {
-    let (Some(forge), Some(base)) = (engine.forge(run).await?, &run.opening.base.branch) else { return Ok(None) };
+    let (Some(forge), Some(base)) = (engine.forge(run).await?, &run.opening.base.branch) else {
+        return Ok(None);
+    };
     if let Some(known) = run.pr() {
         return Ok(Some(known.clone()));
     }
-    if let Some(earlier) = forge.find_pr(branch(run)?).await?.filter(|pr| pr.head == *run.head() && pr.body.contains(run.head().as_str())) {
+    if let Some(earlier) = forge
+        .find_pr(branch(run)?)
+        .await?
+        .filter(|pr| pr.head == *run.head() && pr.body.contains(run.head().as_str()))
+    {
         ensure_open(earlier.state, &earlier.url)?;
     }
     let settings = &run.settings;
@@ -91,14 +126,23 @@ pub async fn open_pr(engine: &Engine, run: &Run) -> Result<Option<PrRef>> {
         reviewers: settings.reviewers.clone(),
     };
     let opened = forge.open_pr(&new).await?;
-    Ok(Some(PrRef { number: opened.pr.number, url: opened.pr.url, draft: opened.pr.draft, warnings: opened.warnings }))
+    Ok(Some(PrRef {
+        number: opened.pr.number,
+        url: opened.pr.url,
+        draft: opened.pr.draft,
+        warnings: opened.warnings,
+    }))
 }
 
 /// The template is the base's: the change does not write its own description's frame.
 pub async fn body(engine: &Engine, run: &Run) -> Result<String> {
-    let folders = describe::TEMPLATE_PATHS.iter().map(|path| path.rsplit_once('/').map_or(".", |(folder, _)| folder));
+    let folders = describe::TEMPLATE_PATHS
+        .iter()
+        .map(|path| path.rsplit_once('/').map_or(".", |(folder, _)| folder));
     let found = engine.repo.files_directly_in(run.base(), folders).await?;
-    let path = describe::TEMPLATE_PATHS.iter().find_map(|wanted| found.iter().find(|path| path.eq_ignore_ascii_case(wanted)));
+    let path = describe::TEMPLATE_PATHS
+        .iter()
+        .find_map(|wanted| found.iter().find(|path| path.eq_ignore_ascii_case(wanted)));
     let template = match path {
         Some(path) => engine.repo.read_file(run.base(), path).await?,
         None => None,
@@ -107,8 +151,14 @@ pub async fn body(engine: &Engine, run: &Run) -> Result<String> {
 }
 
 pub async fn answer_reviews(engine: &Engine, run: &Run) -> Result<()> {
-    let (Some((forge, pr)), Mode::Follow(found)) = (forge_and_pr(engine, run).await?, &run.opening.mode) else { return Ok(()) };
-    let Some((_, fix)) = run.edits().rfind(|(job, _)| **job == EditJob::ReviewFix) else { return Ok(()) };
+    let (Some((forge, pr)), Mode::Follow(found)) =
+        (forge_and_pr(engine, run).await?, &run.opening.mode)
+    else {
+        return Ok(());
+    };
+    let Some((_, fix)) = run.edits().rfind(|(job, _)| **job == EditJob::ReviewFix) else {
+        return Ok(());
+    };
     let fact = match fix.files.is_empty() {
         true => "No file was changed for this.".to_owned(),
         false => format!("The changes for this review are in {}.", run.head().short()),
@@ -116,22 +166,33 @@ pub async fn answer_reviews(engine: &Engine, run: &Run) -> Result<()> {
     for thread in &found.feedback {
         let own = fix.work.replies.iter().find(|reply| reply.id == thread.id);
         let text = inert(&clip(own.map_or(&fix.work.summary, |reply| &reply.text), LONGEST_REPLY));
-        forge.reply(pr.number, thread, &reply_marker(thread), &engine.publishable(run, &format!("{text}\n\n{fact}")).await).await?;
+        forge
+            .reply(
+                pr.number,
+                thread,
+                &reply_marker(thread),
+                &engine.publishable(run, &format!("{text}\n\n{fact}")).await,
+            )
+            .await?;
     }
     Ok(())
 }
 
 pub async fn await_ci(engine: &Engine, run: &Run, step: &Step, at: &Commit) -> Result<CiResult> {
-    let (forge, pr) = forge_and_pr(engine, run).await?.ok_or_else(|| Error::plain("there is no pull request to wait for"))?;
+    let (forge, pr) = forge_and_pr(engine, run)
+        .await?
+        .ok_or_else(|| Error::plain("there is no pull request to wait for"))?;
     let wait = CiWait {
         pr: pr.number,
         commit: at.clone(),
         base: run.opening.base.published.as_ref().unwrap_or(run.base()).clone(),
         previous_head: run.pushes().rfind(|pushed| *pushed != at).cloned(),
-        has_ci_config: has_ci_config(engine, at).await? || has_ci_config(engine, run.base()).await?,
+        has_ci_config: has_ci_config(engine, at).await?
+            || has_ci_config(engine, run.base()).await?,
         timeout: run.settings.ci_timeout,
     };
-    let progress = |result: &CiResult| engine.tell(Event::Doing(step, &devgate_formats::ci::describe(result)));
+    let progress =
+        |result: &CiResult| engine.tell(Event::Doing(step, &devgate_formats::ci::describe(result)));
     let mut result = wait_for_ci(forge, &wait, progress).await?;
     for failure in &mut result.failures {
         failure.log = engine.masked(run, &failure.log).await;
@@ -142,5 +203,8 @@ pub async fn await_ci(engine: &Engine, run: &Run, step: &Step, at: &Commit) -> R
 async fn has_ci_config(engine: &Engine, at: &Commit) -> Result<bool> {
     let paths = engine.repo.files(at, CI_CONFIG_PATHS).await?;
     let contents = engine.repo.read_files(at, &paths).await?;
-    Ok(paths.iter().zip(contents).any(|(path, bytes)| is_ci_config(path, &bytes.unwrap_or_default())))
+    Ok(paths
+        .iter()
+        .zip(contents)
+        .any(|(path, bytes)| is_ci_config(path, &bytes.unwrap_or_default())))
 }

@@ -29,9 +29,13 @@ fn write_plan(run: &Run) -> Result<Reported> {
     let Some(brief) = run.brief() else { return Ok(Reported::default()) };
     let document = brief.document(&run.opening.request);
     let text = document.render(run.started);
-    let first = files::inside(&run.opening.checkout, &format!("{}/{}", plan::FOLDER, document.file_name(run.started)))?;
+    let first = files::inside(
+        &run.opening.checkout,
+        &format!("{}/{}", plan::FOLDER, document.file_name(run.started)),
+    )?;
     let is_taken = files::read_if_present(&first)?.is_some_and(|other| other != text.as_bytes());
-    let path = if is_taken { first.with_extension(format!("{}.md", run.opening.id)) } else { first };
+    let path =
+        if is_taken { first.with_extension(format!("{}.md", run.opening.id)) } else { first };
     files::write_whole(&path, text)?;
     Ok(Reported { file: Some(path), ..Reported::default() })
 }
@@ -39,7 +43,11 @@ fn write_plan(run: &Run) -> Result<Reported> {
 async fn conclude(engine: &Engine, run: &Run, end: &End) -> Result<Reported> {
     let evidence_file = docs::write(engine, run)?;
     let is_ready = end.outcome == Outcome::Ready;
-    let mut reported = Reported { draft: !is_ready || run.settings.always_draft, states: local_states(run), ..Reported::default() };
+    let mut reported = Reported {
+        draft: !is_ready || run.settings.always_draft,
+        states: local_states(run),
+        ..Reported::default()
+    };
     if let Some((forge, pr)) = publish::forge_and_pr(engine, run).await? {
         update_pr(engine, run, (forge, pr), (end, evidence_file.as_deref()), &mut reported).await?;
     } else if run.all::<OpenPr>().next().is_some() {
@@ -55,18 +63,49 @@ async fn conclude(engine: &Engine, run: &Run, end: &End) -> Result<Reported> {
 /// With no forge there are no runs, and every claim is for the head.
 fn local_states(run: &Run) -> Vec<(TpId, State)> {
     let claims = docs::claims(run);
-    let facts = Facts { head: run.head(), in_pr: Some(true), diff: Some(&[]), runs: Some(&[]), head_runs: None, repo_url: "" };
+    let facts = Facts {
+        head: run.head(),
+        in_pr: Some(true),
+        diff: Some(&[]),
+        runs: Some(&[]),
+        head_runs: None,
+        repo_url: "",
+    };
     let lines = run.brief().into_iter().flat_map(|brief| &brief.test_plan);
-    lines.map(|line| (line.id, ladder::judge(line, claims.iter().find(|claim| claim.target == Target::Line(line.id)), &facts).state)).collect()
+    lines
+        .map(|line| {
+            (
+                line.id,
+                ladder::judge(
+                    line,
+                    claims.iter().find(|claim| claim.target == Target::Line(line.id)),
+                    &facts,
+                )
+                .state,
+            )
+        })
+        .collect()
 }
 
-async fn write_local_pr(engine: &Engine, run: &Run, end: &End, states: &[(TpId, State)]) -> Result<std::path::PathBuf> {
+async fn write_local_pr(
+    engine: &Engine,
+    run: &Run,
+    end: &End,
+    states: &[(TpId, State)],
+) -> Result<std::path::PathBuf> {
     let mut body = publish::body(engine, run).await?;
     if let Some(brief) = run.brief().filter(|brief| !brief.test_plan.is_empty()) {
-        let is_verified = |id| states.iter().any(|(line, state)| *line == id && state.is_verified());
-        body = splice::TEST_PLAN.put(&body, &test_plan::checklist(&brief.test_plan, is_verified)).map_err(Error::plain)?;
+        let is_verified =
+            |id| states.iter().any(|(line, state)| *line == id && state.is_verified());
+        body = splice::TEST_PLAN
+            .put(&body, &test_plan::checklist(&brief.test_plan, is_verified))
+            .map_err(Error::plain)?;
     }
-    let text = format!("# {}\n\n{}", devgate_model::inert::inert_line(&describe::title(run)), with_draft_notice(&body, end).map_err(Error::plain)?);
+    let text = format!(
+        "# {}\n\n{}",
+        devgate_model::inert::inert_line(&describe::title(run)),
+        with_draft_notice(&body, end).map_err(Error::plain)?
+    );
     let path = engine.dir.path().join("pr.md");
     files::write_whole(&path, engine.publishable(run, &text).await.as_str())?;
     Ok(path)
@@ -75,7 +114,11 @@ async fn write_local_pr(engine: &Engine, run: &Run, end: &End, states: &[(TpId, 
 /// The notice goes first, where nobody can miss it.
 fn with_draft_notice(body: &str, end: &End) -> std::result::Result<String, splice::Malformed> {
     let body = splice::DRAFT.remove(body)?;
-    Ok(if end.outcome == Outcome::Ready { body } else { format!("{}\n\n{body}", splice::DRAFT.wrap(&describe::why_draft(end))) })
+    Ok(if end.outcome == Outcome::Ready {
+        body
+    } else {
+        format!("{}\n\n{body}", splice::DRAFT.wrap(&describe::why_draft(end)))
+    })
 }
 
 async fn update_pr(
@@ -87,51 +130,81 @@ async fn update_pr(
 ) -> Result<()> {
     let current = forge.pr(pr.number).await?;
     if current.state != PrState::Open {
-        reported.notes.push(format!("The pull request is {}, so it was left alone.", current.state));
+        reported
+            .notes
+            .push(format!("The pull request is {}, so it was left alone.", current.state));
         return Ok(());
     }
     // A draft that a person made is theirs to lift.
     let was_ours = splice::DRAFT.read(&current.body).is_ok_and(|notice| notice.is_some());
     let wanted = reported.draft || current.draft && !was_ours;
-    reported.draft = if wanted == current.draft { wanted } else { forge.set_draft(pr.number, wanted).await?.draft };
+    reported.draft = if wanted == current.draft {
+        wanted
+    } else {
+        forge.set_draft(pr.number, wanted).await?.draft
+    };
     if reported.draft != wanted {
         reported.notes.push("The forge did not change the pull request's draft state.".to_owned());
     }
-    let end = End { message: engine.publishable(run, &end.message).await.as_str().to_owned(), ..end.clone() };
-    let block = match describe::evidence(run).filter(|_| run.pushes().next_back() == Some(run.head())) {
-        Some(block) => Some(engine.publishable(run, &block).await),
-        None => None,
+    let end = End {
+        message: engine.publishable(run, &end.message).await.as_str().to_owned(),
+        ..end.clone()
     };
+    let block =
+        match describe::evidence(run).filter(|_| run.pushes().next_back() == Some(run.head())) {
+            Some(block) => Some(engine.publishable(run, &block).await),
+            None => None,
+        };
     let scrubber = engine.scrubber(run).await;
     let rewrite = |body: &str| {
         let body = with_draft_notice(body, &end)?;
         block.as_ref().map_or(Ok(body.clone()), |block| splice::EVIDENCE.put(&body, block.as_str()))
     };
     let edited = evidence::edit_body(forge, scrubber, pr.number, rewrite).await?;
-    reported.degraded.extend(edited.degraded().map(str::to_owned));
+    if let evidence::BodyResult::Degraded(why) = edited {
+        reported.degraded.push(why);
+    }
     let Some(devflow) = &run.opening.devflow else { return Ok(()) };
-    let refreshed = evidence::refresh(forge, &engine.repo, scrubber, pr.number, evidence_file, devflow.publication()).await?;
+    let refreshed = evidence::refresh(
+        forge,
+        &engine.repo,
+        scrubber,
+        pr.number,
+        evidence_file,
+        devflow.publication(),
+    )
+    .await?;
     reported.states = refreshed.states();
-    reported.evidence = refreshed.lines();
+    reported.evidence = refreshed.to_string().lines().map(str::to_owned).collect();
     reported.degraded.extend(refreshed.degraded());
     Ok(())
 }
 
 async fn compare_with_published(engine: &Engine, run: &Run) -> Result<Reported> {
-    let Some((forge, pr)) = publish::forge_and_pr(engine, run).await? else { return Ok(Reported::default()) };
+    let Some((forge, pr)) = publish::forge_and_pr(engine, run).await? else {
+        return Ok(Reported::default());
+    };
     let pr = forge.pr(pr.number).await?;
     let (mut disagreements, mut notes) = (Vec::new(), Vec::new());
     match splice::EVIDENCE.read(&pr.body) {
         Ok(Some(block)) => disagreements = describe::disagreements(run, block),
-        Ok(None) => notes.push("The pull request has no devgate evidence to compare with.".to_owned()),
+        Ok(None) => {
+            notes.push("The pull request has no devgate evidence to compare with.".to_owned())
+        }
         Err(malformed) => disagreements.push(malformed.to_string()),
     }
-    let record = evidence::published_record(forge, &pr).await?;
-    let ticked = splice::TEST_PLAN.read(&pr.body).ok().flatten().unwrap_or_default().lines();
-    for id in ticked.filter_map(|line| line.strip_prefix("- [x] ")?.split(' ').next()?.parse::<TpId>().ok()) {
-        let mut lines = record.iter().filter(|record| record.head == *run.head()).flat_map(|record| &record.lines);
-        if !lines.any(|line| line.id == id && line.state.is_verified()) {
-            disagreements.push(format!("{id} is ticked, but no trusted evidence comment verifies it on the head"));
+    let published = evidence::published_record(forge, &pr).await?;
+    let rows = evidence::assess(forge, &engine.repo, &pr, &published).await.unwrap_or_default();
+    let listed = splice::TEST_PLAN.read(&pr.body).ok().flatten().unwrap_or_default().lines();
+    for id in listed.filter_map(|line| {
+        line.to_uppercase().strip_prefix("- [X] ")?.split(' ').next()?.parse::<TpId>().ok()
+    }) {
+        let state = rows
+            .iter()
+            .find(|row| row.line.id == id)
+            .map_or(State::Unverified, |row| row.judged.state);
+        if !state.is_verified() {
+            disagreements.push(format!("{id} is ticked, and is {state} on the head"));
         }
     }
     Ok(Reported { draft: pr.draft, disagreements, notes, ..Reported::default() })

@@ -1,0 +1,128 @@
+//! `batch`: many runs in one process, with one budget.
+
+use std::collections::BTreeMap;
+
+use devgate_core::opening::Budget;
+use devgate_core::outcome::Summary;
+use devgate_core::verdict::{End, Outcome};
+use devgate_engine::event::Session;
+use devgate_engine::preflight::{self, Given, Options};
+use devgate_engine::store::Store;
+use devgate_engine::{Engine, Error, Repo, Result, Resumption};
+use futures_util::StreamExt;
+
+use super::attend::{interrupted, unless_interrupted};
+use super::runs;
+use crate::cli::Batch;
+use crate::ui::{self, board::Board};
+
+struct Backlog<'a> {
+    repo: Repo,
+    store: Store,
+    options: Options,
+    session: &'a Session,
+    /// The latest run for each input.
+    earlier: BTreeMap<String, Summary>,
+}
+
+pub async fn run(batch: Batch, json: bool) -> Result<u8> {
+    let (repo, mut options, mut inputs) =
+        (preflight::repository().await?, batch.run.options(), batch.input);
+    preflight::check_agents(
+        &preflight::checkout_rules(repo.checkout(), &options.flags)?,
+        options.budget,
+    )?;
+    if let Some(label) = &batch.label {
+        inputs.extend(preflight::labelled_issues(label, &options).await?);
+    }
+    let givens: Vec<Result<Given>> = inputs.iter().map(|input| read(input)).collect();
+    let key = |index: usize| givens[index].as_ref().map_or(inputs[index].as_str(), Given::key);
+    let first_of =
+        |index: usize| (0..index).find(|earlier| key(*earlier) == key(index)).unwrap_or(index);
+    let distinct: Vec<usize> =
+        (0..inputs.len()).filter(|index| first_of(*index) == *index).collect();
+    let board = Board::new(distinct.len());
+    let session =
+        super::session(board.clone(), std::mem::replace(&mut options.budget, Budget::default()))?;
+    let store = Store::of(&repo)?;
+    let earlier = runs::summaries(&store)
+        .into_iter()
+        .filter_map(|run| Some((run.input.clone()?, run)))
+        .collect();
+    let backlog = Backlog { repo, store, options, session: &session, earlier };
+    let work = |index: usize| {
+        let (backlog, board, given, input) = (&backlog, &board, givens[index].clone(), key(index));
+        async move {
+            let mut summary =
+                backlog.settle(given).await.unwrap_or_else(|error| ui::as_summary(&error));
+            summary.input.get_or_insert_with(|| input.to_owned());
+            board.ended(&summary);
+            (index, summary)
+        }
+    };
+    let ended: BTreeMap<usize, Summary> = futures_util::stream::iter(distinct)
+        .map(work)
+        .buffer_unordered(batch.jobs.get())
+        .collect()
+        .await;
+    let all: Vec<Summary> =
+        (0..inputs.len()).filter_map(|index| ended.get(&first_of(index)).cloned()).collect();
+    let ready = all.iter().filter(|run| run.outcome == Outcome::Ready).count();
+    match json {
+        true => ui::print_json(&all),
+        false => ui::say(
+            format!("{}\n{ready} of {} ready.", ui::table::runs(&all), all.len()).trim_start(),
+        ),
+    }
+    Ok(if *session.interrupted.borrow() {
+        Outcome::Interrupted.exit_code()
+    } else {
+        u8::from(ready < all.len())
+    })
+}
+
+fn read(input: &str) -> Result<Given> {
+    Given::read(&[input.to_owned()], false)?
+        .ok_or_else(|| Error::new("an argument is empty", "give a task, an issue or a plan"))
+}
+
+impl Backlog<'_> {
+    async fn settle(&self, given: Result<Given>) -> Result<Summary> {
+        let given = given?;
+        let earlier = self.earlier.get(given.key());
+        let is_unfinished = |run: &&Summary| {
+            matches!(run.outcome, Outcome::Interrupted | Outcome::Error | Outcome::Waiting)
+                || matches!(run.reason.as_deref(), Some("max-cost" | "max-time"))
+        };
+        if let Some(done) = earlier.filter(|run| !is_unfinished(run)) {
+            return Ok(done.clone());
+        }
+        if self.session.shared.is_spent() {
+            return Ok(Summary::bare(End::new(
+                Outcome::Blocked,
+                "budget",
+                "Not started: the batch's budget is used up.",
+            )));
+        }
+        let open = async {
+            if let Some(id) = earlier.and_then(|run| run.run.as_ref()) {
+                let engine = Engine::open(&self.store.run(id), self.session).await?;
+                engine.resume(Resumption::default()).await?;
+                return Ok(Ok(engine));
+            }
+            if let Some(elsewhere) =
+                preflight::existing_pr(&self.repo, &given, &self.options).await?
+            {
+                return Ok(Err(elsewhere));
+            }
+            preflight::implement(self.repo.clone(), given, &self.options, self.session)
+                .await
+                .map(Ok)
+        };
+        Ok(match unless_interrupted(self.session, open).await? {
+            Some(Ok(engine)) => engine.drive().await,
+            Some(Err(has_pr)) => has_pr,
+            None => interrupted(),
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! A file for each command, or family of commands.
+
+mod attend;
+mod batch;
+mod config;
+mod demo;
+mod doctor;
+mod evidence;
+mod follow;
+mod init;
+mod runs;
+mod start;
+
+use std::rc::Rc;
+
+use devgate_core::opening::Budget;
+use devgate_engine::Result;
+use devgate_engine::event::{Observer, Session, Shared};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::cli::{Cli, Command};
+
+/// Returns the exit code.
+pub async fn run(Cli { command, json }: Cli) -> Result<u8> {
+    match command {
+        Command::Implement(work) => start::implement(work, json).await,
+        Command::Revalidate(work) => start::revalidate(work, json).await,
+        Command::Plan(work) => start::plan(work, json).await,
+        Command::Check(check) => start::check(check, json).await,
+        Command::Follow(follow) => follow::run(follow, json).await,
+        Command::Batch(batch) => batch::run(batch, json).await,
+        Command::Resume(resume) => attend::resume(resume, json).await,
+        Command::Answer { id, choice, text } => {
+            attend::answer(&id, choice, &text.join(" "), json).await
+        }
+        Command::Submit { id, file } => attend::submit(&id, file, json).await,
+        Command::Status(which) => runs::status(which, json).await,
+        Command::Runs => runs::list(json).await,
+        Command::Logs(which) => runs::logs(which).await,
+        Command::Wait(which) => runs::wait(which, json).await,
+        Command::Cancel(which) => runs::cancel(which, json).await,
+        Command::Clean => runs::clean().await,
+        Command::Evidence(command) => evidence::run(command).await,
+        Command::Config { line, settings } => config::run(line, &settings.flags(), json).await,
+        Command::Init => init::run().await,
+        Command::Doctor(settings) => doctor::run(settings.flags()).await,
+        Command::Demo(sandbox) => demo::run(sandbox.flags(), json).await,
+        Command::DemoAgent => demo::agent(),
+    }
+}
+
+/// From here on, Ctrl-C and its kin stop runs in good order. `budget` is for all of them together.
+fn session(observer: impl Observer + 'static, budget: Budget) -> Result<Session> {
+    let (sender, interrupted) = tokio::sync::watch::channel(false);
+    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        let (mut arrivals, sender) = (signal(kind)?, sender.clone());
+        tokio::spawn(async move {
+            arrivals.recv().await;
+            sender.send_replace(true);
+        });
+    }
+    let deadline = budget.max_time.and_then(|limit| tokio::time::Instant::now().checked_add(limit));
+    let shared = Shared { max_cost: budget.max_cost, deadline, ..Shared::default() };
+    Ok(Session { observer: Rc::new(observer), interrupted, shared: Rc::new(shared) })
+}
+
+fn single_session() -> Result<Session> {
+    session(crate::ui::progress::Progress::new(), Budget::default())
+}

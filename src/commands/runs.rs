@@ -1,0 +1,104 @@
+//! Looks after runs: `status`, `runs`, `logs`, `wait`, `cancel` and `clean`.
+
+use std::io::{BufRead, BufReader};
+use std::time::Duration;
+
+use devgate_core::outcome::Summary;
+use devgate_core::verdict::{End, Outcome};
+use devgate_engine::store::{RunDir, Store, find_run};
+use devgate_engine::{Error, Result, files, preflight};
+
+use crate::cli::WhichRun;
+use crate::ui::{self, say};
+
+const POLL: Duration = Duration::from_millis(50);
+
+pub async fn status(which: WhichRun, json: bool) -> Result<u8> {
+    Ok(ui::conclude(&find_run(which.run.as_deref()).await?.summary()?, json))
+}
+
+pub async fn until_stopped(dir: &RunDir) -> Result<()> {
+    while dir.is_live() {
+        tokio::time::sleep(POLL).await;
+    }
+    Ok(())
+}
+
+pub async fn wait(which: WhichRun, json: bool) -> Result<u8> {
+    let dir = find_run(which.run.as_deref()).await?;
+    until_stopped(&dir).await?;
+    Ok(ui::conclude(&dir.summary()?, json))
+}
+
+pub async fn cancel(which: WhichRun, json: bool) -> Result<u8> {
+    let dir = find_run(which.run.as_deref()).await?;
+    if !dir.is_live() {
+        return Err(Error::new(
+            format!("run {} is not running", dir.id),
+            format!("see how it stopped with `devgate status {}`", dir.id),
+        ));
+    }
+    dir.ask_to_stop()?;
+    until_stopped(&dir).await?;
+    ui::conclude(&dir.summary()?, json);
+    Ok(0)
+}
+
+/// Oldest first. A damaged journal costs its own row, not the list.
+pub fn summaries(store: &Store) -> Vec<Summary> {
+    let unreadable = |dir: &RunDir, error: Error| Summary {
+        run: Some(dir.id.clone()),
+        ..Summary::bare(End::new(Outcome::Error, "journal", error.message))
+    };
+    store
+        .runs()
+        .iter()
+        .map(|dir| dir.quick_summary().unwrap_or_else(|error| unreadable(dir, error)))
+        .collect()
+}
+
+pub async fn list(json: bool) -> Result<u8> {
+    let mut runs = summaries(&Store::of(&preflight::repository().await?)?);
+    runs.reverse();
+    match (json, runs.is_empty()) {
+        (true, _) => ui::print_json(&runs),
+        (false, true) => say("No runs yet. Start one with `devgate implement \"some task\"`."),
+        (false, false) => say(ui::table::runs(&runs)),
+    }
+    Ok(0)
+}
+
+pub async fn logs(which: WhichRun) -> Result<u8> {
+    print_logs(&find_run(which.run.as_deref()).await?)?;
+    Ok(0)
+}
+
+pub fn print_logs(dir: &RunDir) -> Result<()> {
+    say(ui::table::timeline(&dir.read()?));
+    let mut logs = files::entries(&dir.logs());
+    logs.retain(|path| path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0));
+    logs.sort_by_key(|path| path.metadata().and_then(|found| found.modified()).ok());
+    for path in logs {
+        say(format!("\n==> {} <==", path.display()));
+        let mut reader = BufReader::new(fs_err::File::open(&path)?);
+        while let chunk @ [_, ..] = reader.fill_buf()? {
+            let length = chunk.len();
+            if !ui::write_raw(chunk) {
+                return Ok(());
+            }
+            reader.consume(length);
+        }
+    }
+    Ok(())
+}
+
+pub async fn clean() -> Result<u8> {
+    let cleaned = devgate_engine::clean::clean(&preflight::repository().await?).await?;
+    say(format!(
+        "Removed {} and {}.",
+        ui::count(cleaned.runs, "ended run"),
+        ui::count(cleaned.slots, "idle worktree set")
+    ));
+    cleaned.kept.iter().for_each(|why| say(format!("Kept {}", ui::plain(why))));
+    Ok(0)
+}

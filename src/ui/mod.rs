@@ -1,0 +1,94 @@
+//! All that devgate prints. Results go to stdout and progress to stderr; a closed pipe is no error.
+
+pub mod ask;
+pub mod board;
+pub mod progress;
+mod summary;
+pub mod table;
+
+use std::fmt::Display;
+use std::io::Write;
+use std::time::Duration;
+
+use console::style;
+use devgate_core::outcome::Summary;
+use devgate_core::verdict::{End, Outcome};
+use devgate_engine::Error;
+use serde::Serialize;
+
+pub fn say(line: impl Display) {
+    write_raw(format!("{line}\n").as_bytes());
+}
+
+/// Returns whether anybody still reads.
+pub fn write_raw(bytes: &[u8]) -> bool {
+    let mut out = std::io::stdout().lock();
+    out.write_all(bytes).and_then(|()| out.flush()).is_ok()
+}
+
+pub fn tell(line: impl Display) {
+    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+pub fn print_json(value: &impl Serialize) {
+    say(serde_json::to_string(value).unwrap_or_default());
+}
+
+/// Prints how a run stands, and returns its exit code.
+pub fn conclude(summary: &Summary, json: bool) -> u8 {
+    match (json, summary.outcome) {
+        (true, _) => print_json(summary),
+        (false, Outcome::Error) => tell(summary::render(summary)),
+        (false, _) => say(summary::render(summary)),
+    }
+    summary.outcome.exit_code()
+}
+
+pub fn as_summary(error: &Error) -> Summary {
+    Summary::bare(End::new(Outcome::Error, "error", error.with_hint_text()))
+}
+
+pub fn fail(error: &Error, json: bool) -> u8 {
+    tell(format!("{} {}", style("error:").for_stderr().red().bold(), plain(&error.message)));
+    if let Some(hint) = &error.hint {
+        tell(format!("{} {}", style("hint:").for_stderr().cyan().bold(), plain(hint)));
+    }
+    if json {
+        print_json(&as_summary(error));
+    }
+    Outcome::Error.exit_code()
+}
+
+/// Text from agents, issues and logs cannot steer the terminal.
+pub fn plain(text: &str) -> String {
+    console::strip_ansi_codes(text)
+        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "")
+}
+
+pub fn count(number: usize, thing: &str) -> String {
+    let plural = if thing.ends_with('x') { "es" } else { "s" };
+    format!("{number} {thing}{}", if number == 1 { "" } else { plural })
+}
+
+pub fn duration(time: Duration) -> String {
+    match time.as_secs() {
+        0..10 => format!("{:.1}s", time.as_secs_f64()),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+/// The terminal's width, or `None` in a pipe, where nothing is cut.
+fn width() -> Option<usize> {
+    console::Term::stdout().size_checked().map(|(_, columns)| usize::from(columns))
+}
+
+fn painted(outcome: Outcome) -> console::StyledObject<Outcome> {
+    match outcome.exit_code() {
+        0 => style(outcome).green(),
+        1 | 2 => style(outcome).red(),
+        _ => style(outcome).yellow(),
+    }
+    .bold()
+}

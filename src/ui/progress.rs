@@ -1,0 +1,247 @@
+//! One run's progress on stderr: live steps on a terminal, plain lines otherwise.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use console::style;
+use devgate_core::gates;
+use devgate_core::output::Checked;
+use devgate_core::run::Run;
+use devgate_core::step::{EditJob, Step};
+use devgate_engine::event::{Event, Observer};
+use devgate_model::check::TestOutcome;
+use devgate_model::text::one_line;
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use super::{count, duration, plain, tell};
+
+const TICK: Duration = Duration::from_millis(100);
+const MOST_FAILURES_SHOWN: usize = 3;
+
+/// Spinners that stay below the lines that are printed meanwhile.
+#[derive(Clone, Default)]
+pub struct Display(MultiProgress);
+
+impl Display {
+    pub fn is_live(&self) -> bool {
+        !self.0.is_hidden()
+    }
+
+    pub fn line(&self, text: impl std::fmt::Display) {
+        self.0.suspend(|| tell(text));
+    }
+
+    pub fn spinner(&self, label: String) -> ProgressBar {
+        let bar = self.0.add(ProgressBar::new_spinner().with_prefix(label));
+        if let (true, Ok(look)) = (
+            self.is_live(),
+            ProgressStyle::with_template("{spinner:.cyan} {prefix} {elapsed:.dim} {wide_msg:.dim}"),
+        ) {
+            bar.set_style(look);
+            bar.enable_steady_tick(TICK);
+        }
+        bar
+    }
+
+    pub fn remove(&self, bar: &ProgressBar) {
+        bar.finish_and_clear();
+        self.0.remove(bar);
+    }
+}
+
+pub struct Progress {
+    display: Display,
+    running: RefCell<Vec<(Step, Instant, ProgressBar)>>,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Self { display: Display::default(), running: RefCell::default() }
+    }
+
+    fn end(&self, step: &Step) -> Option<Duration> {
+        let mut running = self.running.borrow_mut();
+        let index = running.iter().position(|(other, ..)| other == step)?;
+        let (_, started, bar) = running.remove(index);
+        self.display.remove(&bar);
+        Some(started.elapsed())
+    }
+
+    fn start(&self, run: &Run, step: &Step) {
+        if let Step::Edit(edit) = step
+            && let EditJob::Fix { gate, .. } = edit.job
+            && let Ok(verdict) = gates::verdict(run, gate)
+        {
+            for finding in verdict.blocking().take(MOST_FAILURES_SHOWN) {
+                self.display.line(format!(
+                    "{} {gate}: {}",
+                    style("✗").for_stderr().red(),
+                    plain(&one_line(&finding.message, 300))
+                ));
+                for (sign, text) in [("-", &finding.old), ("+", &finding.new)] {
+                    text.iter().for_each(|text| {
+                        self.display.line(
+                            style(format!("    {sign} {}", plain(&one_line(text, 200))))
+                                .for_stderr()
+                                .dim(),
+                        )
+                    });
+                }
+            }
+        }
+        let is_slow = step.role().is_some() || matches!(step, Step::AwaitCi(_) | Step::Baseline(_));
+        if !self.display.is_live()
+            && is_slow
+            && !step.role().is_some_and(|role| run.is_hosted(role))
+        {
+            self.display.line(format!("· {step} started"));
+        }
+        self.running.borrow_mut().push((
+            step.clone(),
+            Instant::now(),
+            self.display.spinner(plain(&step.to_string())),
+        ));
+    }
+}
+
+impl Observer for Progress {
+    fn see(&self, run: &Run, event: Event) {
+        match event {
+            _ if run.is_static() => {}
+            Event::Opened if run.is_check() || !run.timeline.is_empty() => {}
+            Event::Opened => {
+                let base = run
+                    .opening
+                    .base
+                    .branch
+                    .as_ref()
+                    .map(|branch| format!("{branch} at "))
+                    .unwrap_or_default();
+                self.display.line(
+                    style(format!("run {}, from {base}{}", run.opening.id, run.base().short()))
+                        .for_stderr()
+                        .dim(),
+                );
+            }
+            Event::Started(step) => self.start(run, step),
+            Event::Doing(step, action) => {
+                let cost = run
+                    .usage()
+                    .cost_usd
+                    .map(|cost| format!("${cost:.2} so far · "))
+                    .unwrap_or_default();
+                let running = self.running.borrow();
+                running.iter().filter(|(other, ..)| other == step).for_each(|(.., bar)| {
+                    bar.set_message(format!("{cost}{}", plain(&one_line(action, 200))))
+                });
+            }
+            Event::Finished(step) => {
+                let took =
+                    self.end(step).filter(|_| !step.role().is_some_and(|role| run.is_hosted(role)));
+                if let Some((is_well, result)) = result_of(run, step) {
+                    let mark = if is_well { style("✓").green() } else { style("✗").red() };
+                    let details: Vec<String> =
+                        [Some(result), took.map(duration), cost_of(run, step)]
+                            .into_iter()
+                            .flatten()
+                            .filter(|part| !part.is_empty())
+                            .collect();
+                    self.display.line(format!(
+                        "{} {} {}",
+                        mark.for_stderr(),
+                        plain(&step.to_string()),
+                        style(plain(&details.join(" · "))).for_stderr().dim()
+                    ));
+                }
+            }
+            Event::Dropped(step) => drop(self.end(step)),
+            Event::Notice(text) => {
+                self.display.line(format!("{} {}", style("!").for_stderr().yellow(), plain(text)))
+            }
+            Event::Closed => {
+                self.running.take().iter().for_each(|(.., bar)| self.display.remove(bar))
+            }
+        }
+    }
+}
+
+fn cost_of(run: &Run, step: &Step) -> Option<String> {
+    let number = run.timeline.iter().rposition(|span| span.step == *step)?;
+    let costs = run
+        .spendings
+        .iter()
+        .filter(|call| call.job == number)
+        .filter_map(|call| call.usage.cost_usd);
+    costs.reduce(|a, b| a + b).map(|cost| format!("${cost:.2}"))
+}
+
+/// Whether the step went well, and what it found. `None` for bookkeeping that needs no line.
+pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
+    let well = |text: String| Some((true, text));
+    match step {
+        Step::Plan(_) => well(count(run.brief()?.test_plan.len(), "test-plan line")),
+        Step::Baseline(step) => {
+            let failing =
+                run.peek(step)?.runs.iter().filter(|checked| !checked.run.exit.success()).count();
+            well(if failing == 0 {
+                String::new()
+            } else {
+                format!("{} failing before the change", count(failing, "check"))
+            })
+        }
+        Step::Begin(_) => well(run.branch()?.to_string()),
+        Step::FileIssue(_) => Some((
+            run.issue().is_some(),
+            run.issue().map(|issue| issue.url.clone()).unwrap_or_default(),
+        )),
+        Step::Edit(step) => run.peek(step).map(|edited| match edited.files.len() {
+            _ if edited.work.blocked => (false, "blocked".to_owned()),
+            0 => (true, "no edits".to_owned()),
+            files => (edited.rejected.is_none(), count(files, "file")),
+        }),
+        Step::RunCheck(step) => run.peek(step).map(check_result),
+        Step::Evaluate(step) => run.peek(step).map(|report| match report.status {
+            devgate_core::job::Alignment::Aligned => (true, "aligned".to_owned()),
+            devgate_core::job::Alignment::Misaligned => (false, "misaligned".to_owned()),
+        }),
+        Step::Prove(step) => {
+            let proofs = &run.peek(step)?.proofs;
+            well(format!(
+                "{} of {} red without the change",
+                proofs.iter().filter(|test| test.counts).count(),
+                count(proofs.len(), "new test")
+            ))
+        }
+        Step::Push(step) => run
+            .peek(step)
+            .filter(|pushed| **pushed == devgate_core::output::Pushed::Done)
+            .and(well(step.at.short().to_owned())),
+        Step::OpenPr(_) => well(run.pr()?.url.clone()),
+        Step::AwaitCi(step) => run
+            .peek(step)
+            .map(|result| (result.failures.is_empty(), devgate_formats::ci::describe(result))),
+        Step::Try(_)
+        | Step::Merge(_)
+        | Step::Declare(_)
+        | Step::Rebuild(_)
+        | Step::AnswerReviews(_) => well(String::new()),
+        Step::Ask(_)
+        | Step::Inspect(_)
+        | Step::Blindfold(_)
+        | Step::TryOnOldCode(_)
+        | Step::PrePush(_)
+        | Step::Report(_) => None,
+    }
+}
+
+fn check_result(Checked { run, .. }: &Checked) -> (bool, String) {
+    let tests = run.tests.as_ref().map(|tests| {
+        let passed =
+            tests.results.iter().filter(|test| test.outcome == TestOutcome::Passed).count();
+        match tests.failures().count() {
+            0 => format!("{passed} passed"),
+            failed => format!("{failed} failed, {passed} passed"),
+        }
+    });
+    (run.exit.success(), tests.unwrap_or_else(|| run.exit.to_string()))
+}

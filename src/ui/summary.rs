@@ -1,0 +1,222 @@
+//! How a run stands, on one screen.
+
+use std::time::Duration;
+
+use console::style;
+use devgate_core::outcome::{GateSummary, Pending, Summary};
+use devgate_core::verdict::{Finding, Severity, Status};
+use devgate_model::proof::Proof;
+use devgate_model::text::{clip, one_line};
+
+use super::{count, duration, painted, plain, width};
+
+const MOST_TESTS: usize = 8;
+const MOST_FINDINGS: usize = 8;
+const OUTPUT_LINES: usize = 8;
+const LABEL: usize = 8;
+
+pub fn render(run: &Summary) -> String {
+    // `check` has no report to look the rest up in.
+    let most = |usual| if run.run.is_none() { usize::MAX } else { usual };
+    let headline = wrapped(&format!("{}: {}", run.outcome, plain(&run.message)), 0, 2);
+    let headline =
+        headline.replacen(&run.outcome.to_string(), &painted(run.outcome).to_string(), 1);
+    let blocks = [
+        vec![headline],
+        gates(&run.gates),
+        tests(run, most(MOST_TESTS)),
+        findings(run, most(MOST_FINDINGS)),
+        remarks(run),
+        facts(run),
+    ];
+    let blocks: Vec<String> =
+        blocks.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n")).collect();
+    format!("\n{}", blocks.join("\n\n"))
+}
+
+/// Breaks at spaces on a terminal. In a pipe, a line stays whole for `grep`.
+fn wrapped(text: &str, first: usize, rest: usize) -> String {
+    let (first, rest) = (" ".repeat(first), " ".repeat(rest));
+    let options = textwrap::Options::new(width().unwrap_or(usize::MAX))
+        .initial_indent(&first)
+        .subsequent_indent(&rest);
+    textwrap::fill(
+        text,
+        options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation),
+    )
+}
+
+fn gates(gates: &[GateSummary]) -> Vec<String> {
+    let cell = |gate: &GateSummary| {
+        let mark = match gate.status {
+            Status::Pass => style("✓").green(),
+            Status::Fail => style("✗").red(),
+            Status::Unknown => style("?").yellow(),
+            Status::Skipped => style("-").dim(),
+        };
+        let fixes = if gate.fixes > 0 {
+            format!("\u{a0}({})", count(gate.fixes, "fix").replace(' ', "\u{a0}"))
+        } else {
+            String::new()
+        };
+        format!("{mark}\u{a0}{}{fixes}", gate.name)
+    };
+    let reached: Vec<&GateSummary> = gates.iter().filter(|gate| gate.commit.is_some()).collect();
+    let row = reached.iter().map(|gate| cell(gate)).collect::<Vec<_>>().join("  ");
+    let explained = reached
+        .iter()
+        .filter(|gate| matches!(gate.status, Status::Skipped | Status::Pass))
+        .filter_map(|gate| {
+            Some(
+                style(wrapped(&format!("{}: {}", gate.name, plain(gate.reason.as_ref()?)), 4, 6))
+                    .dim()
+                    .to_string(),
+            )
+        });
+    Some(wrapped(&row, 2, 2).replace('\u{a0}', " "))
+        .filter(|_| !row.is_empty())
+        .into_iter()
+        .chain(explained)
+        .collect()
+}
+
+fn tests(run: &Summary, most: usize) -> Vec<String> {
+    let mut tests: Vec<_> = run.tests.iter().collect();
+    tests.sort_by_key(|test| test.proof);
+    let line = |test: &&devgate_model::proof::TestProof| {
+        let label = style(format!("{:<LABEL$}", test.proof.to_string()));
+        let label = if test.counts { label.green() } else { label.yellow() };
+        let why = if test.proof == Proof::Unknown {
+            format!(" ({})", one_line(&test.detail, 120))
+        } else {
+            String::new()
+        };
+        format!("  {label} {}", plain(&format!("{}{why}", test.id)))
+    };
+    limited(tests.iter().map(line).collect(), most, "tests")
+}
+
+fn limited(mut lines: Vec<String>, most: usize, things: &str) -> Vec<String> {
+    if lines.len() > most {
+        let rest = lines.split_off(most).len();
+        lines.push(
+            style(format!("  and {rest} more {things}; --json has them all")).dim().to_string(),
+        );
+    }
+    lines
+}
+
+fn findings(run: &Summary, most: usize) -> Vec<String> {
+    let mut found: Vec<&Finding> = run.findings.iter().collect();
+    found.sort_by_key(|finding| finding.severity == Severity::Note);
+    limited(found.into_iter().map(finding).collect(), most, "findings")
+}
+
+fn finding(finding: &Finding) -> String {
+    let blocks = finding.severity == Severity::Block;
+    let label = if blocks { style("block").red() } else { style("note").dim() };
+    let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+    let place =
+        finding.file.as_ref().map(|file| format!(" {}{line}", plain(file))).unwrap_or_default();
+    let mut lines = vec![
+        format!("  {label} {}/{}{place}", finding.gate, finding.rule),
+        wrapped(&plain(&one_line(&finding.message, 600)), 4, 4),
+    ];
+    let sides =
+        [(&finding.old, "-", console::Color::Red), (&finding.new, "+", console::Color::Green)];
+    for (text, sign, colour) in sides {
+        lines.extend(text.iter().map(|text| {
+            style(format!("    {sign} {}", plain(&one_line(text, 300)))).fg(colour).to_string()
+        }));
+    }
+    let output = finding
+        .output
+        .as_deref()
+        .filter(|_| blocks)
+        .map(|output| plain(&clip(output.trim_end(), 2_000)))
+        .unwrap_or_default();
+    let tail = output.lines().skip(output.lines().count().saturating_sub(OUTPUT_LINES));
+    lines.extend(tail.map(|line| {
+        style(format!(
+            "    │ {}",
+            console::truncate_str(line, width().unwrap_or(200).saturating_sub(6), "…")
+        ))
+        .dim()
+        .to_string()
+    }));
+    lines.extend(finding.remedy.iter().map(|remedy| wrapped(&plain(remedy), 4, 4)));
+    lines.join("\n")
+}
+
+fn remarks(run: &Summary) -> Vec<String> {
+    // That one is for programs; the tally beside it says the same.
+    let evidence = run.evidence.iter().filter(|line| !line.starts_with("EVIDENCE "));
+    let heading = run.traceability.first().map(|_| "### Traceability".to_owned());
+    evidence
+        .chain(&heading)
+        .chain(&run.traceability)
+        .chain(&run.notes)
+        .map(|line| wrapped(&plain(line), 2, 4))
+        .collect()
+}
+
+fn facts(run: &Summary) -> Vec<String> {
+    let at = |name: Option<String>, commit: &devgate_model::ids::Commit| {
+        name.map_or(commit.short().to_owned(), |name| format!("{name} at {}", commit.short()))
+    };
+    let pr = run.pr.as_ref().and_then(|pr| {
+        let place =
+            pr.url.clone().or(pr.body_file.as_ref().map(|file| file.display().to_string()))?;
+        Some(if pr.draft { format!("{place} (draft)") } else { place })
+    });
+    let head = run
+        .head
+        .as_ref()
+        .filter(|_| run.branch.is_some() || run.run.is_none())
+        .map(|head| at(run.branch.as_ref().map(ToString::to_string), head));
+    let mut facts = vec![
+        (if run.branch.is_some() { "branch" } else { "head" }, head),
+        (
+            "base",
+            run.base
+                .as_ref()
+                .map(|base| at(base.branch.as_ref().map(ToString::to_string), &base.commit)),
+        ),
+        ("pr", pr),
+        ("plan", run.plan_file.as_ref().map(|file| file.display().to_string())),
+        (
+            "edits",
+            run.worktree
+                .as_ref()
+                .filter(|_| run.pending.is_empty())
+                .map(|tree| tree.display().to_string()),
+        ),
+        ("run", run.run.as_ref().map(|id| format!("{id} · {}", effort(run)))),
+    ];
+    for pending in &run.pending {
+        if let Pending::Job { id, file, .. } = pending {
+            facts.push(("job", Some(format!("{id} {}", file.display()))));
+        }
+    }
+    facts.push(("next", run.next.clone()));
+    facts
+        .into_iter()
+        .filter_map(|(name, value)| {
+            Some(format!("  {} {}", style(format!("{name:<LABEL$}")).dim(), plain(&value?)))
+        })
+        .collect()
+}
+
+fn effort(run: &Summary) -> String {
+    let usage = run.usage.total;
+    let tokens = (usage.input_tokens > 0)
+        .then(|| format!("{}k tokens", (usage.input_tokens + usage.output_tokens).div_ceil(1000)));
+    let time = Duration::try_from_secs_f64(run.seconds).ok().map(duration);
+    let parts = [
+        Some(count(run.usage.jobs, "job")),
+        time,
+        tokens,
+        usage.cost_usd.map(|cost| format!("${cost:.2}")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}

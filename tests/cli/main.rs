@@ -1,0 +1,5 @@
+//! devgate as users run it: the real binary, real git, and an empty environment.
+
+mod implement;
+mod no_false_green;
+mod world;
