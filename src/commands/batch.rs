@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use devgate_core::opening::Budget;
 use devgate_core::outcome::Summary;
 use devgate_core::verdict::{End, Outcome};
 use devgate_engine::event::Session;
@@ -42,8 +41,7 @@ pub async fn run(batch: Batch, json: bool) -> Result<u8> {
     let distinct: Vec<usize> =
         (0..inputs.len()).filter(|index| first_of(*index) == *index).collect();
     let board = Board::new(distinct.len());
-    let session =
-        super::session(board.clone(), std::mem::replace(&mut options.budget, Budget::default()))?;
+    let session = super::session(board.clone(), std::mem::take(&mut options.budget))?;
     let store = Store::of(&repo)?;
     let earlier = runs::summaries(&store)
         .into_iter()

@@ -40,6 +40,8 @@ pub enum Fact {
     Spent(Spending),
     /// The user committed to the run's branch.
     Moved(Commit),
+    /// A job did not finish, and this commit shows its edits on the branch. It is never the head.
+    Salvaged(Commit),
     /// A budget ran out. The run reports, and does nothing more.
     Halted(End),
     /// The engine left before the end: to wait, on an error, or when told to.

@@ -41,6 +41,8 @@ pub struct Run {
     /// Shared, so that a copy of the run for a step is cheap.
     done: Vec<Rc<Done>>,
     heads: Vec<(Commit, Author)>,
+    salvaged: Vec<Commit>,
+    is_salvage_current: bool,
     grants: Vec<Gate>,
     blocked: Option<End>,
 }
@@ -78,6 +80,8 @@ impl Run {
             last_record: at,
             done: opening.answers.iter().map(answer).map(Rc::new).collect(),
             heads: opening.head.iter().map(|head| (head.clone(), Author::User)).collect(),
+            salvaged: Vec::new(),
+            is_salvage_current: false,
             grants: Vec::new(),
             blocked: None,
             opening,
@@ -98,7 +102,11 @@ impl Run {
             Fact::Spent(spending) => self.spendings.push(spending),
             Fact::Moved(commit) => {
                 self.heads.push((commit, Author::User));
-                self.blocked = None;
+                (self.blocked, self.is_salvage_current) = (None, false);
+            }
+            Fact::Salvaged(commit) => {
+                self.salvaged.push(commit);
+                self.is_salvage_current = true;
             }
             Fact::Halted(end) => self.halted = Some(end),
             Fact::Paused(end) => self.paused = Some(end),
@@ -126,6 +134,7 @@ impl Run {
         if let Some(number) = self.number_of(&done.step()) {
             self.timeline[number].finished = Some(at);
         }
+        self.is_salvage_current &= done.head().is_none();
         if let Some(head) = done.head().filter(|head| *head != self.head()) {
             self.heads.push((head.clone(), Author::Engine));
         }
@@ -178,8 +187,15 @@ impl Run {
         self.heads.last().map_or_else(|| self.base(), |(head, _)| head)
     }
 
+    /// Where the local branch belongs: at the head, or at an unfinished job's edits above it.
+    pub fn local_tip(&self) -> &Commit {
+        self.salvaged.last().filter(|_| self.is_salvage_current).unwrap_or(self.head())
+    }
+
     pub fn has_been_at(&self, commit: &Commit) -> bool {
-        commit == self.base() || self.heads.iter().any(|(head, _)| head == commit)
+        commit == self.base()
+            || self.salvaged.contains(commit)
+            || self.heads.iter().any(|(head, _)| head == commit)
     }
 
     /// The newest head that must not be rewritten: the user's, or one that was pushed.

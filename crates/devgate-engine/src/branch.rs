@@ -55,26 +55,26 @@ impl Engine {
 
     pub(crate) async fn move_branch(&self) -> Result<()> {
         let (run, tip) = (self.run(), self.branch.tip.borrow().clone());
-        let Some(branch) = run.branch().filter(|_| tip.as_ref() != Some(run.head())) else {
+        let Some(branch) = run.branch().filter(|_| tip.as_ref() != Some(run.local_tip())) else {
             return Ok(());
         };
         if self.repo.checked_out(branch).await? == Checkout::Nowhere
-            && self.repo.swap_ref(&branch.full_ref(), run.head(), tip.as_ref()).await.is_ok()
+            && self.repo.swap_ref(&branch.full_ref(), run.local_tip(), tip.as_ref()).await.is_ok()
         {
-            self.saw_branch_at(run.head());
+            self.saw_branch_at(run.local_tip());
             return Ok(());
         }
         self.park(&run).await
     }
 
     async fn park(&self, run: &Run) -> Result<()> {
-        Ok(self.repo.set_ref(&parking_ref(&run.opening.id), run.head()).await?)
+        Ok(self.repo.set_ref(&parking_ref(&run.opening.id), run.local_tip()).await?)
     }
 
     /// At the end: brings a clean checkout forward, or says how to get the commits.
     pub(crate) async fn deliver_branch(&self, run: &Run) -> Result<Option<String>> {
         let (tip, head) = (self.branch.tip.borrow().clone(), run.head());
-        let Some(branch) = run.branch().filter(|_| tip.as_ref() != Some(head)) else {
+        let Some(branch) = run.branch().filter(|_| tip.as_ref() != Some(run.local_tip())) else {
             return Ok(None);
         };
         let may_update = matches!(run.opening.mode, Mode::Revalidate | Mode::Follow(_));

@@ -164,6 +164,13 @@ impl Engine {
         if let Some(slot) = self.leased_slot() {
             slot.await_children().await?;
             let run = self.run();
+            // The tree keeps the edits either way, so a failure here loses nothing.
+            if run.has_unfinished_job()
+                && let Ok(Some(commit)) = steps::salvage(self, &run).await
+            {
+                self.record(Fact::Salvaged(commit))?;
+                self.move_branch().await?;
+            }
             if run.has_unfinished_job()
                 || pause.as_ref().is_some_and(|end| end.outcome == Outcome::Waiting)
             {

@@ -29,8 +29,8 @@ struct Stamp {
     at: Option<Commit>,
     /// The files are exactly that commit's.
     is_clean: bool,
-    /// The number of the job whose edits it holds.
-    job: Option<usize>,
+    /// The job whose edits it holds, and the head that the job started from.
+    job: Option<(usize, Commit)>,
     setup: Option<Setup>,
 }
 
@@ -65,11 +65,14 @@ impl Workspace {
     }
 
     pub fn holds_job(&self, run: &Run, number: usize) -> bool {
-        self.stamp.run.as_ref() == Some(&run.opening.id) && self.stamp.job == Some(number)
+        self.stamp.run.as_ref() == Some(&run.opening.id)
+            && self.stamp.job == Some((number, run.head().clone()))
     }
 
-    pub fn give_to_job(&mut self, number: usize) -> Result<()> {
-        self.restamp(|stamp| (stamp.job, stamp.is_clean) = (Some(number), false))
+    pub fn give_to_job(&mut self, run: &Run, number: usize) -> Result<()> {
+        self.restamp(|stamp| {
+            (stamp.job, stamp.is_clean) = (Some((number, run.head().clone())), false)
+        })
     }
 
     /// Something is about to run that may leave the files changed.

@@ -1,5 +1,7 @@
 //! A user's machine in a temporary folder: a checkout, a bare remote, a home and a scripted agent.
 
+#![allow(dead_code)]
+
 mod outcome;
 pub mod script;
 

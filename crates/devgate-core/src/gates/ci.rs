@@ -35,10 +35,12 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
                 finding.output = Some(failure.log.clone());
             }
         }
-        CiStatus::Failing => drop(verdict.block("ci-failed", said)),
+        CiStatus::Failing => {
+            verdict.block("ci-failed", said);
+        }
         // A pull request was opened, so one that is gone is a doubt.
         CiStatus::Pending | CiStatus::Indeterminate | CiStatus::NoPr => {
-            drop(verdict.doubt("ci-unsettled", said))
+            verdict.doubt("ci-unsettled", said);
         }
     }
     Ok(verdict)

@@ -74,7 +74,7 @@ pub fn judge_failures(
     }
     note_flakes(tests, verdict);
     if let Some(why) =
-        base.filter(|_| new.is_empty()).and_then(|base| may_hide_more(check, change, base, head))
+        base.filter(|_| new.is_empty()).and_then(|base| may_hide_more(change, base, head))
     {
         verdict.doubt(
             "old-failure-hides",
@@ -111,12 +111,7 @@ fn is_touched(test: &TestResult, change: &Inspection) -> bool {
 }
 
 /// Why an old failure could be hiding a new one.
-fn may_hide_more(
-    check: &Check,
-    change: &Inspection,
-    base: &CheckRun,
-    head: &CheckRun,
-) -> Option<String> {
+fn may_hide_more(change: &Inspection, base: &CheckRun, head: &CheckRun) -> Option<String> {
     let (before, now) = (base.tests.as_ref()?, head.tests.as_ref()?);
     let outcomes: HashMap<&str, TestOutcome> =
         now.results.iter().map(|t| (t.id.as_str(), t.outcome)).collect();
@@ -131,12 +126,8 @@ fn may_hide_more(
         .results
         .iter()
         .find(|test| !outcomes.contains_key(test.id.as_str()) && !is_in_change(test));
-    let mut commands =
-        check.run.split("&&").skip_while(|part| part.trim_start().starts_with("cd "));
     if !before.complete || !now.complete {
         Some("they cut the run short".to_owned())
-    } else if commands.nth(1).is_some() {
-        Some("they may keep the rest of the command from running".to_owned())
     } else if base.exit != head.exit {
         Some(format!("it ends with {} where the base had {}", head.exit, base.exit))
     } else {

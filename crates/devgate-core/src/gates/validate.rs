@@ -94,7 +94,9 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         verdict.doubt("red-baseline", "a check fails on the base without naming a test");
     }
     match &run.settings.checks {
-        None => drop(verdict.doubt("no-checks", "no check is set or detected")),
+        None => {
+            verdict.doubt("no-checks", "no check is set or detected");
+        }
         Some(checks) if checks.is_empty() && verdict.findings.is_empty() => {
             return Ok(Verdict::skipped(Gate::Validate, "the settings name no checks, on purpose"));
         }

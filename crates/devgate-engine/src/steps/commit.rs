@@ -3,14 +3,15 @@
 use devgate_core::gates::validate;
 use devgate_core::message;
 use devgate_core::output::{Edited, Merged, Work};
-use devgate_core::run::Run;
-use devgate_core::step::{Declare, EditJob, Merge};
+use devgate_core::run::{Run, Span};
+use devgate_core::step::{Declare, EditJob, Merge, Step};
 use devgate_git::{Hooked, Snapshot};
 use devgate_model::ids::{Commit, TreeId};
 use devgate_model::text::{clip, decode_lossy};
 use devgate_runners::{BUILD_FOLDERS, LITTER};
 
 use crate::engine::Engine;
+use crate::pool::Use;
 use crate::workspace::Workspace;
 use crate::{Error, Result, sandbox};
 
@@ -123,6 +124,33 @@ pub async fn commit_edits(
         None => None,
     };
     Ok(Edited { commit, parents, files, rejected, ignored, notes, work: Work::default() })
+}
+
+/// A commit of what an unfinished job has edited, if that is not on the branch yet.
+pub async fn salvage(engine: &Engine, run: &Run) -> Result<Option<Commit>> {
+    let is_cut_off = |span: &Span| match &span.step {
+        Step::Edit(edit) => {
+            span.finished.is_none()
+                && !run.is_hosted(edit.job.role())
+                && !matches!(edit.job, EditJob::Part(1..) | EditJob::ConflictFix(_))
+        }
+        _ => false,
+    };
+    let workspace = engine.enter(run, Use::Agent).await?;
+    if !run
+        .timeline
+        .iter()
+        .rposition(is_cut_off)
+        .is_some_and(|number| workspace.holds_job(run, number))
+    {
+        return Ok(None);
+    }
+    let content = workspace.tree.snapshot(&litter(run, &workspace)).await?.tree;
+    if content == engine.repo.tree_of(run.local_tip()).await? {
+        return Ok(None);
+    }
+    let message = "wip: edits of an unfinished job\n\nNo hook or gate has seen them. Resuming the run replaces this commit.";
+    Ok(Some(engine.repo.commit(&content, &[run.head()], message).await?))
 }
 
 fn litter(run: &Run, workspace: &Workspace) -> Vec<String> {

@@ -60,7 +60,7 @@ impl<'a> Job<'a> {
                 // If the change broke `setup`, the agent is there to mend it.
                 Access::Edit | Access::Run => drop(workspace.prepare(engine, run, at).await?),
             }
-            workspace.give_to_job(number)?;
+            workspace.give_to_job(run, number)?;
         }
         Ok(Self { engine, run, step, role, number, is_resumed })
     }

@@ -18,6 +18,7 @@ use devgate_core::step::{Done, Need, Step};
 use devgate_core::verdict::End;
 
 pub use self::checks::run_baseline;
+pub use self::commit::salvage;
 use crate::Error;
 use crate::engine::Engine;
 
