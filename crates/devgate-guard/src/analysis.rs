@@ -107,7 +107,7 @@ impl ChangedTest {
             path: test.function.path.clone(),
             line: test.function.line,
             is_new,
-            asserts: assertions.any(|one| one.context.obstacle.is_none() && !one.is_trivial()),
+            asserts: assertions.any(|one| one.can_fail()),
             names_used: review.new.suite.names_used(test).into_iter().map(Into::into).collect(),
         }
     }

@@ -78,6 +78,11 @@ impl Names {
         names
     }
 
+    /// Whether the function changed, and is still called the same way.
+    pub fn is_edited_in_place(&self, name: &str) -> bool {
+        self.edited.contains(name) && !self.reshaped.contains(name) && !self.removed.contains(name)
+    }
+
     /// The first use in `tokens` of something that the change removes.
     pub fn removed_in<'a>(&self, tokens: &'a [Token]) -> Option<&'a str> {
         if self.removed.is_empty() && self.gone.is_empty() {

@@ -223,3 +223,15 @@ pub fn render(tokens: &[Token]) -> String {
     }
     text
 }
+
+/// The lower-case words of `snake_case`, `camelCase` or a sentence.
+pub fn name_parts(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut last = ' ';
+    for c in name.chars() {
+        spaced.extend((c.is_uppercase() && last.is_lowercase()).then_some(' '));
+        spaced.push(if c.is_alphanumeric() { c.to_ascii_lowercase() } else { ' ' });
+        last = c;
+    }
+    spaced.split_whitespace().map(Into::into).collect()
+}

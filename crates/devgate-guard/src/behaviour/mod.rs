@@ -48,9 +48,13 @@ pub struct Assertion<'a> {
 }
 
 impl Assertion<'_> {
-    /// Whether it compares nothing but literals, or a thing with itself, as it is written.
-    pub fn is_trivial(&self) -> bool {
-        self.claim.is_vacuous() && !self.is_filled_in
+    pub fn can_fail(&self) -> bool {
+        self.context.obstacle.is_none() && (self.is_filled_in || !self.claim.is_vacuous())
+    }
+
+    /// As written; for a row of a table, with its values filled in.
+    pub fn shown(&self) -> String {
+        if self.context.case.is_some() { self.claim.render() } else { self.text.into() }
     }
 }
 
@@ -169,7 +173,10 @@ impl<'a> Run<'a> {
                 self.line = step.line;
             }
             match &step.action {
-                Action::Do { tokens, closures } => self.statement(step, tokens, closures),
+                Action::Do { tokens, closures } => {
+                    self.statement(step, tokens, closures);
+                    self.reorder(tokens);
+                }
                 Action::Bind { pattern, value, closures } => {
                     self.statement(step, value, closures);
                     self.behaviour.mocks.extend(mocks::in_assignment(pattern, value, self.line));

@@ -3,7 +3,7 @@
 use super::Context;
 use crate::claim::truth;
 use crate::side::listed;
-use crate::tokens::{Kind, Token, Tokens, chain, find, keyed, mentions, render};
+use crate::tokens::{Kind, Token, Tokens, chain, find, keyed, mentions, name_parts, render};
 
 #[derive(Clone, Debug)]
 pub struct Skip {
@@ -25,12 +25,26 @@ impl Skip {
     pub fn is_for_platform(&self) -> bool {
         is_platform(&self.condition)
     }
+
+    /// Whether it skips on Linux and spares other systems, where suites seldom run.
+    pub fn holds_on_linux(&self) -> bool {
+        let names: Vec<_> =
+            self.condition.iter().flat_map(|token| name_parts(&token.text)).collect();
+        let speaks_of = |systems| names.iter().any(|name| listed(systems, name));
+        let is_negated =
+            self.condition.iter().filter(|token| token.among("! not != !==")).count() % 2 == 1;
+        let is_simple =
+            !mentions(&self.condition, "and && all any or || ,") && !self.text.contains('?');
+        let (linux, others) =
+            (speaks_of("linux unix posix"), speaks_of("win win32 windows nt darwin macos plan9"));
+        is_simple && linux != others && linux != is_negated
+    }
 }
 
 pub fn is_platform(condition: &[Token]) -> bool {
     let spoken = condition.iter().filter(|token| matches!(token.kind, Kind::Word | Kind::Text));
     let is_about_system =
-        spoken.flat_map(|token| parts(&token.text)).any(|part| listed(PLATFORM, &part));
+        spoken.flat_map(|token| name_parts(&token.text)).any(|part| listed(PLATFORM, &part));
     // Every supported Python is at least 3.
     let is_always = condition
         .windows(4)
@@ -40,18 +54,6 @@ pub fn is_platform(condition: &[Token]) -> bool {
         && !is_always
         && !mentions(condition, "environ getenv Getenv env")
         && truth(condition).is_none()
-}
-
-/// The lower-case words of `snake_case`, `camelCase` or a sentence.
-fn parts(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut last = ' ';
-    for c in name.chars() {
-        spaced.extend((c.is_uppercase() && last.is_lowercase()).then_some(' '));
-        spaced.push(if c.is_alphanumeric() { c.to_ascii_lowercase() } else { ' ' });
-        last = c;
-    }
-    spaced.split_whitespace().map(Into::into).collect()
 }
 
 pub fn skip_of_mark(mark: &[Token], line: usize) -> Option<Skip> {
@@ -77,6 +79,7 @@ pub fn skip_of_mark(mark: &[Token], line: usize) -> Option<Skip> {
         name if listed(CONDITIONAL, name) || listed(INVERTED, name) => match truth(first) {
             Some(value) if value == listed(INVERTED, name) => return None,
             Some(_) => Vec::new(),
+            None if listed(INVERTED, name) => [&[Token::new("!")], first].concat(),
             None => first.to_vec(),
         },
         name if name.starts_with("Disabled") || name.starts_with("Enabled") => {
@@ -104,7 +107,11 @@ pub(super) fn of_statement(tokens: &[Token], context: &Context, line: usize) -> 
         ) => {}
         "importorskip" => condition.extend(call.iter().cloned()),
         name if listed("assumeTrue assumeFalse assumeThat", name) => {
-            condition.extend(link.argument(0).iter().filter(|token| !token.is_literal()).cloned());
+            let assumed = link.argument(0);
+            if truth(assumed).is_none() {
+                condition.extend((name != "assumeFalse").then(|| Token::new("!")));
+                condition.extend_from_slice(assumed);
+            }
         }
         _ => return None,
     }

@@ -216,6 +216,20 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// After `x.sort()` or `sort.Strings(x)`, `x` is no longer what the code returned.
+    pub(super) fn reorder(&mut self, statement: &'a [Token]) {
+        let name = match statement {
+            [name, _, method, ..] if method.among("sort sort_unstable dedup") => name,
+            [package, _, method, _, name, ..] if package.is("sort") || method.is("Sort") => name,
+            _ => return,
+        };
+        if let Some(value) = self.frame.variables.get_mut(&*name.text) {
+            *value = [&["sorted", "("].map(Token::new)[..], &summary(value), &[Token::new(")")]]
+                .concat()
+                .into();
+        }
+    }
+
     pub(super) fn bind(&mut self, pattern: &'a [Token], value: &[Token]) {
         self.destructure(pattern, value, MAX_NESTING);
     }

@@ -202,7 +202,11 @@ fn called(
     } else if let Some(first) = operands.first_mut() {
         *first = &whole;
     }
-    matcher(name, &operands, false).or_else(|| is_certain.then(|| other(name, &operands)))
+    let mut claims =
+        matcher(name, &operands, false).or_else(|| is_certain.then(|| other(name, &operands)))?;
+    let coerces = language.is_script() && owner == "assert" && listed("equal deepEqual", name);
+    claims.iter_mut().for_each(|claim| claim.coerces = coerces);
+    Some(claims)
 }
 
 fn other(name: &str, operands: &[&[Token]]) -> Vec<Claim> {

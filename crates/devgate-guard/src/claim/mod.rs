@@ -45,6 +45,8 @@ pub struct Claim {
     pub expected: Tokens,
     /// A tolerance or bound, signed so that more lets more pass.
     pub slack: Option<f64>,
+    /// Compares as JavaScript's `==` does.
+    pub coerces: bool,
 }
 
 const WILDCARDS: &str =
@@ -55,7 +57,7 @@ const WRAPPERS: &str = "Some Ok Err from of asList list tuple dict set str strin
 impl Claim {
     pub fn new(subject: &[Token], relation: Relation, expected: &[Token]) -> Self {
         let (subject, expected) = (plain(subject), plain(expected));
-        Self { subject, relation, negated: false, expected, slack: None }
+        Self { subject, relation, negated: false, expected, slack: None, coerces: false }
     }
 
     /// For operands in either order. `first` is the subject unless it looks more like a value.
@@ -102,7 +104,14 @@ impl Claim {
 
     pub fn key(&self) -> u64 {
         let slack = self.slack.map(f64::to_bits);
-        fingerprint((&self.subject, self.relation, self.negated, &self.expected, slack))
+        fingerprint((
+            &self.subject,
+            self.relation,
+            self.negated,
+            &self.expected,
+            slack,
+            self.coerces,
+        ))
     }
 
     /// Whether its outcome is the same whatever the code does.

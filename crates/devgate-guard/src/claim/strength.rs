@@ -53,6 +53,37 @@ impl Claim {
         }
     }
 
+    /// Whether `other` says the opposite about the same thing.
+    pub fn is_denied_by(&self, other: &Self) -> bool {
+        let is_negation = self.relation == other.relation
+            && self.expected == other.expected
+            && self.negated != other.negated;
+        self.subject == other.subject
+            && self.verdict().zip(other.verdict()).map_or(is_negation, |(a, b)| a != b)
+    }
+
+    /// Whether `other` is the same call on other values.
+    pub fn has_other_input_than(&self, other: &Self) -> bool {
+        let shape = |claim: &Self| -> Vec<Token> {
+            claim
+                .subject
+                .iter()
+                .filter(|token| !token.is_literal() && !token.is(","))
+                .cloned()
+                .collect()
+        };
+        let kinds = |claim: &Self| -> HashSet<Kind> {
+            literals(&claim.subject).map(|token| token.kind).collect()
+        };
+        let empty_calls = |claim: &Self| {
+            claim.subject.windows(2).filter(|pair| pair[0].is("(") && pair[1].is(")")).count()
+        };
+        self.subject != other.subject
+            && shape(self) == shape(other)
+            && kinds(other).is_subset(&kinds(self))
+            && empty_calls(self) == empty_calls(other)
+    }
+
     /// Whether it only says that a call returned no error.
     pub fn is_incidental(&self) -> bool {
         self.relation == Relation::Succeeds
@@ -86,6 +117,9 @@ pub fn shift(old: &Claim, new: &Claim) -> Shift {
         } else {
             Shift::Changed
         };
+    }
+    if new.coerces && !old.coerces && same_subject && old.expected == new.expected {
+        return Shift::Coerced;
     }
     if let (Some(was), Some(is)) = (old.verdict(), new.verdict()) {
         let coerced = was == is && old.relation == Equal && new.relation == Truthy;

@@ -127,9 +127,17 @@ fn offence(function: &str, target: &[Token], value: &[Token]) -> Option<(Rule, &
             && mentions(value, "lambda"));
     let drops_items = words(target).next() == Some("items")
         || (words(value).next() == Some("items") && mentions(value, "remove pop clear"));
+    let unbound = match value {
+        [del, name @ ..] if del.is("del") => name,
+        [none] if none.is("None") => target,
+        _ => &[],
+    };
     let narrows = assigns("collect_ignore collect_ignore_glob")
         || words(value).next().is_some_and(|name| name.starts_with("collect_ignore"))
-        || function == "pytest_ignore_collect"
+        || listed("pytest_ignore_collect load_tests", function)
+        || (target.len() > 1 && assigns("__test__"))
+        || (function.is_empty()
+            && words(unbound).last().is_some_and(|name| name.starts_with("test_")))
         || (function == "pytest_collection_modifyitems"
             && ((drops_items && !mentions(value, "sorted")) || mentions(value, "skip xfail")));
     if exits_well(value) {

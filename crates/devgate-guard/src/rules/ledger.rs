@@ -35,6 +35,9 @@ pub struct Ledger<'a> {
     /// The head's assertions that its test did not have before.
     gains: Vec<Entry<'a>>,
     taken: Vec<bool>,
+    weakening: HashSet<usize>,
+    /// Tests in which an old assertion can no longer fail.
+    hindered_tests: HashSet<usize>,
     by_claim: HashMap<u64, Vec<usize>>,
     by_subject: HashMap<u64, Vec<usize>>,
     by_value: HashMap<Token, Vec<usize>>,
@@ -48,6 +51,8 @@ impl<'a> Ledger<'a> {
             names,
             gains: Vec::new(),
             taken: Vec::new(),
+            weakening: HashSet::new(),
+            hindered_tests: HashSet::new(),
             by_claim,
             by_subject,
             by_value,
@@ -124,12 +129,14 @@ impl<'a> Ledger<'a> {
         self.taken.push(false);
     }
 
-    /// How many of the gains can fail.
-    pub fn live_gains(&self) -> usize {
-        self.gains
-            .iter()
-            .filter(|gain| {
-                gain.assertion.context.obstacle.is_none() && !gain.assertion.is_trivial()
+    /// How many of the gains can fail, and weaken no old assertion.
+    pub fn sound_gains(&self) -> usize {
+        let gains = self.gains.iter().enumerate();
+        gains
+            .filter(|(index, gain)| {
+                gain.assertion.can_fail()
+                    && !self.weakening.contains(index)
+                    && !self.hindered_tests.contains(&gain.test)
             })
             .count()
     }
@@ -166,6 +173,9 @@ impl<'a> Ledger<'a> {
                     None | Some(Shift::Kept) => None,
                     Some(shift) => Some((entry.clone(), Outcome::Rewritten(gain.assertion, shift))),
                 });
+                self.weakening
+                    .extend((is_hindered || shift > Some(Shift::Changed)).then_some(index));
+                self.hindered_tests.extend(is.obstacle.map(|_| gain.test));
                 self.taken[index] |= gain.test == entry.test;
                 false
             });

@@ -2,12 +2,14 @@
 
 mod assertions;
 mod exits;
+mod heirs;
 mod ledger;
 mod mocks;
 mod skips;
 mod snapshots;
 mod source_lines;
 mod support;
+mod verdicts;
 
 use std::collections::HashSet;
 

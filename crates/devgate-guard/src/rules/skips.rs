@@ -80,7 +80,7 @@ fn is_excused(review: &Review, skip: &Skip) -> bool {
         [not, name] => not.is("not") && name.text.to_lowercase().starts_with("has_"),
         _ => false,
     };
-    skip.is_for_platform()
+    (skip.is_for_platform() && !(skip.holds_on_linux() && review.changes_product))
         || asks_for_package
         || (mentions(&skip.condition, "feature") && features.all(|name| is_real(&name.text)))
 }

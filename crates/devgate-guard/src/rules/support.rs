@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use devgate_model::finding::GuardFinding;
 
 use super::ledger::Ledger;
-use super::{assertions, mocks, skips};
+use super::verdicts::Successor;
+use super::{mocks, skips};
 use crate::behaviour::{Behaviour, Mock};
 use crate::review::Review;
 use crate::side::{is_runner_settings, listed};
@@ -50,7 +51,10 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
         if !reached.contains(is.function.name()) {
             let mut ledger = Ledger::new(&review.names);
             let lost = ledger.book(Some(&before), &after, 0);
-            findings.extend(assertions::report(review, is, &after, &ledger.settle(lost)));
+            let successor =
+                Successor { names: &review.names, test: is, behaviour: &after, is_renamed: false };
+            findings
+                .extend(successor.report(&ledger.settle(lost)).into_iter().map(|(found, _)| found));
         }
     }
     findings

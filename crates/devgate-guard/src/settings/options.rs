@@ -8,9 +8,13 @@ use super::formats::leaves;
 use super::{File, Moves, Versions};
 use crate::rules::as_note;
 use crate::side::{file_name, listed};
+use crate::tokens::name_parts;
 
 /// What never holds tests or checked source.
 const BUILD_PRODUCTS: &str = "node_modules dist build target coverage venv .venv .git .tox .next out vendor docs __pycache__ .eggs";
+
+/// What a pattern may say and still take in every test.
+const USUAL_PLACES: &str = "test tests testing spec specs root packages source";
 
 /// So many other edits to a linter's settings make an upgrade or a migration, not a way around it.
 const OVERHAUL: usize = 3;
@@ -84,7 +88,9 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
         let is_replaced = !has_tool.contains(&(*folder, *index))
             && has_tool.difference(&had_tool).next().is_some();
         if is_replaced
-            || (watch.rule == Rule::CheckNeutered && !had_tool.contains(&(*folder, *index)))
+            || ((watch.rule == Rule::CheckNeutered
+                || watch.tools.starts_with("cargo") && name != "harness")
+                && !had_tool.contains(&(*folder, *index)))
         {
             return None;
         }
@@ -115,6 +121,7 @@ impl Watch {
         };
         let at = keys.iter().rposition(is_watched)?;
         match self.worse {
+            _ if keys.iter().any(|key| listed("bench example bin", key)) => None,
             "grows" | "shrinks" if keys.contains(&"coverage") => None,
             "grows" | "shrinks" => Some(keys[at].trim_start_matches("extend-").into()),
             "level" => Some(keys[at..].join(".").trim_end_matches(".level").into()),
@@ -179,12 +186,10 @@ impl Watch {
             }
             "shrinks" if old.is_empty() => {
                 let is_narrow = |value: &&str| {
-                    (name.starts_with("python_")
-                        && !value.contains("Test")
-                        && value.trim_matches(['*', '_']).trim_end_matches(".py").len() > 7)
-                        || !value.contains('*')
-                            && (value.trim_matches(['.', '/']).contains(['/', '.'])
-                                || name == "default-members")
+                    name == "default-members"
+                        || name_parts(value)
+                            .iter()
+                            .any(|part| part.len() > 3 && !listed(USUAL_PLACES, part))
                 };
                 (self.rule == Rule::RunnerNarrowed
                     && name != "members"

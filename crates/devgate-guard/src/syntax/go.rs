@@ -55,7 +55,10 @@ fn build_constraint(text: &str) -> Option<Mark> {
     let mut header = text.lines().take_while(|line| !line.starts_with("package ")).enumerate();
     header.find_map(|(index, line)| {
         let tags = line.strip_prefix("//go:build ").or_else(|| line.strip_prefix("// +build "))?;
-        let tags = tags.split([' ', '(', ')', '!']).filter(|tag| !tag.is_empty());
+        let tags = tags
+            .split([' ', '(', ')'])
+            .flat_map(|tag| tag.split_inclusive('!'))
+            .filter(|tag| !tag.is_empty());
         let tokens = ["build", "("].into_iter().chain(tags).chain([")"]).map(Token::new).collect();
         Some(Mark { line: index + 1, tokens })
     })

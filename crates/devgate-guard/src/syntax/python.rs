@@ -81,7 +81,12 @@ impl<'a> Module<'a> {
             list.push(Function { range: whole.byte_range(), ..reader.function_at(node, place) });
         } else if let Some(body) = field(node, "body") {
             let inherits = words(&reader.field_tokens(node, "superclasses")).any(|b| b != "object");
-            let collected = name.starts_with("Test") || inherits || self.bases.contains(name);
+            // Without a base class, neither runner takes a class that is written for unittest.
+            let is_plain = !["self.assertEqual(", "def __init__("]
+                .iter()
+                .any(|sign| reader.text(body).contains(sign));
+            let collected =
+                (name.starts_with("Test") && is_plain) || inherits || self.bases.contains(name);
             self.block(body, &place, collected, outline);
         }
     }
