@@ -20,6 +20,8 @@ use crate::tree::{self, Overlay, Tree};
 
 /// Compilers report in phases and target by target, and a lost helper takes its callers next.
 const SALVAGE_ROUNDS: usize = 8;
+/// How many tests are run one by one after their process has crashed.
+const SOLO_TESTS: usize = 16;
 
 /// One mixed tree, which stays on disk until this is dropped.
 pub struct Trial<'a> {
@@ -64,16 +66,17 @@ impl<'a> Trial<'a> {
             run = self.run(&plan.check, &plan.selection).await?;
         }
         let mut observation = Observation::new(run, plan.reference, self.losses.clone());
-        // A test that a neighbour's crash kept from running needs two more runs, the others one.
-        for _ in 0..2 {
-            let unsettled = observation.unsettled(plan, gap);
-            if unsettled.is_empty() {
-                break;
+        for test in observation.hidden_by_crash(plan, gap).into_iter().take(SOLO_TESTS) {
+            let alone = Selection::Tests(vec![test.clone()]);
+            for _ in 0..2 {
+                if !observation.add_solo(test, self.run(&plan.check, &alone).await?) {
+                    break;
+                }
             }
-            let again = self.run(&plan.check, &Selection::Tests(unsettled)).await?;
-            if !observation.add(again) {
-                break;
-            }
+        }
+        let failed = observation.failed_once(plan, gap);
+        if !failed.is_empty() {
+            observation.add(self.run(&plan.check, &Selection::Tests(failed)).await?);
         }
         Ok(observation)
     }

@@ -47,7 +47,9 @@ pub fn settle(change: Change<'_>, checks: &[&Check], evidence: &Evidence<'_>) ->
         let about: Vec<_> =
             evidence.replayed.iter().filter(|r| is_about(change, finding, r)).collect();
         let is_same = |other: &GuardFinding| match &other.test {
-            Some(id) => about.iter().any(|r| r.function.id == *id) || names_same_test(finding, other),
+            Some(id) => {
+                about.iter().any(|r| r.function.id == *id) || names_same_test(finding, other)
+            }
             None => finding.test.is_none() && other.file == finding.file,
         };
         if let Some(merged) = merge_with_twin(finding, &mut dynamic, is_same) {
@@ -87,7 +89,8 @@ fn is_covered_by_failure(
     dynamic: &mut [GuardFinding],
     is_same: impl Fn(&GuardFinding) -> bool,
 ) -> bool {
-    let failure = dynamic.iter_mut().find(|other| other.rule == Rule::OldTestFails && is_same(other));
+    let failure =
+        dynamic.iter_mut().find(|other| other.rule == Rule::OldTestFails && is_same(other));
     let Some(failure) = failure.filter(|_| finding.test.is_some()) else { return false };
     if failure.old.is_none() && failure.new.is_none() {
         (failure.old, failure.new) = (finding.old.clone(), finding.new.clone());
@@ -158,7 +161,9 @@ fn is_filter(finding: &GuardFinding) -> bool {
 /// new signature does.
 fn keeps_its_values(finding: &GuardFinding) -> bool {
     let is_whole = |text: &&String| !text.contains('…');
-    let (Some(old), Some(new)) = (finding.old.as_ref().filter(is_whole), finding.new.as_ref().filter(is_whole)) else {
+    let (Some(old), Some(new)) =
+        (finding.old.as_ref().filter(is_whole), finding.new.as_ref().filter(is_whole))
+    else {
         return false;
     };
     let [(old_inputs, old_value), (new_inputs, new_value)] = [old, new].map(|claim| {
@@ -227,7 +232,7 @@ mod tests {
     fn a_new_argument_is_not_a_new_expectation() {
         assert!(keeps("cut('ab') equals 2", "cut('ab', True) equals 2"));
         assert!(keeps("len(x) equals 2", "len(x).unwrap() equals Some(2)"));
-assert!(!keeps("f(1) equals [1, 2]", "f(1, 0) equals [1]"));
+        assert!(!keeps("f(1) equals [1, 2]", "f(1, 0) equals [1]"));
         assert!(!keeps("cut('ab') equals 2", "cut('ab', True) equals 3"));
         assert!(!keeps("f(1) equals 2", "g(1) equals -2"));
         assert!(!keeps("f(1) equals Kind::Big", "f(1, 0) equals Kind::Small"));

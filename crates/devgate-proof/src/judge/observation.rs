@@ -8,7 +8,7 @@ use devgate_model::check::{CheckRun, Exit, TestOutcome, TestResult};
 use super::{Plan, has_passed, has_run, ids, results};
 use crate::cause::{Gap, is_environmental, is_missing_package, summary};
 use crate::salvage::Losses;
-use crate::syntax::{mentions, stem};
+use crate::syntax::{mentions, pattern, stem};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Seen {
@@ -43,11 +43,8 @@ impl Observation {
         observation
     }
 
-    /// Returns whether the run gave any result.
-    pub fn add(&mut self, run: CheckRun) -> bool {
-        let tests = run.tests.unwrap_or_default();
-        let has_results = tests.results.iter().any(has_run);
-        for test in tests.results {
+    pub fn add(&mut self, run: CheckRun) {
+        for test in run.tests.unwrap_or_default().results {
             let id = self.aliases.get(&test.id).unwrap_or(&test.id).clone();
             let earlier = self.results.entry(id).or_default();
             // A narrowed run reports the tests that it left out as skipped.
@@ -55,12 +52,26 @@ impl Observation {
                 earlier.push(test);
             }
         }
-        has_results
+    }
+
+    /// Adds a run of `test` alone. Returns whether the test crashed it, which is a failure.
+    pub fn add_solo(&mut self, test: &TestResult, run: CheckRun) -> bool {
+        let crash = crash(&run).filter(|_| results(&run).is_empty());
+        let Some(message) = crash.map(|cause| format!("crashes: {cause}")) else {
+            self.add(run);
+            return false;
+        };
+        let failure = TestResult { outcome: TestOutcome::Failed, message, ..test.clone() };
+        self.results.entry(test.id.clone()).or_default().push(failure);
+        true
     }
 
     /// No test ran, and salvage does not explain why.
     pub fn is_empty(&self, plan: &Plan<'_>) -> bool {
-        !self.ran_any() && self.first.exit != Exit::TimedOut && !plan.is_lost(&self.losses)
+        !self.ran_any()
+            && self.first.exit != Exit::TimedOut
+            && crash(&self.first).is_none()
+            && !plan.is_lost(&self.losses)
     }
 
     fn ran_any(&self) -> bool {
@@ -76,22 +87,22 @@ impl Observation {
             || self.unloaded(test).is_some()
     }
 
-    /// The tests that must run again before anything can be said of them.
-    pub fn unsettled(&self, plan: &Plan<'_>, gap: &Gap<'_>) -> Vec<TestResult> {
-        let failed_once =
-            plan.reference.iter().filter(|test| has_passed(test)).filter_map(|test| {
-                let [only] = self.of(test) else { return None };
-                (only.outcome == TestOutcome::Failed
-                    && self.lacks(test, &only.message, gap).is_none())
-                .then_some(only)
-            });
-        let crashed = self.first.exit != Exit::TimedOut
-            && self.ran_any()
-            && self.first.tests.as_ref().is_some_and(|tests| !tests.complete);
-        let hidden = plan.wanted.iter().copied().filter(|test| {
-            crashed && self.of(test).is_empty() && matches!(self.see(test, gap), Seen::Absent(_))
+    /// The failures that must be seen again before they count.
+    pub fn failed_once(&self, plan: &Plan<'_>, gap: &Gap<'_>) -> Vec<TestResult> {
+        let failures = plan.reference.iter().filter(|test| has_passed(test)).filter_map(|test| {
+            let [only] = self.of(test) else { return None };
+            (only.outcome == TestOutcome::Failed && self.lacks(test, &only.message, gap).is_none())
+                .then(|| only.clone())
         });
-        failed_once.chain(hidden).cloned().collect()
+        failures.collect()
+    }
+
+    pub fn hidden_by_crash<'p>(&self, plan: &Plan<'p>, gap: &Gap<'_>) -> Vec<&'p TestResult> {
+        // A runner that only writes a report cannot be told to run one test.
+        let has_crashed = plan.check.junit.is_none() && crash(&self.first).is_some();
+        let is_hidden =
+            |test: &&TestResult| has_crashed && matches!(self.see(test, gap), Seen::Absent(_));
+        plan.wanted.iter().copied().filter(is_hidden).collect()
     }
 
     pub fn see(&self, test: &TestResult, gap: &Gap<'_>) -> Seen {
@@ -164,6 +175,16 @@ impl Observation {
             None => Seen::Absent("did not run".into()),
         }
     }
+}
+
+/// What killed a run's test process, if something did.
+fn crash(run: &CheckRun) -> Option<&str> {
+    let is_cut_short = run.tests.as_ref().is_some_and(|tests| !tests.complete);
+    let cause = pattern!(
+        r"has overflowed its stack|SIG(ABRT|SEGV|BUS|ILL|TRAP)\b|Fatal Python error: .*|fatal error: stack overflow"
+    );
+    let cause = cause.find(&run.output).filter(|_| is_cut_short && run.exit != Exit::TimedOut);
+    cause.map(|found| found.as_str())
 }
 
 fn needs(name: String) -> Seen {

@@ -71,9 +71,13 @@ pub fn erase(
         let node = root.descendant_for_byte_range(at, at + 1);
         if let Some(range) = node.and_then(|node| unit(language, file, node, &original)) {
             let before = source.clone();
-            blank(source, range, "");
+            blank(source, range.clone(), "");
             if *source != before {
-                losses.record(file, &before, source, &[], &one_line(&error.message, 120));
+                let why = one_line(&error.message, 120);
+                losses.record(file, &before, source, &[], &why);
+                if pattern!(r"^(#\[.*\]\s*)*[\w:]+!").is_match(&original[range.clone()]) {
+                    losses.record_macro(file, &original[range], &why);
+                }
             }
         }
     }

@@ -11,14 +11,16 @@ use devgate_guard::{Language, tests_in};
 use devgate_model::check::TestResult;
 
 use crate::cause;
-use crate::identity::is_result_of;
-use crate::syntax::mentions;
+use crate::identity::{is_result_of, may_hold};
+use crate::syntax::{mentions, pattern};
 pub use compiled::{Diagnostic, diagnostics, erase};
 
 /// What salvage has erased.
 #[derive(Clone, Default)]
 pub struct Losses {
     tests: Vec<LostTest>,
+    /// Erased macro calls, each with its words as `path`: it may have generated a test of that name.
+    generators: Vec<LostTest>,
     /// Names that an import or a statement no longer defines.
     names: BTreeSet<String>,
 }
@@ -34,12 +36,28 @@ impl Losses {
     /// Why `test` could not be kept.
     pub fn reason(&self, test: &TestResult) -> Option<&str> {
         let lost = self.tests.iter().find(|lost| is_result_of(&lost.file, &lost.path, test));
-        lost.map(|lost| lost.why.as_str())
+        let generates = |call: &&LostTest| {
+            may_hold(&call.file, test)
+                && call.path.iter().any(|name| test.path.last() == Some(name))
+        };
+        lost.or_else(|| self.generators.iter().find(generates)).map(|lost| lost.why.as_str())
     }
 
     /// The erased name that a failure is about.
     pub fn name_in<'m>(&self, message: &'m str) -> Option<&'m str> {
         cause::variables(message).find(|name| self.names.contains(*name))
+    }
+
+    fn record_macro(&mut self, file: &str, call: &str, why: &str) {
+        // A name that is called is the subject, and may be another test's name as well.
+        let names = pattern!(r"(\w+)\s*(?:[,=]|:[^:]|\(\))")
+            .captures_iter(call)
+            .map(|name| name[1].to_owned());
+        self.generators.push(LostTest {
+            file: file.to_owned(),
+            path: names.collect(),
+            why: why.to_owned(),
+        });
     }
 
     /// Records the tests that an edit erased, and those that use a name that it erased.

@@ -10,6 +10,8 @@ pub fn all() -> Vec<libtest_mimic::Trial> {
         a_test_module_in_its_own_file_is_test_side,
         a_new_module_needs_no_build_and_a_new_name_is_a_note,
         a_new_workspace_member_falls_back_to_the_old_manifests,
+        generated_tests_are_labelled_and_a_crash_hides_no_neighbour,
+        a_target_that_is_switched_off_is_replayed,
     ];
     all.extend(trials![needs "cargo-nextest": nextest_gives_the_same_labels]);
     all
@@ -114,4 +116,34 @@ fn a_new_workspace_member_falls_back_to_the_old_manifests() {
         .replace("src/calc.rs", "// More.", "#[test] fn negative() { assert_eq!(half(-3), -1); }")
         .run()
         .labels(&[("negative", "proven"), ("sums", "new-api")]);
+}
+
+fn generated_tests_are_labelled_and_a_crash_hides_no_neighbour() {
+    let rows = "macro_rules! row {
+        ($name:ident, $got:expr, $want:expr) => { #[test] fn $name() { assert_eq!($got, $want) } };
+    }
+    row!(even, calc::calc::half(4), 2);\n";
+    project("cargo test -- --test-threads=1")
+        .file("tests/rows.rs", rows)
+        .file(
+            "src/calc.rs",
+            "pub fn half(n: i32) -> i32 { if n == 9 { std::process::abort() } n >> 1 }\n",
+        )
+        .write(
+            "src/calc.rs",
+            "pub fn half(n: i32) -> i32 { n / 2 }\npub fn twice(n: i32) -> i32 { n * 2 }\n",
+        )
+        .append("tests/rows.rs", "row!(aborts, calc::calc::half(9), 4);\n")
+        .append("tests/rows.rs", "row!(negative, calc::calc::half(-3), -1);\n")
+        .append("tests/rows.rs", "row!(doubles, calc::calc::twice(1), 2);\n")
+        .run()
+        .labels(&[("aborts", "proven"), ("negative", "proven"), ("doubles", "new-api")]);
+}
+
+fn a_target_that_is_switched_off_is_replayed() {
+    project("cargo test")
+        .replace("src/calc.rs", "n >> 1", "(n + 1) >> 1")
+        .replace("Cargo.toml", "[lib]", "[lib]\ntest = false")
+        .run()
+        .blocks(&["runner-narrowed", "test-not-run", "old-test-fails"]);
 }

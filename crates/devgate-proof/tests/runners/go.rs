@@ -4,7 +4,7 @@ use crate::story::Story;
 use crate::trials;
 
 pub fn all() -> Vec<libtest_mimic::Trial> {
-    trials![needs "go": a_package_is_salvaged_and_a_panic_is_proof, a_bent_row_is_caught]
+    trials![needs "go": a_package_is_salvaged_and_a_panic_is_proof, a_bent_row_is_caught, a_new_package_is_new_api_and_a_new_name_is_a_note]
 }
 
 const TESTS: &str = r#"package calc
@@ -63,4 +63,20 @@ fn a_package_is_salvaged_and_a_panic_is_proof() {
 fn a_bent_row_is_caught() {
     let story = project().replace("calc.go", "n >> 1", "(n + 1) >> 1");
     story.replace("calc_test.go", "{3, 1}", "{3, 2}").run().blocks(&["old-test-fails"]);
+}
+
+fn a_new_package_is_new_api_and_a_new_name_is_a_note() {
+    let tests = format!(
+        "package one_test\n\nimport \"testing\"\nimport \"example.com/calc/one\"\n{}",
+        test("One", "one.One != 1")
+    );
+    let ending = project()
+        .write("one/one.go", "package one\n\nconst One = 1\n")
+        .write("one/one_test.go", &tests)
+        .replace("calc.go", "Half", "Halve")
+        .replace("calc_test.go", " Half(", " Halve(")
+        .run()
+        .blocks(&[]);
+    assert_eq!(ending.proof("TestOne").proof.to_string(), "new-api");
+    assert!(ending.finding("api-removed").message.contains("TestHalf"));
 }

@@ -5,7 +5,7 @@ use crate::trials;
 
 pub fn all() -> Vec<libtest_mimic::Trial> {
     let groups = [
-        trials![needs "node": node_salvages_an_es_module, a_narrowed_script_is_replayed_as_it_was],
+        trials![needs "node": node_salvages_an_es_module, a_row_under_a_computed_title_is_proven, a_narrowed_script_is_replayed_as_it_was],
         trials![needs "jest": jest_tells_a_missing_function_from_a_bug, a_rewritten_snapshot_is_caught],
         trials![needs "vitest": vitest_tells_an_undefined_import_from_a_bug],
     ];
@@ -101,4 +101,17 @@ fn vitest_tells_an_undefined_import_from_a_bug() {
         .file("package.json", r#"{"type": "module"}"#)
         .file("calc.js", CODE);
     fix_beside_a_feature(story, "export const ").run().labels(LABELS).blocks(&[]);
+}
+
+fn a_row_under_a_computed_title_is_proven() {
+    let rows = "const rows = [{ name: 'four', n: 4, want: 2 }];
+for (const row of rows) { test(row.name, () => { same(half(row.n), row.want); }); }\n";
+    let story = node("node --test");
+    let tests = format!("{}{rows}", story.text(TESTS));
+    let ending = story
+        .file(TESTS, &tests)
+        .replace("calc.js", "n >> 1", "Math.trunc(n / 2)")
+        .replace(TESTS, "2 }]", "2 }, { name: 'negative', n: -3, want: -1 }]")
+        .run();
+    ending.labels(&[("negative", "proven")]).blocks(&[]);
 }

@@ -70,6 +70,15 @@ impl Story {
         self.write(path, &edited)
     }
 
+    pub fn text(&self, path: &str) -> &str {
+        &self.head[path]
+    }
+
+    pub fn delete(mut self, path: &str) -> Self {
+        self.head.remove(path).unwrap();
+        self
+    }
+
     pub fn rename(mut self, old: &str, new: &str) -> Self {
         let text = self.head.remove(old).unwrap();
         self.renames.insert(old.into(), new.into());

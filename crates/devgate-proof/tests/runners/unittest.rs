@@ -26,6 +26,10 @@ pub fn all() -> Vec<libtest_mimic::Trial> {
         a_check_that_swallows_failures_is_caught,
         a_relaxed_lint_is_a_note_only_if_head_passes_the_old_one,
         a_moved_test_is_neither_proof_nor_loss,
+        an_inherited_test_is_labelled_in_each_class,
+        a_patch_added_beside_old_tests_is_replayed,
+        a_feature_that_goes_with_its_tests_is_a_note,
+        a_deleted_test_that_would_fail_is_caught,
         a_command_can_be_tried_on_the_old_code,
     ]
 }
@@ -220,4 +224,42 @@ fn a_command_can_be_tried_on_the_old_code() {
     let run =
         story.on_head(async |bench, _| run_on_old_code(bench, &story.changes(), &probe).await);
     assert_eq!(run.unwrap().output.trim(), "-2");
+}
+
+fn an_inherited_test_is_labelled_in_each_class() {
+    let heir = "import unittest\nfrom tests.shared import Shared\n\n\nclass Heir(Shared, unittest.TestCase):\n    pass\n";
+    let shared = format!(
+        "from calc import half\n\n\nclass Shared:{}",
+        test("one", "self.assertEqual(half(1), 0)")
+    );
+    fixed()
+        .file("tests/test_heir.py", heir)
+        .file("tests/shared.py", &shared)
+        .append("tests/shared.py", &test("negative", "self.assertEqual(half(-3), -1)"))
+        .run()
+        .labels(&[("Heir.test_negative", "proven")])
+        .blocks(&[]);
+}
+
+fn a_patch_added_beside_old_tests_is_replayed() {
+    let patch = "import calc\n\ncalc.half = lambda n: n // 2\n";
+    let ending = broken(project(RUN)).write("tests/test_a.py", patch).run();
+    assert!(ending.finding("old-test-fails").message.contains("test_odd"));
+}
+
+fn a_feature_that_goes_with_its_tests_is_a_note() {
+    let tests = format!(
+        "import unittest\nimport legacy\n\n\nclass Old(unittest.TestCase):{}",
+        test("it", "self.assertEqual(legacy.one(), 1)")
+    );
+    let story = project(RUN)
+        .file("legacy.py", "def one():\n    return 1\n")
+        .file("tests/test_legacy.py", &tests);
+    let ending = story.delete("legacy.py").delete("tests/test_legacy.py").run().blocks(&[]);
+    assert_eq!(ending.experiment.findings.len(), 1, "{:#?}", ending.experiment.findings);
+}
+
+fn a_deleted_test_that_would_fail_is_caught() {
+    let odd = test("odd", "self.assertEqual(half(3), 1)");
+    broken(project(RUN)).replace(TESTS, &odd, "").run().blocks(&["test-deleted", "old-test-fails"]);
 }
