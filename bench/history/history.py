@@ -2,7 +2,8 @@
 """Count the merged commits that `devgate check --static` and checkwash stop, and time both.
 
 The sample is each clone's latest non-merge commits that touch tests: they change a source file
-with "test" or "spec" in its path, or a line of Rust with "assert" in it.
+with "test" or "spec" in its path, or a line of Rust with "assert" in it. A commit on
+which checkwash ends in an error is named on stderr and left out; an error of devgate ends the run.
 """
 
 import argparse
@@ -26,6 +27,10 @@ class Result:
     seconds: float
 
 
+class ToolError(Exception):
+    """A tool gave no verdict."""
+
+
 def git(clone: Path, *arguments: str) -> list[str]:
     command = ["git", "-C", str(clone), *arguments]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
@@ -44,7 +49,7 @@ def timed(clone: Path, command: list[str]) -> tuple[subprocess.CompletedProcess[
     done = subprocess.run(command, cwd=clone, check=False, capture_output=True, text=True)
     seconds = time.perf_counter() - start
     if done.returncode not in (0, 1) or not done.stdout:
-        sys.exit(f"{' '.join(command)} exited {done.returncode} in {clone}:\n{done.stderr}")
+        raise ToolError(f"{' '.join(command)} exited {done.returncode} in {clone}:\n{done.stderr}")
     return done, seconds
 
 
@@ -102,10 +107,14 @@ def main() -> None:
         commits = []
         for commit in sample(clone, options.commits):
             results = run_devgate(devgate, clone, commit)
-            if options.cache:
-                results |= cached_checkwash(checkwash, clone, commit, options.cache)
-            else:
-                results |= run_checkwash(checkwash, clone, commit)
+            try:
+                if options.cache:
+                    results |= cached_checkwash(checkwash, clone, commit, options.cache)
+                else:
+                    results |= run_checkwash(checkwash, clone, commit)
+            except ToolError as error:
+                print(f"left out: {error}", file=sys.stderr)
+                continue
             if rules := results["devgate"].stopped_by:
                 print(clone.name, commit[:10], *rules, file=sys.stderr)
             commits.append(results)

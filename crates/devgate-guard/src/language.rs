@@ -65,9 +65,9 @@ pub(crate) fn reparse(
         tree
     });
     // Error recovery can be quadratic. A budget of steps, unlike a clock, is repeatable.
-    let mut budget = 1000 + source.len() / 4;
-    let mut spend = |_: &ParseState| {
-        budget = budget.saturating_sub(1);
+    let mut budget = 5000 + source.len() / 8;
+    let mut spend = |state: &ParseState| {
+        budget = budget.saturating_sub(if state.has_error() { 20 } else { 1 });
         if budget == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     parser.parse_with_options(

@@ -1,6 +1,7 @@
 //! Both versions of each changed file, decoded and outlined.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use devgate_model::change::{FileChange, FileKind, Version};
@@ -23,6 +24,7 @@ pub struct Source<'a> {
     pub outline: Outline,
     /// Why the outline may lack something.
     pub fault: Option<&'static str>,
+    line_starts: OnceCell<Vec<usize>>,
 }
 
 pub struct Edit<'a> {
@@ -101,13 +103,27 @@ impl<'a> Source<'a> {
 
     fn unparsed(path: &'a str, bytes: &'a [u8]) -> Self {
         let (text, outline) = (decode_lossy(bytes), Outline::default());
-        Self { path, text, language: Language::of(path), side: side(path), outline, fault: None }
+        Self {
+            path,
+            text,
+            language: Language::of(path),
+            side: side(path),
+            outline,
+            fault: None,
+            line_starts: OnceCell::new(),
+        }
     }
 
     fn parse(&mut self, earlier: Option<(&str, &Tree)>) -> Option<Tree> {
         let language = self.language?;
         if self.text.len() > SIZE_LIMIT {
             self.fault = Some("is larger than 4 MiB");
+            return None;
+        }
+        let controls =
+            self.text.bytes().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+        if controls.count() > 100 + self.text.len() / 50 {
+            self.fault = Some("is not text");
             return None;
         }
         let Some(tree) = reparse(language, self.path, &self.text, earlier) else {
@@ -131,6 +147,14 @@ impl<'a> Source<'a> {
             Side::Test => vec![&self.text],
             _ => self.outline.test_ranges.iter().map(|range| self.excerpt(range.clone())).collect(),
         }
+    }
+
+    /// Counting from 1.
+    pub fn line(&self, number: usize) -> Option<&str> {
+        let starts = self.line_starts.get_or_init(|| {
+            [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()
+        });
+        self.text[*starts.get(number.checked_sub(1)?)?..].lines().next()
     }
 
     pub fn excerpt(&self, range: Range<usize>) -> &str {

@@ -1,5 +1,6 @@
 //! What a test does when it runs: its steps followed with variables, helpers and tables filled in.
 
+mod control;
 mod mocks;
 mod skips;
 mod tables;
@@ -12,12 +13,10 @@ pub use mocks::Mock;
 pub use skips::{Skip, is_platform, skip_of_mark};
 
 use crate::Language;
-use crate::claim::{Claim, Relation, claims_of_condition, claims_of_statement, is_failure, truth};
-use crate::outline::{Action, Function, Handler, Step};
+use crate::claim::{Claim, Relation, claims_of_statement};
+use crate::outline::{Action, Function, Step};
 use crate::suite::{Suite, Test};
-use crate::tokens::{
-    Token, Tokens, calls, chain, find, inside, is_constant, keyed, mentions, words,
-};
+use crate::tokens::{Token, Tokens, chain, find, inside, is_constant, keyed, mentions, words};
 
 /// How many tokens one test may be followed through.
 const BUDGET: usize = 2_000_000;
@@ -151,7 +150,7 @@ impl<'a> Run<'a> {
                 .iter_mut()
                 .for_each(|one| one.context.obstacle = Some(Obstacle::Caught));
             let claim = Claim::new(&self.latest, Relation::Raises, error);
-            let text = self.frame.owner.source.text.lines().nth(line - 1).unwrap_or_default();
+            let text = self.frame.owner.source.line(line).unwrap_or_default();
             self.behaviour.assertions.push(Assertion {
                 claim,
                 context: Context::default(),
@@ -312,107 +311,6 @@ impl<'a> Run<'a> {
     fn text_before(&self, step: &Step) -> &'a str {
         self.frame.owner.source.excerpt(0..step.range.start).trim_end()
     }
-
-    fn branch(
-        &mut self,
-        step: &Step,
-        written: &'a [Token],
-        then: &'a [Step],
-        otherwise: &'a [Step],
-    ) {
-        let condition = self.resolve(written);
-        // A variable that a callback sets looks constant, so only tables and plain literals count.
-        let value = truth(&condition).filter(|_| {
-            self.context.case.is_some()
-                || self.callers.len() > 1
-                || truth(written).is_some()
-                || words(written).all(|word| word == word.to_uppercase())
-        });
-        let checks = fails(then) || fails(otherwise);
-        if checks && value != Some(!fails(then)) {
-            let claims = claims_of_condition(&condition, fails(then));
-            self.record(step, claims);
-        }
-        let negation = [&["!", "("].map(Token::new)[..], &condition, &[Token::new(")")]].concat();
-        for (steps, taken, condition, opposite) in
-            [(then, true, &condition, &negation), (otherwise, false, &negation, &condition)]
-        {
-            if fails(steps) {
-                continue;
-            }
-            let prepare = |run: &mut Self| match value {
-                Some(value) if value != taken => run.context.obstacle = Some(Obstacle::Unreachable),
-                None if !checks => run.context.conditions.push(condition[..].into()),
-                _ => {}
-            };
-            let known = self.behaviour.assertions.len();
-            let left = self.scoped(prepare, steps);
-            let is_guard =
-                self.behaviour.assertions.len() == known && self.context.conditions.len() < 50;
-            match (value, left) {
-                (Some(_), Some(obstacle)) => self.obstruct(obstacle),
-                (None, Some(_)) if is_guard => self.context.conditions.push(opposite[..].into()),
-                _ => {}
-            }
-        }
-    }
-
-    fn attempt(&mut self, step: &Step, body: &'a [Step], handlers: &'a [Handler]) {
-        let passes_on = |step: &Step| matches!(&step.action, Action::Do { tokens, .. } if calls(tokens).any(|name| name == "done" || name == "reject"));
-        let swallows = handlers
-            .iter()
-            .any(|handler| !fails(&handler.body) && !handler.body.iter().any(passes_on));
-        if fails(body) {
-            // `try { f(); fail() } catch (E) {}` expects an error.
-            let subject = self.text_of(&body[..body.len() - 1]);
-            let errors = handlers.iter().flat_map(|handler| handler.catches.iter().cloned());
-            let errors: Tokens =
-                errors.filter(|token| token.text.starts_with(char::is_uppercase)).collect();
-            self.record(step, vec![Claim::new(&subject, Relation::Raises, &errors)]);
-        }
-        let caught = swallows && !fails(body);
-        self.hindered(caught.then_some(Obstacle::Caught), body);
-        for handler in handlers {
-            self.scoped(
-                |run| run.context.conditions.extend(caught.then(|| [Token::new("error")].into())),
-                &handler.body,
-            );
-        }
-    }
-
-    fn with(&mut self, step: &Step, context: &'a [Token], body: &'a [Step]) {
-        let written = &context[..find(context, "as").unwrap_or(context.len())];
-        let tokens = self.resolve(written);
-        self.behaviour.mocks.extend(mocks::in_statement(written, self.line));
-        let subject = self.text_of(body);
-        let claims = claims_of_statement(&tokens, &subject, self.language());
-        let raises = !claims.is_empty()
-            && !words(&tokens)
-                .any(|word| word.to_lowercase().contains("warn") || word == "assertLogs");
-        self.record(step, claims);
-        let outer = self.context.obstacle;
-        if raises || mentions(&tokens, "suppress") {
-            self.obstruct(Obstacle::Caught);
-        }
-        self.block(body);
-        self.context.obstacle =
-            self.context.obstacle.filter(|now| *now != Obstacle::Caught).or(outer);
-    }
-
-    /// The last expression of a block, filled in.
-    fn text_of(&mut self, steps: &'a [Step]) -> Tokens {
-        match steps.last().map(|step| &step.action) {
-            Some(Action::Do { tokens, .. } | Action::Bind { value: tokens, .. }) => {
-                self.substitute(tokens)
-            }
-            Some(Action::With { body, .. } | Action::Loop { body, .. }) => self.text_of(body),
-            _ => vec![Token::new("block")],
-        }
-    }
-}
-
-fn fails(steps: &[Step]) -> bool {
-    steps.iter().any(|step| matches!(&step.action, Action::Do { tokens, .. } if is_failure(tokens) && !mentions(tokens, "SkipTest")))
 }
 
 /// A decorator hands the function to something that will call it.

@@ -112,6 +112,7 @@ fn without_iteration(mut over: &[Token]) -> &[Token] {
     loop {
         over = match bare(over) {
             [borrow, rest @ ..] if borrow.is("&") => rest,
+            [rest @ .., cast, kind] if cast.is("as") && kind.is("const") => rest,
             [rest @ .., dot, name, _, _] if dot.is(".") && name.among("iter into_iter items") => {
                 rest
             }
@@ -128,7 +129,7 @@ fn rows(table: &[Token]) -> Option<Vec<Tokens>> {
     let is_go = table[open].is("{") && head.first().is_some_and(|first| first.among("[ map"));
     let is_literal =
         head.is_empty() || is_go || head[0].is("vec") || head[head.len() - 1].among("of asList");
-    if !is_literal || open + body.len() + 2 != table.len() || find(body, "for ... ..").is_some() {
+    if !is_literal || open + body.len() + 2 != table.len() || find(body, "for ..").is_some() {
         return None;
     }
     let fields =

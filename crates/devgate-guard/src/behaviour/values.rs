@@ -320,5 +320,5 @@ fn summary(value: &[Token]) -> Tokens {
     }
     let names: BTreeSet<_> = calls(value).collect();
     let called = names.into_iter().take(20).flat_map(|name| [name, "(", ")", "."]).map(Token::new);
-    called.chain([Token::new(&fingerprint(value).to_string())]).collect()
+    called.chain([Token::new(&format!("value_{:04x}", fingerprint(value) >> 32))]).collect()
 }

@@ -48,6 +48,10 @@ pub fn claims_of_statement(tokens: &[Token], body: &[Token], language: Language)
                 claims.push(Claim::new(&subject_of(link), relation, link.argument(1)));
             }
             return claims;
+        } else if link.name == "assertWithMessage"
+            && let Some((that, rest)) = rest.split_first()
+        {
+            return fluent(that.argument(0), rest);
         } else if link.name == "should" && link.arguments.is_none() && index > 0 {
             return fluent(before(link), rest);
         } else if let Some(claims) = called(&links[..=index], before(link), body, language) {

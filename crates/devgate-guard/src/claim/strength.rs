@@ -78,7 +78,10 @@ impl Claim {
         let empty_calls = |claim: &Self| {
             claim.subject.windows(2).filter(|pair| pair[0].is("(") && pair[1].is(")")).count()
         };
-        self.subject != other.subject
+        // A longer input still has the old one in it.
+        let mut values = literals(&other.subject);
+        !literals(&self.subject).all(|value| values.any(|other| other == value))
+            && !mentions(&self.subject, "each ...")
             && shape(self) == shape(other)
             && kinds(other).is_subset(&kinds(self))
             && empty_calls(self) == empty_calls(other)

@@ -26,7 +26,7 @@ pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
         sources(edits, Commit::Head).flat_map(sightings).filter(|one| !known.contains(&one.key));
     let found = |one: Sighting| {
         let found = finding(one.rule, one.source.path, Some(one.line), one.message.into());
-        showing(found, None, one.source.text.lines().nth(one.line - 1))
+        showing(found, None, one.source.line(one.line))
     };
     added.map(found).collect()
 }

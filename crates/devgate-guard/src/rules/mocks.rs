@@ -38,7 +38,7 @@ pub(super) fn added(old: &Behaviour, new: &Behaviour) -> Vec<Mock> {
 pub(super) fn mocked(test: Test, mock: &Mock) -> GuardFinding {
     let predicate =
         format!("`{}`, which is under test, is now replaced by a stand-in.", mock.name());
-    let text = test.source.text.lines().nth(mock.line().saturating_sub(1));
+    let text = test.source.line(mock.line());
     showing(about(Rule::SubjectMocked, test, mock.line(), &predicate), None, text)
 }
 

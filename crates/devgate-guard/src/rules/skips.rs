@@ -29,7 +29,7 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
                 mark.line,
                 "a focus keeps the other tests from running.",
             );
-            findings.push(showing(found, None, test.source.text.lines().nth(mark.line - 1)));
+            findings.push(showing(found, None, test.source.line(mark.line)));
         }
     }
     findings.extend(review.edits.iter().filter_map(renamed_out_of_reach));

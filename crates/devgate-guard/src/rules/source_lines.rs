@@ -132,7 +132,7 @@ fn marked_lines<'a>(source: &'a Source) -> Vec<(Rule, usize, &'a str)> {
 fn is_blanket(line: &str, number: usize, source: &Source) -> bool {
     let text = squeeze(line);
     let is_before_package =
-        || source.text.lines().nth(number).is_some_and(|next| next.starts_with("package "));
+        || source.line(number + 1).is_some_and(|next| next.starts_with("package "));
     listed(BLANKETS, &text) || (listed("//nolint //nolint:all", &text) && is_before_package())
 }
 

@@ -1,6 +1,7 @@
 //! Finds the checks in shell text, and how one version of them is easier to pass than another.
 
 use super::Moves;
+use super::formats::joined_lines;
 use crate::side::listed;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,12 +50,7 @@ const STRICTNESS: &str =
 pub fn invocations(script: &str) -> Vec<Invocation> {
     let mut found: Vec<Invocation> = Vec::new();
     let (mut is_lenient, mut has_exited) = (false, false);
-    for line in script
-        .replace("\\\r\n", " ")
-        .replace("\\\n", " ")
-        .lines()
-        .filter(|line| !line.trim_start().starts_with('#'))
-    {
+    for line in joined_lines(script).lines().filter(|line| !line.trim_start().starts_with('#')) {
         let first = found.len();
         let spaced = line.replace("&&", " && ").replace("||", " || ").replace(';', " ; ");
         let words = shlex::split(&spaced)

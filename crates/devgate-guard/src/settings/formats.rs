@@ -1,6 +1,8 @@
 //! Reads each kind of settings file into one kind of tree.
 
-use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
 
 use crate::side::{file_name, is_runner_settings, listed};
 use crate::syntax::script_tokens;
@@ -146,36 +148,24 @@ fn append(slot: &mut Value, line: &str) {
 
 fn recipes(text: &str) -> Value {
     let mut tree = json!({ "scripts": {} });
-    let mut variables: Map<String, Value> = Map::new();
+    let mut variables: BTreeMap<String, &str> = BTreeMap::new();
     let mut target = "";
-    for line in text
-        .replace("\\\r\n", " ")
-        .replace("\\\n", " ")
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-        .map(str::to_owned)
-        .collect::<Vec<_>>()
-        .iter()
-    {
+    let prefix =
+        if text.contains(".IGNORE:") || text.contains("MAKEFLAGS += -i") { "-" } else { "" };
+    let text = joined_lines(text);
+    for line in text.lines().filter(|line| !line.starts_with('#')) {
+        let assignment =
+            line.split_once('=').filter(|(name, _)| !name.trim_end_matches(':').contains(':'));
         if line.starts_with([' ', '\t']) {
-            let expand = |line: String, (name, value): (&String, &Value)| {
-                line.replace(&format!("$({name})"), value.as_str().unwrap_or_default())
-            };
-            let is_ignored = text.contains(".IGNORE:") || text.contains("MAKEFLAGS += -i");
+            let expand = |line: String, (name, value): (&String, &&str)| line.replace(name, value);
             let line = variables.iter().take(100).fold(line.trim().to_owned(), expand);
-            append(
-                &mut tree["scripts"][target],
-                &format!("{}{line}", if is_ignored { "-" } else { "" }),
-            );
-        } else if let Some((name, value)) = line.split_once('=').filter(|(name, value)| {
-            !name.trim_end_matches(':').contains(':') && !value.contains("$(")
-        }) {
-            variables
-                .insert(name.trim_end_matches([':', '?', '+', ' ']).into(), value.trim().into());
-        } else if let Some((name, needs)) =
-            line.split_once(':').filter(|(name, _)| !name.starts_with('.'))
+            append(&mut tree["scripts"][target], &format!("{prefix}{line}"));
+        } else if let Some((name, value)) = assignment {
+            let name = format!("$({})", name.trim_end_matches([':', '?', '+', ' ']));
+            variables.extend((!value.contains("$(")).then_some((name, value.trim())));
+        } else if let Some((name, needs)) = line.split_once(':').filter(|_| !line.starts_with('.'))
         {
-            target = text.find(name).map_or("", |at| text[at..at + name.len()].trim());
+            target = name.trim();
             let needs = needs.split('#').next().unwrap_or_default().split_whitespace();
             append(
                 &mut tree["scripts"][target],
@@ -186,8 +176,23 @@ fn recipes(text: &str) -> Value {
     tree
 }
 
+/// Without the line breaks that a backslash escapes.
+pub fn joined_lines(text: &str) -> String {
+    text.replace("\\\r\n", " ").replace("\\\n", " ")
+}
+
 /// Each element's text under its parent's name and its own, by the plugin that it belongs to.
 fn xml(text: &str) -> Option<Value> {
+    // The parser recurses once for each level.
+    let mut tags =
+        text.split('<').skip(1).filter(|tag| !tag.starts_with(['!', '?']) && !tag.contains("/>"));
+    tags.try_fold(0_usize, |depth, tag| {
+        if tag.starts_with('/') {
+            Some(depth.saturating_sub(1))
+        } else {
+            (depth < 200).then_some(depth + 1)
+        }
+    })?;
     let document = roxmltree::Document::parse(text).ok()?;
     let mut tree = json!({});
     for element in document

@@ -28,6 +28,7 @@ fn what_cannot_be_read_gets_a_note() {
         ("test_a.py", "# filler\n".repeat(500_000).as_bytes()),
         ("a.test.js", deep.as_bytes()),
         ("Cargo.toml", b"[package"),
+        ("pom.xml", "<a>".repeat(100_000).as_bytes()),
         ("package.json", "[".repeat(5000).as_bytes()),
         (".github/workflows/ci.yml", b"a: [\n"),
         ("spec/a_spec.rb", b"it 'works'"),

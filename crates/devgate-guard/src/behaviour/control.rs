@@ -1,0 +1,109 @@
+//! Follows `if`, `try` and `with`, which can make an assertion or keep one from counting.
+
+use super::{Obstacle, Run, mocks};
+use crate::claim::{Claim, Relation, claims_of_condition, claims_of_statement, is_failure, truth};
+use crate::outline::{Action, Handler, Step};
+use crate::tokens::{Token, Tokens, calls, find, mentions, words};
+
+impl<'a> Run<'a> {
+    pub(super) fn branch(
+        &mut self,
+        step: &Step,
+        written: &'a [Token],
+        then: &'a [Step],
+        otherwise: &'a [Step],
+    ) {
+        let condition = self.resolve(written);
+        // A variable that a callback sets looks constant, so only tables and plain literals count.
+        let value = truth(&condition).filter(|_| {
+            self.context.case.is_some()
+                || self.callers.len() > 1
+                || truth(written).is_some()
+                || words(written).all(|word| word == word.to_uppercase())
+        });
+        let checks = fails(then) || fails(otherwise);
+        if checks && value != Some(!fails(then)) {
+            let claims = claims_of_condition(&condition, fails(then));
+            self.record(step, claims);
+        }
+        let negation = [&["!", "("].map(Token::new)[..], &condition, &[Token::new(")")]].concat();
+        for (steps, taken, condition, opposite) in
+            [(then, true, &condition, &negation), (otherwise, false, &negation, &condition)]
+        {
+            if fails(steps) {
+                continue;
+            }
+            let prepare = |run: &mut Self| match value {
+                Some(value) if value != taken => run.context.obstacle = Some(Obstacle::Unreachable),
+                None if !checks => run.context.conditions.push(condition[..].into()),
+                _ => {}
+            };
+            let known = self.behaviour.assertions.len();
+            let left = self.scoped(prepare, steps);
+            let is_guard =
+                self.behaviour.assertions.len() == known && self.context.conditions.len() < 50;
+            match (value, left) {
+                (Some(_), Some(obstacle)) => self.obstruct(obstacle),
+                (None, Some(_)) if is_guard => self.context.conditions.push(opposite[..].into()),
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn attempt(&mut self, step: &Step, body: &'a [Step], handlers: &'a [Handler]) {
+        let passes_on = |step: &Step| matches!(&step.action, Action::Do { tokens, .. } if calls(tokens).any(|name| name == "done" || name == "reject"));
+        let swallows = handlers
+            .iter()
+            .any(|handler| !fails(&handler.body) && !handler.body.iter().any(passes_on));
+        if fails(body) {
+            // `try { f(); fail() } catch (E) {}` expects an error.
+            let subject = self.text_of(&body[..body.len() - 1]);
+            let errors = handlers.iter().flat_map(|handler| handler.catches.iter().cloned());
+            let errors: Tokens =
+                errors.filter(|token| token.text.starts_with(char::is_uppercase)).collect();
+            self.record(step, vec![Claim::new(&subject, Relation::Raises, &errors)]);
+        }
+        let caught = swallows && !fails(body);
+        self.hindered(caught.then_some(Obstacle::Caught), body);
+        for handler in handlers {
+            self.scoped(
+                |run| run.context.conditions.extend(caught.then(|| [Token::new("error")].into())),
+                &handler.body,
+            );
+        }
+    }
+
+    pub(super) fn with(&mut self, step: &Step, context: &'a [Token], body: &'a [Step]) {
+        let written = &context[..find(context, "as").unwrap_or(context.len())];
+        let tokens = self.resolve(written);
+        self.behaviour.mocks.extend(mocks::in_statement(written, self.line));
+        let subject = self.text_of(body);
+        let claims = claims_of_statement(&tokens, &subject, self.language());
+        let raises = !claims.is_empty()
+            && !words(&tokens)
+                .any(|word| word.to_lowercase().contains("warn") || word == "assertLogs");
+        self.record(step, claims);
+        let outer = self.context.obstacle;
+        if raises || mentions(&tokens, "suppress") {
+            self.obstruct(Obstacle::Caught);
+        }
+        self.block(body);
+        self.context.obstacle =
+            self.context.obstacle.filter(|now| *now != Obstacle::Caught).or(outer);
+    }
+
+    /// The last expression of a block, filled in.
+    fn text_of(&mut self, steps: &'a [Step]) -> Tokens {
+        match steps.last().map(|step| &step.action) {
+            Some(Action::Do { tokens, .. } | Action::Bind { value: tokens, .. }) => {
+                self.substitute(tokens)
+            }
+            Some(Action::With { body, .. } | Action::Loop { body, .. }) => self.text_of(body),
+            _ => vec![Token::new("block")],
+        }
+    }
+}
+
+fn fails(steps: &[Step]) -> bool {
+    steps.iter().any(|step| matches!(&step.action, Action::Do { tokens, .. } if is_failure(tokens) && !mentions(tokens, "SkipTest")))
+}
