@@ -13,9 +13,11 @@ mod syntax;
 mod tree;
 mod trial;
 
+use std::time::Duration;
+
 use devgate_guard::{Analysis, Side, without_replay};
 use devgate_model::change::FileChange;
-use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult};
+use devgate_model::check::{Check, CheckRun, DEFAULT_TIMEOUT, TestOutcome, TestResult};
 use devgate_model::finding::{Effect, GuardFinding, Rule};
 use devgate_model::proof::{Experiment, TestProof};
 use devgate_runners::{Bench, Selection};
@@ -27,6 +29,9 @@ use crate::judge::{Change, file_finding, labels, results};
 use crate::sources::{Commit, Sources};
 use crate::tree::Overlay;
 use crate::trial::Trial;
+
+/// Allowed to a mixed tree beyond the time of head's run, which may have had nothing to compile.
+const TIME_TO_BUILD: Duration = Duration::from_secs(120);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -56,8 +61,19 @@ impl<'a> Suite<'a> {
         self.head.tests.is_some() || self.base.is_some_and(|base| base.tests.is_some())
     }
 
+    /// The check, with a time limit near to what it needs: a test for a hang hangs on the old code.
     fn trial_check(&self) -> Check {
-        self.check.clone()
+        // Head's run began when its log was made, so it took no longer than this.
+        let at_most = self
+            .head
+            .log
+            .metadata()
+            .and_then(|log| log.created())
+            .ok()
+            .and_then(|at| at.elapsed().ok());
+        let own = self.check.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        let limit = at_most.map_or(own, |took| own.min(TIME_TO_BUILD + took * 3));
+        Check { timeout: Some(limit), ..self.check.clone() }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use devgate_model::change::{FileChange, FileKind, Version};
 use devgate_model::check::Check;
@@ -41,6 +42,11 @@ impl Story {
 
     pub fn with_tools_in(self, folder: PathBuf) -> Self {
         Self { tools: Some(folder), ..self }
+    }
+
+    pub fn limited_to(mut self, limit: Duration) -> Self {
+        self.checks[0].timeout = Some(limit);
+        self
     }
 
     pub fn check(mut self, name: &str, run: &str) -> Self {

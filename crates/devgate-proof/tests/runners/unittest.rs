@@ -1,5 +1,7 @@
 //! The labels, the rules and their cost, on the runner that starts fastest.
 
+use std::time::Duration;
+
 use devgate_model::check::Check;
 use devgate_model::finding::Effect;
 use devgate_proof::run_on_old_code;
@@ -15,6 +17,7 @@ pub fn all() -> Vec<libtest_mimic::Trial> {
         an_attribute_error_can_be_the_bug_itself,
         a_split_result_is_never_proven,
         a_broken_tree_proves_nothing,
+        a_hang_is_unknown,
         a_bent_test_is_reported_once_with_both_expectations,
         a_rewrite_that_hides_nothing_is_a_note,
         a_bent_fixture_is_caught_and_its_reader_is_proven,
@@ -112,6 +115,15 @@ fn a_split_result_is_never_proven() {
     let once =
         "import os; os.path.exists('seen') or half(-3) == -1 or self.fail(open('seen', 'w'))";
     fixed().append(TESTS, &test("flaky", once)).run().labels(&[("flaky", "unknown")]);
+}
+
+fn a_hang_is_unknown() {
+    let wait = "import time; time.sleep(600 * (half(-3) != -1)); self.assertEqual(half(0), 0)";
+    let ending =
+        fixed().append(TESTS, &test("waits", wait)).limited_to(Duration::from_secs(8)).run();
+    assert!(
+        ending.labels(&[("waits", "unknown")]).costs(1).proof("waits").detail.contains("timed out")
+    );
 }
 
 fn a_broken_tree_proves_nothing() {
