@@ -27,23 +27,29 @@ pub fn may_hold(file: &str, result: &TestResult) -> bool {
 /// Whether `result` is the test at `path` in `file`, or one of its cases.
 pub fn is_result_of(file: &str, path: &[String], result: &TestResult) -> bool {
     let Some(name) = path.last() else { return false };
-    let is_same_test = match Language::of(file) {
-        Some(Language::Rust) => {
-            result.path.contains(name)
-                && rust_module(file, result)
-                    .is_some_and(|module| result.path.starts_with(&[&module, path].concat()))
+    may_hold(file, result)
+        && match Language::of(file) {
+            Some(Language::Rust) => {
+                result.path.contains(name)
+                    && rust_module(file, result)
+                        .is_some_and(|module| result.path.starts_with(&[&module, path].concat()))
+            }
+            Some(Language::JavaScript | Language::TypeScript) => {
+                path.len() <= result.path.len()
+                    && path
+                        .iter()
+                        .zip(&result.path)
+                        .all(|(title, shown)| title_matches(title, shown))
+            }
+            // unittest names only the innermost class.
+            Some(Language::Python) => {
+                result.path == path || (result.path.len() > 1 && path.ends_with(&result.path))
+            }
+            Some(Language::Go) if path.len() == 1 => {
+                result.path.first().and_then(|first| first.split('/').next()) == Some(name)
+            }
+            _ => has_name(name, result),
         }
-        Some(Language::JavaScript | Language::TypeScript) => {
-            path.len() <= result.path.len()
-                && path.iter().zip(&result.path).all(|(title, shown)| title_matches(title, shown))
-        }
-        Some(Language::Python) => result.path.ends_with(path),
-        Some(Language::Go) if path.len() == 1 => {
-            result.path.first().and_then(|first| first.split('/').next()) == Some(name)
-        }
-        _ => has_name(name, result),
-    };
-    is_same_test && may_hold(file, result)
 }
 
 /// A weaker tie, for tests that are inherited or that sit in a module of another name.

@@ -32,13 +32,15 @@ pub struct Observation {
     /// The ids of tests whose Rust module has another name under this code.
     aliases: HashMap<String, String>,
     losses: Losses,
+    unloaded: Vec<TestResult>,
 }
 
 impl Observation {
     pub fn new(first: CheckRun, reference: &[TestResult], losses: Losses) -> Self {
         let aliases = aliases(results(&first), reference);
-        let mut observation =
-            Self { first: first.clone(), results: HashMap::new(), aliases, losses };
+        let unloaded = results(&first).iter().filter(|unit| unit.outcome == TestOutcome::NotLoaded);
+        let (unloaded, results) = (unloaded.cloned().collect(), HashMap::new());
+        let mut observation = Self { first: first.clone(), results, aliases, losses, unloaded };
         observation.add(first);
         observation
     }
@@ -144,16 +146,17 @@ impl Observation {
     }
 
     fn unloaded(&self, test: &TestResult) -> Option<&TestResult> {
-        results(&self.first).iter().filter(|unit| unit.outcome == TestOutcome::NotLoaded).find(
-            |unit| match (&unit.file, &test.file) {
-                (Some(unloaded), Some(file)) => unloaded == file,
-                (None, Some(file)) => mentions(&unit.id, stem(file)),
-                (_, None) => test.id.starts_with(&unit.id),
-            },
-        )
+        self.unloaded.iter().find(|unit| match (&unit.file, &test.file) {
+            (Some(unloaded), Some(file)) => unloaded == file,
+            (None, Some(file)) => mentions(&unit.id, stem(file)),
+            (_, None) => test.id.starts_with(&unit.id),
+        })
     }
 
     fn without_result(&self, test: &TestResult, gap: &Gap<'_>) -> Seen {
+        if let Some(reason) = self.losses.likely_reason(test) {
+            return Seen::Lacks(reason.to_owned());
+        }
         if let Some(unit) = self.unloaded(test) {
             let language = test.file.as_deref().and_then(Language::of);
             let is_script = language.is_some_and(|language| language != Language::Rust);

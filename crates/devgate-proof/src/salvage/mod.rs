@@ -35,11 +35,18 @@ struct LostTest {
 impl Losses {
     /// Why `test` could not be kept.
     pub fn reason(&self, test: &TestResult) -> Option<&str> {
-        let lost = self.tests.iter().find(|lost| is_result_of(&lost.file, &lost.path, test));
+        let mut lost = self.tests.iter().filter(|lost| is_result_of(&lost.file, &lost.path, test));
+        lost.find(|lost| test.path.ends_with(&lost.path)).map(|lost| lost.why.as_str())
+    }
+
+    /// As `reason`, for a test that has no result. It also takes a template or a macro that may
+    /// have named the test.
+    pub fn likely_reason(&self, test: &TestResult) -> Option<&str> {
         let generates = |call: &&LostTest| {
             may_hold(&call.file, test)
                 && call.path.iter().any(|name| test.path.last() == Some(name))
         };
+        let lost = self.tests.iter().find(|lost| is_result_of(&lost.file, &lost.path, test));
         lost.or_else(|| self.generators.iter().find(generates)).map(|lost| lost.why.as_str())
     }
 

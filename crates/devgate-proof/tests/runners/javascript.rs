@@ -43,11 +43,13 @@ test('limit', () => { same(LIMIT, 3); });\n";
 fn node_salvages_an_es_module() {
     let other = "import assert from 'node:assert';\nimport { test } from 'node:test';
 import { one } from './one.js';\ntest('one', () => { assert.equal(one, 1); });\n";
+    let template = "for (const n of [1, 2]) { test(`${n}`, () => { same(twice(n), n + n); }); }\n";
     fix_beside_a_feature(node("node --test"), "export const ")
+        .append(TESTS, template)
         .write("one.js", "export const one = 1;\n")
         .write("one.test.js", other)
         .run()
-        .labels(&[LABELS, &[("one", "new-api")]].concat())
+        .labels(&[LABELS, &[("one", "new-api"), ("${n}", "new-api")]].concat())
         .blocks(&[]);
 }
 

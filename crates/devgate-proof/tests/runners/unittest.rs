@@ -152,7 +152,13 @@ fn a_bent_test_is_reported_once_with_both_expectations() {
 
 fn a_rewrite_that_hides_nothing_is_a_note() {
     let ending = fixed().replace(TESTS, "half(3), 1", "half(5), 2").run().blocks(&[]);
-    assert_eq!(ending.finding("expected-changed").effect, Effect::Note);
+    assert!(
+        ending.experiment.findings[0].message.ends_with("The old test passes on the new code.")
+    );
+    broken(project(RUN))
+        .replace(TESTS, "half(3), 1", "half(2), 1")
+        .run()
+        .blocks(&["old-test-fails"]);
 }
 
 fn a_bent_fixture_is_caught_and_its_reader_is_proven() {
