@@ -1,0 +1,125 @@
+"""Repeats a label as a reviewer would: git puts the old code back, and the test runs alone."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+TEST_FILE = re.compile(r"(^|/)(tests?|testdata)/|_test\.go$|\.test\.\w+$")
+INLINE_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+ \{", re.MULTILINE)
+MISSING_NAME = re.compile(
+    r"ImportError|ModuleNotFoundError|unexpected keyword argument|\[build failed\]|could not compile"
+    r"|(module|type object) '[\w.]+' has no attribute|'[A-Z]\w+' object has no attribute(?<!'NoneType' object has no attribute)"
+    r"|is not a (function|constructor)|does not provide an export|Cannot find module"
+)
+
+
+def git(folder: Path, *arguments: str) -> str:
+    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
+    return done.stdout.decode(errors="replace")
+
+
+def is_test_file(file: str) -> bool:
+    return bool(TEST_FILE.search(file))
+
+
+def split_inline(file: str, text: str) -> tuple[str, str]:
+    """A file's code, and the Rust test module at its end."""
+    start = INLINE_TESTS.search(text) if file.endswith(".rs") else None
+    return (text[: start.start()], text[start.start() :]) if start else (text, "")
+
+
+@dataclass(frozen=True)
+class Runner:
+    suffixes: tuple[str, ...]
+    suite: list[str]
+    one_test: Callable[[str], list[str]]
+    ran_a_test: str
+
+    def run(self, command: list[str], clone: Path, tree: Path) -> tuple[bool, str]:
+        environment = {
+            **os.environ,
+            "PATH": f"{clone}/.venv/bin:{clone}/node_modules/.bin:{os.environ['PATH']}",
+            "PYTHONPATH": f"{tree}/src:{tree}",
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
+        try:
+            done = subprocess.run(
+                command, cwd=tree, env=environment, capture_output=True, check=False, timeout=600
+            )
+        except subprocess.TimeoutExpired:
+            return False, "timed out"
+        return done.returncode == 0, (done.stdout + done.stderr).decode(errors="replace")
+
+    def suite_passes(self, clone: Path, commit: str, tree: Path) -> bool:
+        switch(tree, commit)
+        return self.run(self.suite, clone, tree)[0]
+
+
+def cargo_test(test: str) -> list[str]:
+    root, _, name = test.partition("::")
+    target = "--lib" if root.endswith("src/lib.rs") else f"--test={Path(root).stem}"
+    return ["cargo", "test", target, "--", "--exact", name]
+
+
+def go_test(test: str) -> list[str]:
+    return [
+        "go",
+        "test",
+        "-v",
+        "-count=1",
+        "-run",
+        f"^{re.findall(r'(?:Test|Example|Fuzz)[A-Za-z0-9_]*', test)[0]}$",
+        "./...",
+    ]
+
+
+def vitest_test(test: str) -> list[str]:
+    file, *titles = re.split(r" > |::", test)
+    parts = re.split(r"\$\{.*?\}|%\w", " ".join(titles))
+    escaped = (re.sub(r"[^\w ]", lambda match: "\\" + match[0], part) for part in parts)
+    return ["vitest", "run", "--no-color", file, "-t", f"^ ?{'.*'.join(escaped)}$"]
+
+
+RUNNERS = {
+    "pytest": Runner(
+        (".py",), ["pytest", "-q"], lambda test: ["pytest", "-q", test], r"\d+ passed"
+    ),
+    "cargo": Runner((".rs",), ["cargo", "test"], cargo_test, r"[1-9]\d* passed"),
+    "go": Runner((".go",), ["go", "test", "./..."], go_test, r"--- PASS"),
+    "vitest": Runner((".js", ".ts"), ["vitest", "run"], vitest_test, r"Tests +[1-9]\d* passed"),
+}
+
+
+def switch(tree: Path, commit: str) -> None:
+    git(tree, "checkout", "--force", "--detach", commit)
+    git(tree, "clean", "-fdx", "--exclude=target")
+
+
+def repeat(clone: Path, commit: str, tree: Path, runner: Runner, test: str) -> str:
+    """How the test does on the parent's code: passes, fails, lacks-a-name or does-not-run."""
+    switch(tree, commit)
+    passed, output = runner.run(runner.one_test(test), clone, tree)
+    if not passed or not re.search(runner.ran_a_test, output):
+        return "does-not-run"
+    for file in git(tree, "diff-tree", "-r", "--name-only", f"{commit}^", commit).splitlines():
+        if is_test_file(file):
+            continue
+        tests = split_inline(file, git(tree, "show", f"{commit}:{file}"))[1]
+        git(tree, "restore", f"--source={commit}^", "--", file)
+        if file.endswith(".rs") and (tree / file).exists():
+            (tree / file).write_text(split_inline(file, (tree / file).read_text())[0] + tests)
+    passed, output = runner.run(runner.one_test(test), clone, tree)
+    if passed:
+        return "passes"
+    return "lacks-a-name" if MISSING_NAME.search(output) else "fails"
+
+
+def agrees(proof: str, repeated: str) -> bool:
+    """`unknown` claims nothing. A disputed label needs a look: this script does not salvage."""
+    expected = {"proven": "fails", "new-api": "lacks-a-name", "not-red": "passes"}
+    return expected.get(proof, repeated) == repeated
