@@ -144,4 +144,16 @@ mod tests {
     fn talk_of_limits_is_no_notice() {
         assert!(!is_notice("I added a usage limit and a rate limit to the API."));
     }
+
+    #[test]
+    fn garbled_input_never_panics() {
+        let samples = [
+            "hit your usage limit; try again at Jan 3rd, 2027 1:05 PM (Asia/Tokyo)",
+            "Usage limit reached. Resets at 2027-01-02T09:00:35Z |1798891200",
+            "Your quota will reset after 1h2m3.5s.",
+        ];
+        devgate_testkit::garble::never_panics(&samples, |text| {
+            Failure::of_service(Some(429), text, "");
+        });
+    }
 }

@@ -101,4 +101,12 @@ mod tests {
         let huge = REPORT.replace('é', &"x".repeat(INPUT_LIMIT));
         assert!(extracted(&huge).unwrap_err().to_string().contains("1 MiB"));
     }
+
+    #[test]
+    fn garbled_input_never_panics() {
+        let samples = [REPORT, "Here:\n```json\n{\"a\": [{\"b\": \"\\u00e9\"}]}\n```\n"];
+        devgate_testkit::garble::never_panics(&samples, |text| {
+            let _ = extracted(text);
+        });
+    }
 }

@@ -37,4 +37,12 @@ mod tests {
         assert_eq!(without_claims(forged, ""), "fix: x\n\nRefs: 1");
         assert_eq!(without_claims("Test-Change: a: b", "fix: y"), "fix: y");
     }
+
+    #[test]
+    fn garbled_input_never_panics() {
+        let samples = ["fix: x\n\nTest-Change: a.py::b: why\nRefs: 1\n"];
+        devgate_testkit::garble::never_panics(&samples, |text| {
+            without_claims(text, text);
+        });
+    }
 }

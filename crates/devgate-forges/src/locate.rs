@@ -204,3 +204,27 @@ fn web_root(ssh_host: &str, env: &Environment) -> Option<Url> {
     let real = settings.lines().find_map(|line| root_of(line.strip_prefix("hostname ")?));
     real.filter(|real| !ssh_host.contains('.') || public_product(real).is_some()).or(named)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn garbled_input_never_panics() {
+        let samples = [
+            "https://user:pw@host.test:8080/sub/owner/name.git",
+            "git@host.test:owner/name.git",
+            "ssh://git@[::1]:22/a/b/",
+        ];
+        devgate_testkit::garble::never_panics(&samples, |text| {
+            for kind in [ForgeKind::Github, ForgeKind::Gitlab] {
+                let _ = locate(
+                    &[text.to_owned()],
+                    Some(kind),
+                    None,
+                    &Environment::from_iter(Vec::<(String, String)>::new()),
+                );
+            }
+        });
+    }
+}

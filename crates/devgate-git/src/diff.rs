@@ -106,3 +106,19 @@ fn raw_change(header: &str, paths: &mut impl Iterator<Item = String>) -> Option<
     };
     Some([entry(0, old_path), entry(sides.checked_sub(1)?, new_path)])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn garbled_input_never_panics() {
+        let sample = format!(
+            "{id}\0:100644 100755 {id} {id} R90\0a\0b\0::000000 120000 160000 {id} {id} {id} AM\0c\0",
+            id = "a".repeat(40)
+        );
+        devgate_testkit::garble::never_panics(&[&sample], |text| {
+            let _ = parse(text.as_bytes());
+        });
+    }
+}

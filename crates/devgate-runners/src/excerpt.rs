@@ -127,3 +127,21 @@ impl Digest {
         text
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn garbled_input_never_panics() {
+        let samples =
+            ["ok\n\x1b[31merror[E1]: a\r\nTraceback (most recent call last):\nValueError: b\n"];
+        devgate_testkit::garble::never_panics(&samples, |text| {
+            let mut digest = Digest::default();
+            text.as_bytes()
+                .split_inclusive(|byte| *byte == b'\n')
+                .for_each(|line| digest.add(line));
+            digest.render(None);
+        });
+    }
+}

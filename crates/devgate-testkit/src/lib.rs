@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod forge;
+pub mod garble;
 pub mod model;
 pub mod tools;
 pub mod tracker;

@@ -75,4 +75,12 @@ mod tests {
         );
         assert_eq!(fill("```\nopen", &sections[..1]), "## Summary\n\nWhy.");
     }
+
+    #[test]
+    fn garbled_input_never_panics() {
+        let samples = ["<!--\n# Hint\n-->\n## Description\n```sh\n# a\n```\n- [ ] Docs\n"];
+        devgate_testkit::garble::never_panics(&samples, |text| {
+            fill(text, &[("Summary", "Why.".to_owned())]);
+        });
+    }
 }

@@ -113,4 +113,15 @@ mod tests {
         assert!(fault("[forge]\nurl = 'https://x.example'").contains("cannot set `forge.url`"));
         assert!(fault("copy = ['../../.netrc']").contains("inside the repository"));
     }
+
+    #[test]
+    fn garbled_input_never_panics() {
+        let samples = [
+            "setup = 'npm ci'\ncopy = ['a/.env']\n[checks]\ntest = { run = 'x', timeout = '1h 30m' }\n",
+            "[agent]\nroles.code = { agent = 'acp:x' }\n[sandbox]\nenabled = true\n",
+        ];
+        devgate_testkit::garble::never_panics(&samples, |text| {
+            let _ = parse("devgate.toml", text.as_bytes(), Author::Repository);
+        });
+    }
 }

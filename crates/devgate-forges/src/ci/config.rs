@@ -108,4 +108,14 @@ mod tests {
             assert!(!is_ci_config(other, b"on: push"), "{other}");
         }
     }
+
+    #[test]
+    fn garbled_input_never_panics() {
+        let samples = [
+            "on:\n  push:\n    branches: ['**']\n    tags: &a [v1]\n  pull_request: {types: *a}\n",
+        ];
+        devgate_testkit::garble::never_panics(&samples, |text| {
+            workflow_runs(text);
+        });
+    }
 }

@@ -47,4 +47,14 @@ mod tests {
         let log = clean(&("noise\n".repeat(20_000) + "error: boom"));
         assert!(log.len() < LIMIT + 100 && log.ends_with("error: boom"));
     }
+
+    #[test]
+    fn garbled_input_never_panics() {
+        let samples = [
+            "2026-01-02T03:04:05.678Z ##[group]Run\r\nsection_start:17:a\r\x1b[31mFAILED\n##[error]1\nPost job cleanup.\n",
+        ];
+        devgate_testkit::garble::never_panics(&samples, |text| {
+            clean(text);
+        });
+    }
 }

@@ -88,3 +88,16 @@ fn elsewhere(text: &str, home: &str) -> Error {
     );
     Error::new(ErrorKind::BadReference, message)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn garbled_input_never_panics() {
+        let samples = ["https://host.test/browse/SHOP-42?selectedIssue=A-1", "owner/name#42"];
+        devgate_testkit::garble::never_panics(&samples, |text| {
+            let _ = keyed(text, "jira", "host.test", |url| !place(url).is_empty());
+        });
+    }
+}

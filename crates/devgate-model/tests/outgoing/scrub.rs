@@ -105,3 +105,16 @@ fn known_values_are_masked_but_plain_settings_are_not() {
     let clean = scrubber.scrub("development at http://localhost:3000, open sesame!");
     assert_eq!(clean.as_str(), "development at http://localhost:3000, (redacted)");
 }
+
+#[test]
+fn garbled_input_never_panics() {
+    let samples = [
+        "JWT_SECRET=\"open sesame!\"\nexport URL=postgres://me:pw@host.test/db\n",
+        "-----BEGIN PRIVATE KEY-----\nAuthorization: Bearer abc\npassword: 'ghp_'\n",
+    ];
+    devgate_testkit::garble::never_panics(&samples, |text| {
+        let scrubber = Scrubber::new(secret_values(text.as_bytes()));
+        scrubber.scrub(text);
+        scrubber.find_new("a.env", None, text.as_bytes());
+    });
+}

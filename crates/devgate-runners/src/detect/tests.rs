@@ -255,3 +255,21 @@ fn repositories_of_several_parts() {
         ),
     ]);
 }
+
+#[test]
+fn garbled_input_never_panics() {
+    let samples = [
+        "all test: lib ; cargo test # a\n\t@A=1 ./run \\\n\t  b\nlib: all\n",
+        "{\"scripts\": {\"test\": \"jest --watch && npm run lint\", \"lint\": \"npm test\"}, \"workspaces\": [\"a/*\"]}",
+        "[project]\ndependencies = ['pytest>=8']\n[tool.mypy]\nfiles = 'a'\n[workspace]\nmembers = ['*']\n",
+        "-r requirements.txt\npytest[a]==1 # b\nimport unittest\ndef test_a(): pass\n",
+    ];
+    devgate_testkit::garble::never_panics(&samples, |text| {
+        let root = tempfile::tempdir().unwrap();
+        for name in ["Makefile", "package.json", "pyproject.toml", "requirements.txt", "test_a.py"]
+        {
+            fs_err::write(root.path().join(name), text).unwrap();
+        }
+        detect_with(root.path(), &|_| true);
+    });
+}

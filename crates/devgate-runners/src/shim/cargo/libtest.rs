@@ -173,3 +173,20 @@ fn parse_totals(text: &str) -> Option<[usize; 3]> {
     let mut numbers = text.split(' ').filter_map(|word| word.parse().ok());
     Some([numbers.next()?, numbers.next()?, numbers.next()?])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn garbled_input_never_panics() {
+        let samples = [
+            "running 2 tests\ntest a::case_1 ... ok\ntest b ... FAILED\n\nfailures:\n---- b stdout ----\nthread panicked at x\nstack backtrace:\nfailures:\n    b\n\ntest result: FAILED. 1 passed; 1 failed; 0 ignored\n",
+        ];
+        devgate_testkit::garble::never_panics(&samples, |text| {
+            let mut transcript = Transcript::default();
+            text.lines().for_each(|line| transcript.read(line));
+            transcript.into_cases().for_each(|case| drop(case.into_result("src/lib.rs")));
+        });
+    }
+}
