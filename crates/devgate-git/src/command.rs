@@ -2,14 +2,16 @@
 
 use std::ffi::OsStr;
 use std::io::IsTerminal;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Output, Stdio};
+use std::process::{ExitStatus, Output, Stdio};
 use std::str::FromStr;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use devgate_model::check::DEFAULT_TIMEOUT;
+use devgate_model::check::{DEFAULT_TIMEOUT, Exit};
 use devgate_model::ids::InvalidId;
-use rustix::process::{Pid, Signal, kill_process_group};
+use devgate_process::Launcher;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
@@ -50,12 +52,23 @@ const OVERRIDES: &[&str] = &[
     "maintenance.auto=false",
 ];
 
+/// For git to remove its lock files, between TERM and KILL.
+const GRACE: Duration = Duration::from_secs(1);
+
+enum Attendance {
+    /// It asks nothing and soon ends.
+    Local,
+    Terminal,
+    /// It could prompt or hang, so it gets a session without a terminal and ends with the engine.
+    Supervised(Launcher),
+}
+
 pub(crate) struct Git {
     command: Command,
     verb: String,
     input: Option<Vec<u8>>,
     deadline: Duration,
-    on_terminal: bool,
+    attendance: Attendance,
 }
 
 impl Git {
@@ -79,10 +92,15 @@ impl Git {
             .args(args)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true);
+            .stderr(Stdio::piped());
         let verb = args.first().copied().unwrap_or_default().to_owned();
-        Self { command, verb, input: None, deadline: DEFAULT_TIMEOUT, on_terminal: false }
+        Self {
+            command,
+            verb,
+            input: None,
+            deadline: DEFAULT_TIMEOUT,
+            attendance: Attendance::Local,
+        }
     }
 
     pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
@@ -110,20 +128,24 @@ impl Git {
     /// Lets git ask for a passphrase when somebody is there to type it.
     pub fn may_ask(mut self, deadline: Duration) -> Self {
         self.deadline = deadline;
-        self.on_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
-        if self.on_terminal {
+        if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
             self.command.env_remove("GIT_TERMINAL_PROMPT");
+            self.attendance = Attendance::Terminal;
+        } else if let Some(exe) = devgate_process::own_exe() {
+            self.attendance = Attendance::Supervised(Launcher::trusted(exe));
         }
         self
     }
 
     async fn finish(&mut self) -> Result<Output> {
-        if !self.on_terminal {
-            self.command.process_group(0);
-        }
+        match &self.attendance {
+            Attendance::Local => self.command.process_group(0),
+            Attendance::Terminal => self.command.kill_on_drop(true),
+            Attendance::Supervised(launcher) => return self.finish_supervised(launcher).await,
+        };
         let mut child = self.command.spawn().map_err(Error::Start)?;
         let pid = child.id().and_then(|id| Pid::from_raw(id as i32));
-        let mut group = Group(pid.filter(|_| !self.on_terminal));
+        let mut group = Group(pid.filter(|_| matches!(self.attendance, Attendance::Local)));
         let (stdin, input) = (child.stdin.take(), self.input.take());
         let feed = async {
             if let (Some(mut stdin), Some(input)) = (stdin, input) {
@@ -132,11 +154,39 @@ impl Git {
             }
         };
         let both = async { tokio::join!(feed, child.wait_with_output()).1 };
-        let output = tokio::time::timeout(self.deadline, both)
-            .await
-            .map_err(|_| Error::TimedOut { verb: self.verb.clone(), limit: self.deadline })?;
+        let output =
+            tokio::time::timeout(self.deadline, both).await.map_err(|_| self.timed_out())?;
         group.0 = None;
         Ok(output?)
+    }
+
+    async fn finish_supervised(&self, launcher: &Launcher) -> Result<Output> {
+        let command = self.command.as_std();
+        let mut process = launcher.program(command.get_program()).args(command.get_args());
+        for (name, value) in command.get_envs() {
+            process = match value {
+                Some(value) => process.env(name, value),
+                None => process.env_remove(name),
+            };
+        }
+        let process = process.dir(command.get_current_dir().unwrap_or(Path::new(".")));
+        let input = self.input.clone().unwrap_or_default();
+        let mut child = process.stdin(input).deadline(self.deadline).spawn()?;
+        let mut stdout = Vec::new();
+        while let Some(bytes) = child.read().await? {
+            stdout.extend(bytes);
+        }
+        let finished = child.wait().await?;
+        let Exit::Code(code) = finished.exit else { return Err(self.timed_out()) };
+        Ok(Output {
+            status: ExitStatus::from_raw(code << 8),
+            stdout,
+            stderr: finished.output.into(),
+        })
+    }
+
+    fn timed_out(&self) -> Error {
+        Error::TimedOut { verb: self.verb.clone(), limit: self.deadline }
     }
 
     /// Stdout, and whether git exited 0 rather than 1. Any other end is an error.
@@ -181,14 +231,19 @@ impl Git {
     }
 }
 
-/// Ends the helpers, such as ssh, of a git that was given up on.
+/// Ends a git that was given up on, and its filters.
 struct Group(Option<Pid>);
 
 impl Drop for Group {
     fn drop(&mut self) {
-        if let Some(leader) = self.0 {
-            let _ = kill_process_group(leader, Signal::KILL);
+        let Some(leader) = self.0 else { return };
+        let _ = kill_process_group(leader, Signal::TERM);
+        let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        let start = Instant::now();
+        while matches!(waitid(WaitId::Pid(leader), peek), Ok(None)) && start.elapsed() < GRACE {
+            std::thread::sleep(Duration::from_millis(1));
         }
+        let _ = kill_process_group(leader, Signal::KILL);
     }
 }
 

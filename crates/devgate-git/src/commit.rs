@@ -26,7 +26,8 @@ impl Repo {
         let sign = self.config().await?.is_on("commit.gpgsign").then_some("-S");
         let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
         let git = self.git(&["commit-tree", tree.as_str()]).args(sign).args(parents);
-        git.input(format!("{}\n", message.trim_end())).may_ask(SIGNING_DEADLINE).id().await
+        let git = git.input(format!("{}\n", message.trim_end()));
+        if sign.is_some() { git.may_ask(SIGNING_DEADLINE) } else { git }.id().await
     }
 
     /// Fails as a real commit would: for want of an identity, or of a key that signs.

@@ -29,6 +29,15 @@ pub enum Hooked {
 }
 
 impl Repo {
+    /// Whether a file of the repository lies in the folder that `core.hooksPath` names.
+    pub async fn holds_hook(&self, files: &[String]) -> Result<bool> {
+        let folder =
+            self.config().await?.get("core.hookspath").map(|path| self.checkout().join(path));
+        Ok(folder.is_some_and(|folder| {
+            files.iter().any(|file| self.checkout().join(file).starts_with(&folder))
+        }))
+    }
+
     /// A hooks folder that the user names can be judged only in a tree.
     pub async fn may_have_pre_push_hook(&self) -> Result<bool> {
         let is_named = self.config().await?.get("core.hookspath").is_some();

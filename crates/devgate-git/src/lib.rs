@@ -11,6 +11,7 @@ mod refs;
 mod remote;
 mod repo;
 mod snapshot;
+mod submodule;
 mod tree;
 
 pub use command::Error;

@@ -61,10 +61,9 @@ impl Tree {
     }
 
     async fn config_text(&self, commit: &Commit) -> Result<String> {
-        let format = if commit.as_str().len() == 64 { "sha256" } else { "" };
-        let mut text = match format {
-            "" => "[core]\nrepositoryformatversion = 0\n".to_owned(),
-            _ => format!(
+        let mut text = match commit.object_format() {
+            "sha1" => "[core]\nrepositoryformatversion = 0\n".to_owned(),
+            format => format!(
                 "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n"
             ),
         };

@@ -93,6 +93,16 @@ impl Repo {
         self.git(&["update-ref", "-d", name]).run().await
     }
 
+    /// Deletes every ref below `folder`.
+    pub async fn delete_refs(&self, folder: &str) -> Result<()> {
+        let orders =
+            self.git(&["for-each-ref", "--format=delete %(refname)", folder]).bytes().await?;
+        if orders.is_empty() {
+            return Ok(());
+        }
+        self.git(&["update-ref", "--stdin"]).input(orders).run().await
+    }
+
     /// Removes the lock that a killed git left on a ref which only the caller moves.
     pub fn unlock_ref(&self, name: &str) {
         let _ = std::fs::remove_file(self.common_dir().join(format!("{name}.lock")));

@@ -10,7 +10,7 @@ use crate::refs::branches_in;
 use crate::{Error, Repo, Result};
 
 const LISTING_DEADLINE: Duration = Duration::from_secs(60);
-const TRANSFER_DEADLINE: Duration = Duration::from_secs(20 * 60);
+pub(crate) const TRANSFER_DEADLINE: Duration = Duration::from_secs(20 * 60);
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {

@@ -39,6 +39,11 @@ impl Repo {
         Ok(Self { checkout, git_dir, common_dir, config: Rc::default(), tags: Rc::default() })
     }
 
+    pub(crate) fn bare(dir: PathBuf) -> Self {
+        let (checkout, git_dir) = (dir.clone(), dir.clone());
+        Self { checkout, git_dir, common_dir: dir, config: Rc::default(), tags: Rc::default() }
+    }
+
     /// The top of the user's working tree.
     pub fn checkout(&self) -> &Path {
         &self.checkout

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use devgate_model::ids::{Commit, TreeId};
 
 use crate::command::{fields, lossy};
+use crate::submodule::Submodule;
 use crate::{Result, Tree};
 
 pub struct Snapshot {
@@ -26,11 +27,12 @@ impl Tree {
             self.writer(&update)?.input([files.join(&0), vec![0]].concat()).run().await?;
         }
         let mut edited_submodules = Vec::new();
-        for (submodule, _) in self.submodules().await? {
-            if !submodule.differing(litter).await?.is_empty() {
-                let path = submodule.path.strip_prefix(&self.path).unwrap_or(&submodule.path);
-                edited_submodules.push(path.display().to_string());
-            }
+        for Submodule { path, tree, .. } in self.submodules().await? {
+            let is_edited = match tree.index.exists() && tree.path.is_dir() {
+                true => !tree.differing(litter).await?.is_empty(),
+                false => tree.path.read_dir().is_ok_and(|mut entries| entries.next().is_some()),
+            };
+            edited_submodules.extend(is_edited.then_some(path));
         }
         let tree = self.writer(&["write-tree"])?.id().await?;
         let nested_repositories = nested.into_iter().map(lossy).collect();

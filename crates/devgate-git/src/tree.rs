@@ -3,10 +3,13 @@
 //! Git does not know it as a worktree. devgate drives it through the user's repository and an
 //! index kept outside the folder, so nothing written inside can steer devgate's own git calls.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use devgate_model::ids::{Branch, Commit};
-use devgate_model::text::digest;
 
 use crate::command::Git;
 use crate::{Repo, Result};
@@ -31,7 +34,10 @@ pub struct Tree {
     pub(crate) index: PathBuf,
     /// Shown to programs in the tree, so that `git diff main` means the change.
     pub(crate) base: Option<(Branch, Commit)>,
-    busy: PathBuf,
+    /// The revision whose `.gitmodules` is believed.
+    pub(crate) trusted: String,
+    pub(crate) unreachable: Rc<RefCell<BTreeMap<String, String>>>,
+    pub(crate) busy: PathBuf,
 }
 
 /// Which untracked files a switch removes, apart from the spared ones.
@@ -44,7 +50,9 @@ pub enum Sweep {
 impl Tree {
     /// Git holds a shared lock on `busy` while it writes files.
     pub fn new(repo: &Repo, path: PathBuf, base: Option<(Branch, Commit)>, busy: PathBuf) -> Self {
-        Self { repo: repo.clone(), index: path.with_extension("index"), path, base, busy }
+        let trusted = base.as_ref().map_or("HEAD", |(_, commit)| commit.as_str()).to_owned();
+        let (index, unreachable) = (path.with_extension("index"), Rc::default());
+        Self { repo: repo.clone(), index, path, base, trusted, unreachable, busy }
     }
 
     pub fn path(&self) -> &Path {
@@ -52,7 +60,12 @@ impl Tree {
     }
 
     pub(crate) fn git(&self, args: &[&str]) -> Git {
-        self.repo.git_in(&self.path, SEE_EVERYTHING, args).env("GIT_INDEX_FILE", &self.index)
+        // The user's `core.fileMode` is about the checkout's disk. This one may well keep modes.
+        let keeps_modes =
+            self.busy.metadata().is_ok_and(|plain| plain.permissions().mode() & 0o111 == 0);
+        let modes = keeps_modes.then_some("core.fileMode=true");
+        let settings = [SEE_EVERYTHING, modes.as_slice()].concat();
+        self.repo.git_in(&self.path, &settings, args).env("GIT_INDEX_FILE", &self.index)
     }
 
     /// For a git that writes. The caller has the tree to itself, so any index lock is stale.
@@ -73,35 +86,7 @@ impl Tree {
         let spare = spared.iter().flat_map(|pattern| ["-e", pattern]);
         self.writer(&["clean", "-ffdq"])?.args(ignored).args(spare).run().await?;
         self.show_as(commit, None).await?;
-        for (submodule, at) in self.submodules().await? {
-            submodule.repo.obtain("origin", "HEAD", &at).await?;
-            Box::pin(submodule.switch(&at, sweep, spared)).await?;
-        }
-        Ok(())
-    }
-
-    /// The submodules that the user has filled in their own checkout, each with its commit.
-    pub(crate) async fn submodules(&self) -> Result<Vec<(Tree, Commit)>> {
-        let mut found = Vec::new();
-        if !self.path.join(".gitmodules").exists() {
-            return Ok(found);
-        }
-        for entry in self.git(&["ls-files", "-z", "--stage"]).names().await? {
-            let link = entry.strip_prefix("160000 ").and_then(|rest| rest.split_once(" 0\t"));
-            let Some((commit, path)) = link else { continue };
-            let source = self.repo.checkout().join(path);
-            if source.join(".git").exists() && !self.path.join(path).is_symlink() {
-                let tree = Self {
-                    repo: Repo::discover(&source).await?,
-                    path: self.path.join(path),
-                    index: self.index.with_added_extension(digest(path)),
-                    base: None,
-                    busy: self.busy.clone(),
-                };
-                found.push((tree, commit.parse()?));
-            }
-        }
-        Ok(found)
+        self.fill_submodules(sweep, spared).await
     }
 
     /// What was done to tracked files since the last switch, as a patch.

@@ -66,6 +66,11 @@ text_id!(
 );
 
 impl Commit {
+    /// As git names it.
+    pub fn object_format(&self) -> &'static str {
+        if self.as_str().len() == 64 { "sha256" } else { "sha1" }
+    }
+
     pub fn short(&self) -> &str {
         &self.0[..7]
     }

@@ -16,6 +16,7 @@ pub struct Launcher {
     pub(crate) sandbox: Option<Sandbox>,
     pub(crate) allowed: Vec<PathBuf>,
     pub(crate) lock: Option<PathBuf>,
+    pub(crate) spares_daemons: bool,
 }
 
 impl Launcher {
@@ -34,6 +35,13 @@ impl Launcher {
         Self::with(devgate_exe, Arc::new(Environment::for_children(variables)))
     }
 
+    /// For devgate's own git: every variable stays, and a child that ends by itself may leave a
+    /// daemon behind, since the user shares an SSH master or a key agent with it.
+    pub fn trusted(devgate_exe: PathBuf) -> Self {
+        let whole = Arc::new(Environment(std::env::vars_os().collect()));
+        Self { spares_daemons: true, ..Self::with(devgate_exe, whole) }
+    }
+
     /// Without the sandbox and all else that was added. Never for a command that reads a work tree.
     pub fn plain(&self) -> Self {
         Self::with(self.exe.clone(), self.inherited.clone())
@@ -41,7 +49,15 @@ impl Launcher {
 
     fn with(exe: PathBuf, inherited: Arc<Environment>) -> Self {
         let environment = Environment::clone(&inherited);
-        Self { exe, inherited, environment, sandbox: None, allowed: Vec::new(), lock: None }
+        Self {
+            exe,
+            inherited,
+            environment,
+            sandbox: None,
+            allowed: Vec::new(),
+            lock: None,
+            spares_daemons: false,
+        }
     }
 
     pub fn exe(&self) -> &Path {

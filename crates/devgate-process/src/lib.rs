@@ -21,7 +21,7 @@ pub use environment::GIT_REPOSITORY_VARIABLES;
 pub use launcher::Launcher;
 pub use process::Process;
 pub use sandbox::{Sandbox, denied_write_hint};
-pub use supervisor::intercept;
+pub use supervisor::{intercept, own_exe};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

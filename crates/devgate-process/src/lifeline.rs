@@ -25,6 +25,7 @@ pub struct Order {
     pub deadline: Duration,
     pub lock: Option<OsString>,
     pub policy: Option<Policy>,
+    pub spares_daemons: bool,
 }
 
 #[derive(Serialize, Deserialize)]

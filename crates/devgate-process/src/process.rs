@@ -125,7 +125,8 @@ impl Process {
         let supervisor = Supervisor { process: spawned.map_err(failed)?, lifeline: ours, own_temp };
 
         let lock = launcher.lock.as_deref().map(std::path::absolute).transpose()?.map(Into::into);
-        let order = Order { program, args, deadline, lock, policy };
+        let spares_daemons = launcher.spares_daemons;
+        let order = Order { program, args, deadline, lock, policy, spares_daemons };
         lifeline::send(&supervisor.lifeline, &order, child_stdin.as_fd()).map_err(failed)?;
         let pipes = Pipes {
             stdin,

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use devgate_model::check::Exit;
@@ -21,9 +22,20 @@ use crate::lifeline::{self, Order, Outcome};
 
 pub const SUBCOMMAND: &str = "supervise";
 
+static OWN_EXE: OnceLock<PathBuf> = OnceLock::new();
+
+/// This program, if it has called [`intercept`] and so can supervise. The path is the one at its
+/// start, and still works after an upgrade has replaced the file.
+pub fn own_exe() -> Option<PathBuf> {
+    OWN_EXE.get().cloned()
+}
+
 /// `Some` when this process was started as a supervisor, and has now done that job.
 /// Call it before any async runtime starts.
 pub fn intercept() -> Option<ExitCode> {
+    if let Ok(exe) = std::env::current_exe() {
+        OWN_EXE.get_or_init(|| exe);
+    }
     (std::env::args_os().nth(1)? == SUBCOMMAND).then(|| match serve() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -74,7 +86,10 @@ async fn supervise(order: Order, stdin: OwnedFd, socket: UnixStream) -> Result<E
         _ = terminate.recv() => stopped,
         _ = interrupt.recv() => stopped,
         _ = hangup.recv() => stopped,
-        exit = work => exit,
+        exit = work => match order.spares_daemons {
+            true => return exit,
+            false => exit,
+        },
         () = sleep(order.deadline) => Ok(Exit::TimedOut),
     };
     descendants.end().await;
