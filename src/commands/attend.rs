@@ -139,10 +139,7 @@ pub async fn submit(id: &str, file: Option<PathBuf>, json: bool) -> Result<u8> {
     };
     let session = single_session()?;
     // Jobs that are done side by side may be handed in at the same moment.
-    let Some(()) = unless_interrupted(&session, runs::until_stopped(&dir)).await? else {
-        return finish(None, &session, false, json).await;
-    };
-    let engine = Engine::open(&dir, &session).await?;
-    engine.submit(id, &report)?;
-    finish(Some(engine), &session, false, json).await
+    let engine = unless_interrupted(&session, Engine::open_in_turn(&dir, &session)).await?;
+    engine.iter().try_for_each(|engine| engine.submit(id, &report))?;
+    finish(engine, &session, false, json).await
 }

@@ -11,6 +11,7 @@ mod init;
 mod runs;
 mod start;
 
+use std::io::IsTerminal;
 use std::rc::Rc;
 
 use devgate_core::opening::Budget;
@@ -52,7 +53,9 @@ pub async fn run(Cli { command, json }: Cli) -> Result<u8> {
 /// From here on, Ctrl-C and its kin stop runs in good order. `budget` is for all of them together.
 fn session(observer: impl Observer + 'static, budget: Budget) -> Result<Session> {
     let (sender, interrupted) = tokio::sync::watch::channel(false);
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+    // `nohup` takes stderr off the terminal and ignores hangups, which a handler would undo.
+    let hangup = std::io::stderr().is_terminal().then(SignalKind::hangup);
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
         let (mut arrivals, sender) = (signal(kind)?, sender.clone());
         tokio::spawn(async move {
             arrivals.recv().await;

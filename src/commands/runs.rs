@@ -17,16 +17,15 @@ pub async fn status(which: WhichRun, json: bool) -> Result<u8> {
     Ok(ui::conclude(&find_run(which.run.as_deref()).await?.summary()?, json))
 }
 
-pub async fn until_stopped(dir: &RunDir) -> Result<()> {
+async fn until_stopped(dir: &RunDir) {
     while dir.is_live() {
         tokio::time::sleep(POLL).await;
     }
-    Ok(())
 }
 
 pub async fn wait(which: WhichRun, json: bool) -> Result<u8> {
     let dir = find_run(which.run.as_deref()).await?;
-    until_stopped(&dir).await?;
+    until_stopped(&dir).await;
     Ok(ui::conclude(&dir.summary()?, json))
 }
 
@@ -39,7 +38,7 @@ pub async fn cancel(which: WhichRun, json: bool) -> Result<u8> {
         ));
     }
     dir.ask_to_stop()?;
-    until_stopped(&dir).await?;
+    until_stopped(&dir).await;
     ui::conclude(&dir.summary()?, json);
     Ok(0)
 }

@@ -36,6 +36,8 @@ pub struct Record {
 pub enum Fact {
     Started(Step),
     Finished(Done),
+    /// An agent is about to be called. With no `Spent` after it, that call's cost is unknown.
+    Called,
     /// One call of an agent, whatever came of it.
     Spent(Spending),
     /// The user committed to the run's branch.

@@ -200,7 +200,7 @@ impl Summary {
             evidence: evidence(run, &test_plan),
             test_plan,
             traceability: traceability(run),
-            notes: notes(run),
+            notes: notes(run).into_iter().chain(unknown_cost(run, liveness)).collect(),
             started: Some(run.started),
             seconds: run.active.as_secs_f64(),
             ..Self::bare(end)
@@ -358,6 +358,16 @@ fn traceability(run: &Run) -> Vec<String> {
     let reported = run.conclusion().into_iter().flat_map(|(_, reported)| &reported.degraded);
     let reasons = run.opening.degraded.iter().chain(unfiled).chain(reported);
     reasons.map(|why| format!("TRACEABILITY: DEGRADED ({})", one_line(why, 300))).collect()
+}
+
+fn unknown_cost(run: &Run, liveness: Liveness) -> Option<String> {
+    let calls = match run.calls.saturating_sub(run.spendings.len()) {
+        0 => return None,
+        1 => "One agent call was".to_owned(),
+        count => format!("{count} agent calls were"),
+    };
+    let note = format!("{calls} cut off. That cost is unknown, and is not in the total.");
+    (liveness == Liveness::Stopped).then_some(note)
 }
 
 fn notes(run: &Run) -> Vec<String> {

@@ -29,6 +29,8 @@ pub struct Run {
     /// Every step that was started. Its position is its number.
     pub timeline: Vec<Span>,
     pub spendings: Vec<Spending>,
+    /// Those beyond `spendings` are under way, or were cut off.
+    pub calls: usize,
     pub halted: Option<End>,
     pub paused: Option<End>,
     pub hint: Option<String>,
@@ -71,6 +73,7 @@ impl Run {
             started: at,
             timeline: Vec::new(),
             spendings: Vec::new(),
+            calls: 0,
             halted: None,
             paused: None,
             hint: None,
@@ -99,6 +102,7 @@ impl Run {
             }
             Fact::Started(_) => {}
             Fact::Finished(done) => self.finish(done, at),
+            Fact::Called => self.calls += 1,
             Fact::Spent(spending) => self.spendings.push(spending),
             Fact::Moved(commit) => {
                 self.heads.push((commit, Author::User));

@@ -1,6 +1,6 @@
 //! Keeps the run's local branch at its head, without ever moving it under the user's feet.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use devgate_core::fact::Fact;
 use devgate_core::opening::Mode;
@@ -8,18 +8,24 @@ use devgate_core::run::Run;
 use devgate_git::Checkout;
 use devgate_model::ids::{Commit, RunId};
 
-use crate::Result;
 use crate::engine::Engine;
+use crate::{Error, Result};
 
 #[derive(Default)]
 pub struct BranchState {
     /// Where this engine last saw or put the branch.
     tip: RefCell<Option<Commit>>,
+    may_be_parked: Cell<bool>,
+}
+
+/// The refs below this keep a run's commits from `git gc` while no branch holds them.
+pub fn private_refs(run: &RunId) -> String {
+    format!("refs/devgate/{run}")
 }
 
 /// Holds the head while the branch cannot.
-pub fn parking_ref(run: &RunId) -> String {
-    format!("refs/devgate/{run}/head")
+fn parking_ref(run: &RunId) -> String {
+    format!("{}/head", private_refs(run))
 }
 
 impl Engine {
@@ -32,6 +38,7 @@ impl Engine {
         };
         if !run.timeline.is_empty() {
             self.slot().await?;
+            self.branch.may_be_parked.set(true);
             self.repo.unlock_ref(&branch.full_ref());
             self.repo.unlock_ref(&parking_ref(&run.opening.id));
         }
@@ -43,10 +50,34 @@ impl Engine {
             if matches!(run.opening.mode, Mode::Follow(_)) {
                 return self.park(&run).await;
             }
-            self.record(Fact::Moved(tip.clone()))?;
+            self.record(Fact::Moved(self.with_parked(&run, tip).await?))?;
         }
         self.branch.tip.replace(tip);
         self.move_branch().await
+    }
+
+    /// The user's tip, with the run's commits that their branch never got.
+    async fn with_parked(&self, run: &Run, tip: &Commit) -> Result<Commit> {
+        let (repo, head) = (&self.repo, run.head());
+        let is_parked =
+            repo.resolve(&parking_ref(&run.opening.id)).await?.as_ref() == Some(run.local_tip());
+        if !is_parked || repo.is_ancestor(head, tip).await? {
+            return Ok(tip.clone());
+        }
+        let merge = repo.merge(tip, head).await?;
+        if !merge.conflicts.is_empty() {
+            return Err(Error::new(
+                format!("your commits conflict with the run's, in {}", merge.conflicts.join(", ")),
+                format!("run `git merge {}` on the branch, and resume", head.short()),
+            ));
+        }
+        Ok(repo.commit(&merge.tree, &[tip, head], &format!("Merge {}", head.short())).await?)
+    }
+
+    pub(crate) async fn keep_from_gc(&self, commit: &Commit) -> Result<()> {
+        let name = format!("{}/{commit}", private_refs(&self.dir.id));
+        self.repo.unlock_ref(&name);
+        Ok(self.repo.set_ref(&name, commit).await?)
     }
 
     pub(crate) fn saw_branch_at(&self, tip: &Commit) {
@@ -58,16 +89,30 @@ impl Engine {
         let Some(branch) = run.branch().filter(|_| tip.as_ref() != Some(run.local_tip())) else {
             return Ok(());
         };
-        if self.repo.checked_out(branch).await? == Checkout::Nowhere
-            && self.repo.swap_ref(&branch.full_ref(), run.local_tip(), tip.as_ref()).await.is_ok()
+        if self.repo.checked_out(branch).await? != Checkout::Nowhere
+            || !self.swap_branch(&run, &branch.full_ref(), tip).await?
         {
-            self.saw_branch_at(run.local_tip());
-            return Ok(());
+            return self.park(&run).await;
         }
-        self.park(&run).await
+        self.saw_branch_at(run.local_tip());
+        if self.branch.may_be_parked.replace(false) {
+            self.repo.delete_ref(&parking_ref(&run.opening.id)).await?;
+        }
+        Ok(())
+    }
+
+    async fn swap_branch(&self, run: &Run, name: &str, seen: Option<Commit>) -> Result<bool> {
+        if self.repo.swap_ref(name, run.local_tip(), seen.as_ref()).await.is_ok() {
+            return Ok(true);
+        }
+        // The git of a killed engine may have moved it after this one looked.
+        let found = self.repo.resolve(name).await?.filter(|found| run.has_been_at(found));
+        Ok(found.is_some()
+            && self.repo.swap_ref(name, run.local_tip(), found.as_ref()).await.is_ok())
     }
 
     async fn park(&self, run: &Run) -> Result<()> {
+        self.branch.may_be_parked.set(true);
         Ok(self.repo.set_ref(&parking_ref(&run.opening.id), run.local_tip()).await?)
     }
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use devgate_core::flow::Halt;
+use devgate_core::pipeline::next;
 use devgate_core::run::Run;
 use devgate_core::verdict::{End, Outcome};
 use tokio::time::Instant;
@@ -13,6 +15,12 @@ pub fn money_left(run: &Run, shared: &Shared) -> Option<f64> {
     let own = run.budget.max_cost.map(|most| most - run.usage().cost_usd.unwrap_or_default());
     let common = shared.max_cost.map(|most| most - shared.spent.get());
     own.into_iter().chain(common).reduce(f64::min)
+}
+
+/// The jobs that the run needs at this moment, which may all be spending.
+pub fn jobs_at_once(run: &Run) -> usize {
+    let Err(Halt::Need(steps)) = next(run) else { return 1 };
+    steps.iter().filter(|step| step.role().is_some()).count().max(1)
 }
 
 /// Only time in which an engine worked on the run counts, not time spent waiting for a person.

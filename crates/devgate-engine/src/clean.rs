@@ -4,7 +4,7 @@ use devgate_core::run::Run;
 use devgate_core::verdict::Outcome;
 use devgate_git::Repo;
 
-use crate::branch::parking_ref;
+use crate::branch::private_refs;
 use crate::lock::Lock;
 use crate::pool::Slot;
 use crate::store::{RunDir, Store};
@@ -34,6 +34,9 @@ pub async fn clean(repo: &Repo) -> Result<Cleaned> {
             Ok(run) if run.has_unfinished_job() && !is_done(&run) => {
                 Some("its worktree holds a job's unfinished edits".to_owned())
             }
+            Ok(run) if !is_done(&run) && has_unmerged_part(repo, &run).await? => {
+                Some("no branch holds the commits of its subtasks".to_owned())
+            }
             Ok(run) if held(&run) => None,
             Ok(run) => unheld_work(repo, &run).await?,
             Err(error) => Some(error.message),
@@ -62,8 +65,17 @@ pub async fn clean(repo: &Repo) -> Result<Cleaned> {
     Ok(cleaned)
 }
 
-fn is_done(run: &Run) -> bool {
+pub(crate) fn is_done(run: &Run) -> bool {
     run.conclusion().is_some_and(|(end, _)| end.outcome == Outcome::Ready)
+}
+
+async fn has_unmerged_part(repo: &Repo, run: &Run) -> Result<bool> {
+    for part in run.parts() {
+        if repo.has_commit(part).await? && !repo.is_on_a_branch(part).await? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 async fn unheld_work(repo: &Repo, run: &Run) -> Result<Option<String>> {
@@ -78,8 +90,6 @@ async fn unheld_work(repo: &Repo, run: &Run) -> Result<Option<String>> {
 }
 
 async fn remove_run(repo: &Repo, dir: &RunDir) -> Result<()> {
-    if repo.common_dir().join("refs/devgate").exists() {
-        repo.delete_ref(&parking_ref(&dir.id)).await?;
-    }
+    repo.delete_refs(&private_refs(&dir.id)).await?;
     remove_stubborn(dir.path())
 }

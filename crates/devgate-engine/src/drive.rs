@@ -17,9 +17,11 @@ use crate::engine::Engine;
 use crate::event::Event;
 use crate::pool::Use;
 use crate::steps::{self, Stall};
-use crate::{Error, Result, budget, files};
+use crate::{Error, Result, budget, clean, files};
 
 const CANCEL_POLL: Duration = Duration::from_millis(100);
+/// A write can land after its sender is dead, and must be seen before it is sent again.
+const LATE_WRITE: Duration = Duration::from_secs(2);
 
 type Attempt = std::result::Result<Done, Stall>;
 
@@ -87,6 +89,9 @@ impl Engine {
     /// `None` when the run has ended; else why it pauses.
     async fn work(&self) -> Result<Option<End>> {
         self.align_branch().await?;
+        if self.may_have_write_in_flight() {
+            tokio::time::sleep(LATE_WRITE).await;
+        }
         let mut running = Running(Vec::new());
         let mut parked: Vec<Step> = Vec::new();
         let mut pause: Option<End> = None;
@@ -139,8 +144,25 @@ impl Engine {
         }
     }
 
+    /// Whether an earlier engine stopped while it was creating something on a forge or tracker.
+    fn may_have_write_in_flight(&self) -> bool {
+        let run = self.run();
+        let Err(Halt::Need(needed)) = next(&run) else { return false };
+        let has_forge = run.opening.remote.as_ref().is_some_and(|remote| remote.forge.is_some());
+        needed.iter().filter(|step| run.number_of(step).is_some()).any(|step| match step {
+            Step::FileIssue(_) => true,
+            Step::OpenPr(_) | Step::AnswerReviews(_) | Step::Report(_) => has_forge,
+            _ => false,
+        })
+    }
+
     async fn finish(&self, step: &Step, done: Done) -> Result<()> {
         let moves_head = done.head().is_some() || matches!(done, Done::Begin(..));
+        if let Done::Edit(_, edited) = &done
+            && !moves_head
+        {
+            self.keep_from_gc(&edited.commit).await?;
+        }
         self.record(Fact::Finished(done))?;
         self.tell(Event::Finished(step));
         if moves_head {
@@ -163,17 +185,17 @@ impl Engine {
     async fn leave(&self, pause: Option<End>) -> Result<()> {
         if let Some(slot) = self.leased_slot() {
             slot.await_children().await?;
+            if pause.as_ref().is_some_and(|end| end.outcome == Outcome::Error) {
+                slot.give_up_spare_room()?;
+            }
             let run = self.run();
+            let holds_edits = run.has_unfinished_job() && !clean::is_done(&run);
             // The tree keeps the edits either way, so a failure here loses nothing.
-            if run.has_unfinished_job()
-                && let Ok(Some(commit)) = steps::salvage(self, &run).await
-            {
+            if holds_edits && let Ok(Some(commit)) = steps::salvage(self, &run).await {
                 self.record(Fact::Salvaged(commit))?;
                 self.move_branch().await?;
             }
-            if run.has_unfinished_job()
-                || pause.as_ref().is_some_and(|end| end.outcome == Outcome::Waiting)
-            {
+            if holds_edits || pause.as_ref().is_some_and(|end| end.outcome == Outcome::Waiting) {
                 files::write_json(&self.dir.worktree_note(), &slot.tree_path(Use::Agent))?;
             } else {
                 slot.free()?;

@@ -12,7 +12,7 @@ use devgate_git::Repo;
 use devgate_model::change::FileChange;
 use devgate_model::ids::Commit;
 use jiff::Timestamp;
-use tokio::sync::{OnceCell, OwnedMutexGuard};
+use tokio::sync::{OnceCell, OwnedMutexGuard, RwLock};
 
 use crate::branch::BranchState;
 use crate::event::{Event, Session};
@@ -34,6 +34,8 @@ pub struct Engine {
     pub(crate) session: Session,
     pub(crate) services: Services,
     pub(crate) branch: BranchState,
+    /// Shared by agent calls that split what is left of `--max-cost`.
+    pub(crate) purse: RwLock<()>,
     run: RefCell<Rc<Run>>,
     /// `check` keeps none.
     journal: Option<(RefCell<Journal>, Lock)>,
@@ -72,6 +74,15 @@ impl Engine {
                 format!("follow it with `devgate wait {id}`, or end it with `devgate cancel {id}`"),
             )
         })?;
+        Self::open_locked(dir, lock, session).await
+    }
+
+    /// As `open`, but waits its turn while another engine works on the run.
+    pub async fn open_in_turn(dir: &RunDir, session: &Session) -> Result<Self> {
+        Self::open_locked(dir, Lock::take(&dir.lock()).await?, session).await
+    }
+
+    async fn open_locked(dir: &RunDir, lock: Lock, session: &Session) -> Result<Self> {
         let (journal, run) = Journal::reopen(&dir.journal())?;
         files::remove(&dir.cancellation())?;
         let repo = Repo::discover(&run.opening.checkout).await?;
@@ -94,6 +105,7 @@ impl Engine {
             session: session.clone(),
             services,
             branch: BranchState::default(),
+            purse: RwLock::default(),
             run: Rc::new(run).into(),
             journal,
             slot: OnceCell::new(),

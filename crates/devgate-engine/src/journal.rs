@@ -5,6 +5,7 @@ use std::path::Path;
 
 use devgate_core::fact::{FORMAT, Header, Record};
 use devgate_core::run::Run;
+use devgate_model::ids::Branch;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, files};
@@ -71,22 +72,27 @@ pub fn read(path: &Path) -> Result<(Run, usize)> {
     }
     let bytes = fs_err::read(path)?;
     let length = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-    let damaged = |number: usize, error: serde_json::Error| {
+    let damaged = |number: usize, error: serde_json::Error, branch: Option<&Branch>| {
+        let branch = branch.map(|branch| format!(" {branch}")).unwrap_or_default();
         Error::new(
             format!("{}:{number}: the journal is damaged: {error}", path.display()),
-            "the run cannot go on, but its branch keeps the work: switch to it and run `devgate revalidate`",
+            format!(
+                "the run cannot go on, but its branch{branch} keeps the work: switch to it and run `devgate revalidate`"
+            ),
         )
     };
     let mut lines = bytes[..length].split_inclusive(|&byte| byte == b'\n');
     let first = lines.next().unwrap_or_default();
-    let Version { format } = serde_json::from_slice(first).map_err(|error| damaged(1, error))?;
+    let Version { format } =
+        serde_json::from_slice(first).map_err(|error| damaged(1, error, None))?;
     if format > FORMAT {
         let message = format!("{} has format {format}, from a newer devgate", path.display());
         return Err(Error::new(message, "upgrade devgate"));
     }
-    let mut run = Run::new(serde_json::from_slice(first).map_err(|error| damaged(1, error))?);
+    let mut run = Run::new(serde_json::from_slice(first).map_err(|error| damaged(1, error, None))?);
     for (index, line) in lines.enumerate() {
-        run.apply(serde_json::from_slice(line).map_err(|error| damaged(index + 2, error))?);
+        let record = serde_json::from_slice(line);
+        run.apply(record.map_err(|error| damaged(index + 2, error, run.branch()))?);
     }
     Ok((run, length))
 }

@@ -22,10 +22,15 @@ impl Lock {
 
     /// `None` if it is still held after `patience`.
     pub async fn take_within(path: &Path, patience: Duration) -> Result<Option<Self>> {
-        let deadline = tokio::time::Instant::now() + patience;
+        match tokio::time::timeout(patience, Self::take(path)).await {
+            Ok(lock) => lock.map(Some),
+            Err(_) => Ok(None),
+        }
+    }
+
+    pub async fn take(path: &Path) -> Result<Self> {
         loop {
-            let lock = Self::try_take(path)?;
-            if lock.is_some() || tokio::time::Instant::now() >= deadline {
+            if let Some(lock) = Self::try_take(path)? {
                 return Ok(lock);
             }
             tokio::time::sleep(POLL).await;

@@ -9,6 +9,7 @@ use std::time::Duration;
 use devgate_core::run::Run;
 use devgate_git::{Repo, Tree};
 use devgate_model::ids::RunId;
+use rustix::fs::FallocateFlags;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::lock::Lock;
@@ -17,6 +18,7 @@ use crate::workspace::Workspace;
 use crate::{Error, Result, files};
 
 const CHILDREN_END_WITHIN: Duration = Duration::from_secs(30);
+const SPARE_ROOM: u64 = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Use {
@@ -97,7 +99,17 @@ impl Slot {
 
     /// Keeps the slot for `run` even when no engine holds it.
     pub fn reserve(&self, run: &RunId) -> Result<()> {
-        files::write_json(&self.path.join("owner"), run)
+        files::write_json(&self.path.join("owner"), run)?;
+        // A disk that cannot set room aside is no reason to stop.
+        if let Ok(spare) = std::fs::File::create_new(self.path.join("spare")) {
+            let _ = rustix::fs::fallocate(spare, FallocateFlags::empty(), 0, SPARE_ROOM);
+        }
+        Ok(())
+    }
+
+    /// Lets a run on a full disk commit its edits and record why it stopped.
+    pub fn give_up_spare_room(&self) -> Result<()> {
+        files::remove(&self.path.join("spare"))
     }
 
     pub fn free(&self) -> Result<()> {

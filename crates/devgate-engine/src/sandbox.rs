@@ -7,7 +7,8 @@ use devgate_process::{Launcher, Sandbox};
 use crate::{Error, Result, store};
 
 pub fn launcher(repo: &Repo, settings: &Settings) -> Result<Launcher> {
-    let launcher = Launcher::new(std::env::current_exe()?);
+    let launcher =
+        Launcher::new(devgate_process::own_exe().map_or_else(std::env::current_exe, Ok)?);
     if !settings.sandbox {
         return Ok(launcher);
     }

@@ -32,6 +32,8 @@ struct Stamp {
     /// The job whose edits it holds, and the head that the job started from.
     job: Option<(usize, Commit)>,
     setup: Option<Setup>,
+    /// The last `setup` failed or was killed.
+    has_half_setup: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,8 +67,13 @@ impl Workspace {
     }
 
     pub fn holds_job(&self, run: &Run, number: usize) -> bool {
-        self.stamp.run.as_ref() == Some(&run.opening.id)
-            && self.stamp.job == Some((number, run.head().clone()))
+        self.start_of_job(run, number) == Some(run.head())
+    }
+
+    /// The head that the job started from, if the tree holds its edits.
+    pub fn start_of_job(&self, run: &Run, number: usize) -> Option<&Commit> {
+        let (held, head) = self.stamp.job.as_ref()?;
+        (*held == number && self.stamp.run.as_ref() == Some(&run.opening.id)).then_some(head)
     }
 
     pub fn give_to_job(&mut self, run: &Run, number: usize) -> Result<()> {
@@ -157,7 +164,11 @@ impl Workspace {
             return Ok(None);
         }
         let earlier = self.stamp.setup.take().map(|setup| setup.made).unwrap_or_default();
-        self.mark_dirty()?;
+        if self.stamp.has_half_setup {
+            // What it left would not be seen as made by this one, and so would not be spared.
+            self.switch(commit, Sweep::All, &self.spared(run)).await?;
+        }
+        self.restamp(|stamp| (stamp.is_clean, stamp.has_half_setup) = (false, true))?;
         let before = self.tree.extras().await?;
         let log = engine.new_log("setup")?;
         let process = self.launcher(engine, run).await?.shell(command).dir(self.path());
@@ -175,6 +186,7 @@ impl Workspace {
             .filter(is_made)
             .map(|path| Tree::pattern_for(&path));
         self.stamp.setup = Some(Setup { key, at: commit.clone(), made: made.collect() });
+        self.stamp.has_half_setup = false;
         if !self.tree.rewrites().await?.is_empty() {
             self.fill(run, commit).await?;
         }
@@ -190,8 +202,7 @@ impl Workspace {
 
     /// Starts children that can write this tree, and no other.
     pub async fn launcher(&self, engine: &Engine, run: &Run) -> Result<Launcher> {
-        let launcher = crate::sandbox::launcher(&engine.repo, &run.settings)?;
-        let launcher = launcher.allow(self.path()).holding(engine.slot().await?.busy_lock());
+        let Bench { launcher, .. } = self.bench(engine, run).await?;
         let environment = devgate_runners::environment(self.path(), &run.opening.checkout);
         Ok(environment
             .into_iter()

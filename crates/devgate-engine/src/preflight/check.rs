@@ -114,8 +114,15 @@ async fn find_head(
             site.repo.resolve(name).await?.ok_or_else(unknown)?
         }
     };
-    // A base that the user names needs no network.
-    if options.base.is_some() {
+    if let Some(name) = &options.base {
+        // A base that the user names needs no network, unless a single-branch clone lacks it.
+        let fetched = site.remote.as_ref().map(|remote| format!("{}/{name}", remote.fetch));
+        if let Some(fetched) = fetched
+            && site.repo.resolve(&fetched).await?.is_none()
+            && site.repo.resolve(name).await?.is_none()
+        {
+            site.list().await?;
+        }
         return Ok((head, None));
     }
     let settings = settings()?;

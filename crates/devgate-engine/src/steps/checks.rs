@@ -12,11 +12,12 @@ use devgate_guard::Language;
 use devgate_model::check::{Check, CheckRun, Exit, TestOutcome};
 use devgate_model::ids::Commit;
 use devgate_model::proof::{Experiment, Proof};
-use devgate_model::text::{clip, digest};
+use devgate_model::text::{clip, digest, one_line};
 use devgate_proof::Suite;
 use devgate_runners::Selection;
 
 use crate::engine::Engine;
+use crate::event::Event;
 use crate::pool::Use;
 use crate::workspace::{Workspace, copied_digest};
 use crate::{Error, Result, files, sandbox};
@@ -56,7 +57,11 @@ async fn cached_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result<
     }
     let baseline = run_baseline(engine, run, step).await?;
     // A failure that names no test is often the machine's, and soon mended.
-    if !baseline.runs.iter().any(|checked| validate::is_red_without_ids(&checked.run)) {
+    let lacks_submodule =
+        !engine.enter(run, Use::Check).await?.tree.unreachable_submodules().is_empty();
+    if !lacks_submodule
+        && !baseline.runs.iter().any(|checked| validate::is_red_without_ids(&checked.run))
+    {
         files::write_json(&cache, &baseline)?;
     }
     Ok(baseline)
@@ -65,7 +70,12 @@ async fn cached_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result<
 pub async fn run_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result<BaseRuns> {
     let mut workspace = engine.enter(run, Use::Check).await?;
     let reload = if run.is_check() { "" } else { ", then resume with --reload" };
-    if let Some(failure) = workspace.prepare(engine, run, &step.at).await? {
+    let failure = workspace.prepare(engine, run, &step.at).await?;
+    for (path, why) in workspace.tree.unreachable_submodules() {
+        let notice = format!("the submodule {path} stays empty: {}", one_line(&why, 300));
+        engine.tell(Event::Notice(&engine.masked(run, &notice).await));
+    }
+    if let Some(failure) = failure {
         let (command, exit) = (step.setup.as_deref().unwrap_or_default(), failure.finished.exit);
         let output =
             sandbox::explain(&run.settings, &clip(&failure.finished.output, QUOTED_OUTPUT));

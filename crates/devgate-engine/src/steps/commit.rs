@@ -11,6 +11,7 @@ use devgate_model::text::{clip, decode_lossy};
 use devgate_runners::{BUILD_FOLDERS, LITTER};
 
 use crate::engine::Engine;
+use crate::event::Event;
 use crate::pool::Use;
 use crate::workspace::Workspace;
 use crate::{Error, Result, sandbox};
@@ -118,6 +119,9 @@ pub async fn commit_edits(
         tree.show_as(&commit, None)
     )?;
     ignored.truncate(MOST_IGNORED);
+    if repo.holds_hook(&files).await? {
+        notes.push("The change edits the git hooks, and they ran as it left them.".to_owned());
+    }
     workspace.mark_clean(&commit)?;
     let rejected = match rejected.or(unresolved(engine, &commit, &conflicts).await?) {
         Some(why) => Some(engine.masked(run, &why).await),
@@ -151,6 +155,37 @@ pub async fn salvage(engine: &Engine, run: &Run) -> Result<Option<Commit>> {
     }
     let message = "wip: edits of an unfinished job\n\nNo hook or gate has seen them. Resuming the run replaces this commit.";
     Ok(Some(engine.repo.commit(&content, &[run.head()], message).await?))
+}
+
+/// `onto` with the edits that a job made before the user committed to the branch.
+pub async fn carry_over(
+    engine: &Engine,
+    run: &Run,
+    workspace: &Workspace,
+    job: usize,
+    onto: &Commit,
+) -> Result<Option<Commit>> {
+    let Some(start) = workspace.start_of_job(run, job) else { return Ok(None) };
+    let (repo, message) = (&engine.repo, "wip: edits of an unfinished job");
+    let content = workspace.tree.snapshot(&litter(run, workspace)).await?.tree;
+    for entry in repo.log(onto, &[start]).await? {
+        if repo.tree_of(&entry.commit).await? == content {
+            // The user built on these edits, and what they made of them stands.
+            return Ok(Some(onto.clone()));
+        }
+    }
+    let edits = repo.commit(&content, &[start], message).await?;
+    engine.keep_from_gc(&edits).await?;
+    let merge = repo.merge(onto, &edits).await?;
+    if !merge.conflicts.is_empty() {
+        let notice = format!(
+            "the job starts again from your commit; its earlier edits conflict with it, and are kept in {}",
+            edits.short()
+        );
+        engine.tell(Event::Notice(&notice));
+        return Ok(None);
+    }
+    Ok(Some(repo.commit(&merge.tree, &[onto], message).await?))
 }
 
 fn litter(run: &Run, workspace: &Workspace) -> Vec<String> {

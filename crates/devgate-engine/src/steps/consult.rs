@@ -49,12 +49,18 @@ impl<'a> Job<'a> {
         let (Some(role), Some(number)) = (step.role(), run.number_of(step)) else {
             return Err(Error::plain(format!("{step} is not a started job")));
         };
-        let is_resumed = workspace.holds_job(run, number);
+        let mut is_resumed = workspace.holds_job(run, number);
         if !is_resumed {
+            let mut carried = None;
             if matches!(step, Step::Edit(_)) {
-                // Without its edits, a saved report would be a false account.
-                files::remove(&engine.dir.report_file(number))?;
+                carried = super::commit::carry_over(engine, run, workspace, number, at).await?;
+                if carried.is_none() {
+                    // Without its edits, a saved report would be a false account.
+                    files::remove(&engine.dir.report_file(number))?;
+                }
             }
+            is_resumed = carried.is_some();
+            let at = carried.as_ref().unwrap_or(at);
             match access(role) {
                 Access::Read => workspace.fill(run, at).await?,
                 // If the change broke `setup`, the agent is there to mend it.
@@ -91,7 +97,8 @@ impl<'a> Job<'a> {
             {
                 self.wait_out(Some(until), "another job hit it").await?;
             }
-            let attempt = self.attempt(workspace, &worker, &prompt, session.take()).await?;
+            let attempt =
+                self.attempt_within_budget(workspace, &worker, &prompt, session.take()).await?;
             let fault = match attempt.result {
                 Ok(text) => match self.role.check_report(&text) {
                     Ok(()) => return Ok(text),
@@ -226,15 +233,38 @@ impl<'a> Job<'a> {
         files::write_whole(&self.engine.dir.job_file(self.number), serde_json::to_vec_pretty(&job)?)
     }
 
-    async fn attempt(
+    /// Jobs that run side by side split what is left, so that together they cannot overspend.
+    /// One whose share was too small tries again alone, with the rest.
+    async fn attempt_within_budget(
         &self,
         workspace: &Workspace,
         worker: &Worker,
         prompt: &Prompt,
         session: Option<String>,
     ) -> Stepped<Attempt> {
+        let engine = self.engine;
+        let left = || budget::money_left(&engine.run(), &engine.session.shared);
+        let sharing = engine.purse.read().await;
+        let jobs = left().map_or(1, |_| budget::jobs_at_once(&engine.run()));
+        let share = left().map(|left| left / jobs as f64);
+        let attempt = self.attempt(workspace, worker, prompt, session, share).await?;
+        drop(sharing);
+        if jobs == 1 || attempt.result != Err(Failure::OverBudget) {
+            return Ok(attempt);
+        }
+        let _alone = engine.purse.write().await;
+        self.attempt(workspace, worker, prompt, None, left()).await
+    }
+
+    async fn attempt(
+        &self,
+        workspace: &Workspace,
+        worker: &Worker,
+        prompt: &Prompt,
+        session: Option<String>,
+        max_cost: Option<f64>,
+    ) -> Stepped<Attempt> {
         let (engine, shared) = (self.engine, &self.engine.session.shared);
-        let max_cost = budget::money_left(&engine.run(), shared);
         if max_cost.is_some_and(|left| left <= 0.0) {
             return Err(Stall::OverBudget(budget::out_of_money(&engine.run())));
         }
@@ -262,7 +292,9 @@ impl<'a> Job<'a> {
             log: engine.new_log(&self.role.to_string())?,
             on_action: &|action| engine.tell(Event::Doing(self.step, action)),
         };
-        let attempt = devgate_agents::open(&worker.agent)?.run(call).await;
+        let agent = devgate_agents::open(&worker.agent)?;
+        engine.record(Fact::Called)?;
+        let attempt = agent.run(call).await;
         shared.spent.set(shared.spent.get() + attempt.usage.cost_usd.unwrap_or_default());
         if let Ok(text) = &attempt.result
             && self.role.check_report(text).is_ok()
