@@ -2,4 +2,5 @@
 
 mod implement;
 mod no_false_green;
+mod unattended;
 mod world;

@@ -4,6 +4,7 @@
 
 mod outcome;
 pub mod script;
+pub mod watch;
 
 use std::fs;
 use std::io::Write;
