@@ -65,7 +65,7 @@ pub enum Command {
     #[command(after_help = examples!("devgate resume", "devgate resume --retry --hint \"the fixture is wrong, not the parser\""))]
     Resume(Resume),
     /// Answer a run's question, and continue it
-    #[command(after_help = examples!("devgate answer 270102-093000-1a2b3.0-unpushed exclude"))]
+    #[command(after_help = examples!("devgate answer RUN.0-unpushed exclude"))]
     Answer {
         /// The question's id, as the run printed it
         id: String,
@@ -75,7 +75,7 @@ pub enum Command {
         text: Vec<String>,
     },
     /// Hand in the report of a host job, and continue the run
-    #[command(after_help = examples!("devgate submit 270102-093000-1a2b3.0-plan report.json"))]
+    #[command(after_help = examples!("devgate submit RUN.0-plan report.json"))]
     Submit {
         /// The job's id
         id: String,
@@ -100,6 +100,15 @@ pub enum Command {
     /// Remove ended runs and idle worktrees, but no work that a branch does not hold
     #[command(after_help = examples!("devgate clean"))]
     Clean,
+    /// Write a run as one self-contained page
+    #[command(after_help = examples!("devgate report --html run.html"))]
+    Report {
+        #[command(flatten)]
+        which: WhichRun,
+        /// The file to write
+        #[arg(long, value_name = "FILE")]
+        html: PathBuf,
+    },
     /// Check, render or refresh evidence
     #[command(subcommand, after_help = examples!("devgate evidence refresh 42"))]
     Evidence(Evidence),
@@ -121,6 +130,9 @@ pub enum Command {
     /// Watch the real pipeline on a sample repository, with a built-in agent that replays edits
     #[command(after_help = examples!("devgate demo"))]
     Demo(SandboxFlag),
+    /// Print shell completions, man pages or JSON Schemas
+    #[command(subcommand, after_help = examples!("devgate generate completions zsh"))]
+    Generate(Generate),
     /// The demo's agent
     #[command(hide = true)]
     DemoAgent,
@@ -143,6 +155,28 @@ pub enum Evidence {
         #[command(flatten)]
         forge: ForgeFlag,
     },
+}
+
+#[derive(Subcommand)]
+pub enum Generate {
+    /// Print a shell's completion script
+    #[command(after_help = examples!("devgate generate completions bash > devgate.bash"))]
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command
+    #[command(after_help = examples!("devgate generate man ~/.local/share/man/man1"))]
+    Man { folder: PathBuf },
+    /// Print the JSON Schema of devgate.toml, or of what --json prints
+    #[command(after_help = examples!("devgate generate schema settings"))]
+    Schema { of: Schema },
+    /// Print every command and setting as Markdown
+    #[command(hide = true)]
+    Reference,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Schema {
+    Settings,
+    Output,
 }
 
 #[derive(Args)]

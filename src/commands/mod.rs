@@ -7,7 +7,9 @@ mod demo;
 mod doctor;
 mod evidence;
 mod follow;
+mod generate;
 mod init;
+mod report;
 mod runs;
 mod start;
 
@@ -40,6 +42,8 @@ pub async fn run(Cli { command, json }: Cli) -> Result<u8> {
         Command::Logs(which) => runs::logs(which).await,
         Command::Wait(which) => runs::wait(which, json).await,
         Command::Cancel(which) => runs::cancel(which, json).await,
+        Command::Report { which, html } => report::run(which, &html).await,
+        Command::Generate(what) => generate::run(what),
         Command::Clean => runs::clean().await,
         Command::Evidence(command) => evidence::run(command).await,
         Command::Config { line, settings } => config::run(line, &settings.flags(), json).await,

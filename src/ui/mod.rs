@@ -2,6 +2,7 @@
 
 pub mod ask;
 pub mod board;
+pub mod page;
 pub mod progress;
 mod summary;
 pub mod table;

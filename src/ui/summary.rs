@@ -120,7 +120,7 @@ fn finding(finding: &Finding) -> String {
         finding.file.as_ref().map(|file| format!(" {}{line}", plain(file))).unwrap_or_default();
     let mut lines = vec![
         format!("  {label} {}/{}{place}", finding.gate, finding.rule),
-        wrapped(&plain(&one_line(&finding.message, 600)), 4, 4),
+        wrapped(&plain(&one_line(&finding.message, if blocks { 600 } else { 200 })), 4, 4),
     ];
     let sides =
         [(&finding.old, "-", console::Color::Red), (&finding.new, "+", console::Color::Green)];

@@ -66,6 +66,11 @@ fn line(value: &impl Serialize) -> Result<Vec<u8>> {
 
 /// The run, and the length of the journal without a torn last line.
 pub fn read(path: &Path) -> Result<(Run, usize)> {
+    replay(path, |_| ())
+}
+
+/// As [`read`], showing the run as it stands before each record.
+pub fn replay(path: &Path, mut before: impl FnMut(&Run)) -> Result<(Run, usize)> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,
@@ -91,6 +96,7 @@ pub fn read(path: &Path) -> Result<(Run, usize)> {
     }
     let mut run = Run::new(serde_json::from_slice(first).map_err(|error| damaged(1, error, None))?);
     for (index, line) in lines.enumerate() {
+        before(&run);
         let record = serde_json::from_slice(line);
         run.apply(record.map_err(|error| damaged(index + 2, error, run.branch()))?);
     }

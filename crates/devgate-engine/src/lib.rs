@@ -12,6 +12,7 @@ mod error;
 pub mod event;
 pub mod evidence;
 pub mod files;
+pub mod history;
 mod journal;
 mod lock;
 mod pool;

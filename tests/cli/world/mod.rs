@@ -3,6 +3,7 @@
 #![allow(dead_code)]
 
 mod outcome;
+pub mod reference;
 pub mod script;
 pub mod watch;
 

@@ -1,0 +1,41 @@
+//! A run's past, for a report: how it stood at each of its commits, and what it changed.
+
+use devgate_core::run::Run;
+use devgate_git::Repo;
+use devgate_model::change::FileChange;
+use devgate_model::scrub::Scrubber;
+use devgate_model::text::decode;
+
+use crate::store::RunDir;
+use crate::{Result, journal, services};
+
+pub struct History {
+    /// The run just before each head gave way to the next, and last as it is now.
+    pub stages: Vec<Run>,
+    /// With credentials masked: a report is made to be passed on.
+    pub changes: Vec<FileChange>,
+    pub scrubber: Scrubber,
+}
+
+impl History {
+    pub async fn of(dir: &RunDir) -> Result<Self> {
+        let mut stages: Vec<Run> = Vec::new();
+        let (run, _) = journal::replay(&dir.journal(), |before| {
+            stages.pop_if(|last| last.head() == before.head());
+            stages.push(before.clone());
+        })?;
+        let mut changes =
+            Repo::discover(&run.opening.checkout).await?.changes(run.base(), run.head()).await?;
+        let scrubber = services::scrubber(None, &run.opening.checkout, &run.settings.copy);
+        for version in
+            changes.iter_mut().flat_map(|change| change.old.iter_mut().chain(&mut change.new))
+        {
+            if let Some(masked) = decode(&version.bytes).map(|text| scrubber.scrub(&text)) {
+                version.bytes = masked.as_str().into();
+            }
+        }
+        stages.pop_if(|last| last.head() == run.head());
+        stages.push(run);
+        Ok(Self { stages, changes, scrubber })
+    }
+}
