@@ -2,9 +2,18 @@
 
 mod first_use;
 mod generated;
+mod check;
+mod guard_and_proof;
 mod implement;
+mod intake;
+mod knowledge;
 mod no_false_green;
 mod unattended;
 mod real_agents;
 mod report;
+mod plans;
+mod plugin;
+mod revalidate;
+mod reviews;
+mod strategies;
 mod world;

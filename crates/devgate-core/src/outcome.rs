@@ -374,10 +374,15 @@ fn notes(run: &Run) -> Vec<String> {
     let edited = run.edits().flat_map(|(_, edited)| &edited.notes);
     let reported = run.conclusion().into_iter().flat_map(|(_, reported)| &reported.notes);
     let warned = run.pr().into_iter().flat_map(|pr| &pr.warnings);
+    let asked_for = run.opening.request.strategy.filter(|_| run.opening.mode == Mode::Implement);
+    let unsplit = asked_for
+        .filter(|asked_for| run.brief().is_some_and(|brief| brief.strategy != *asked_for))
+        .map(|strategy| format!("--strategy {strategy} had no effect: the plan has no subtasks."));
     let mut seen = BTreeSet::new();
     run.opening
         .notes
         .iter()
+        .chain(&unsplit)
         .chain(edited)
         .chain(warned)
         .chain(reported)

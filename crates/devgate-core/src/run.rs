@@ -14,7 +14,7 @@ use crate::fact::{Fact, Header, Record, Spending};
 use crate::flow::{self, Flow};
 use crate::job::Role;
 use crate::opening::{Budget, Mode, Opening};
-use crate::output::{Edited, Filed, PrRef, Pushed, Reported};
+use crate::output::{Edited, Filed, Merged, PrRef, Pushed, Reported};
 use crate::question::{Answer, Choice, Question, Topic};
 use crate::settings::Settings;
 use crate::step::{self, Done, EditJob, Need, Step};
@@ -45,6 +45,8 @@ pub struct Run {
     heads: Vec<(Commit, Author)>,
     salvaged: Vec<Commit>,
     is_salvage_current: bool,
+    /// A merge of a refused subtask is refused too, and stands on the head before it.
+    refused_merges: Vec<Edited>,
     grants: Vec<Gate>,
     blocked: Option<End>,
 }
@@ -85,6 +87,7 @@ impl Run {
             heads: opening.head.iter().map(|head| (head.clone(), Author::User)).collect(),
             salvaged: Vec::new(),
             is_salvage_current: false,
+            refused_merges: Vec::new(),
             grants: Vec::new(),
             blocked: None,
             opening,
@@ -140,6 +143,12 @@ impl Run {
         }
         self.is_salvage_current &= done.head().is_none();
         if let Some(head) = done.head().filter(|head| *head != self.head()) {
+            if let Done::Merge(merge, _) = &done
+                && let Some(part) = self.refused(&merge.theirs)
+            {
+                let (commit, parents) = (head.clone(), vec![self.head().clone()]);
+                self.refused_merges.push(Edited { commit, parents, ..part.clone() });
+            }
             self.heads.push((head.clone(), Author::Engine));
         }
         if let Done::Edit(edit, edited) = &done
@@ -215,10 +224,16 @@ impl Run {
         above.any(|(head, _)| head == commit) || self.parts().any(|part| part == commit)
     }
 
-    /// The commits of parallel subtasks.
+    /// The commits of parallel subtasks, in the plan's order.
     pub fn parts(&self) -> impl Iterator<Item = &Commit> {
-        let parts = self.edits().filter(|(job, _)| matches!(job, EditJob::Part(_)));
-        parts.filter(|(_, edited)| !edited.parents.is_empty()).map(|(_, edited)| &edited.commit)
+        let part = |(job, edited): (&EditJob, _)| match job {
+            EditJob::Part(index) => Some((*index, edited)),
+            _ => None,
+        };
+        let mut parts: Vec<(usize, &Edited)> = self.edits().filter_map(part).collect();
+        parts.retain(|(_, edited)| !edited.parents.is_empty());
+        parts.sort_by_key(|(index, _)| *index);
+        parts.into_iter().map(|(_, edited)| &edited.commit)
     }
 
     fn was_pushed(&self, commit: &Commit) -> bool {
@@ -263,9 +278,28 @@ impl Run {
 
     /// The edit that made the head, if its commit cannot stand.
     pub fn rejected_head(&self) -> Option<&Edited> {
-        let made =
-            self.edits().rfind(|(_, edit)| edit.commit == *self.head() && !edit.parents.is_empty());
-        made.map(|(_, edited)| edited).filter(|edited| edited.rejected.is_some())
+        self.refused(self.head())
+    }
+
+    /// The edit that made `commit`, if that cannot stand.
+    pub fn refused(&self, commit: &Commit) -> Option<&Edited> {
+        let mut made = self.refused_merges.iter().chain(self.edits().map(|(_, edited)| edited));
+        let made = made.rfind(|edited| edited.commit == *commit && !edited.parents.is_empty());
+        made.filter(|edited| edited.rejected.is_some())
+    }
+
+    /// Every file that a merge of this run has left conflict markers in.
+    pub fn conflicted_files(&self) -> impl Iterator<Item = &String> {
+        self.all::<step::Merge>().flat_map(|(_, merged)| match merged {
+            Merged::Conflicts(files) => files.as_slice(),
+            Merged::Clean(_) => &[],
+        })
+    }
+
+    /// The newest head that no job of this run made.
+    pub fn users_head(&self) -> &Commit {
+        let own = self.heads.iter().rfind(|(_, by)| *by == Author::User);
+        own.map_or_else(|| self.base(), |(head, _)| head)
     }
 
     /// Why an agent gave up, until the user says to go on.
@@ -274,14 +308,13 @@ impl Run {
     }
 
     pub fn fixes(&self, gate: Gate) -> usize {
-        self.edits()
-            .filter(|(job, _)| matches!(job, EditJob::Fix { gate: g, .. } if *g == gate))
-            .count()
+        self.edits().filter(|(job, _)| job.fixes(gate)).count()
     }
 
-    /// The fixes that `resume --retry` has added.
+    /// The fixes that `resume --retry` has added: two for a failed gate, one for a blocked fix.
     pub fn extra_fixes(&self, gate: Gate) -> usize {
-        2 * self.grants.iter().filter(|granted| **granted == gate).count()
+        let blocked = self.edits().filter(|(job, edited)| job.fixes(gate) && edited.work.blocked);
+        2 * self.grants.iter().filter(|granted| **granted == gate).count() + blocked.count()
     }
 
     pub fn all_answers(&self) -> impl Iterator<Item = (&Question, &Answer)> {

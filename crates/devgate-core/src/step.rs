@@ -128,6 +128,10 @@ impl EditJob {
         }
     }
 
+    pub fn fixes(&self, gate: Gate) -> bool {
+        matches!(self, Self::Fix { gate: own, .. } if *own == gate)
+    }
+
     pub fn operation(&self) -> Option<Operation> {
         Some(match self {
             Self::Implement | Self::Phase(_) | Self::Part(_) => Operation::Implement,

@@ -54,7 +54,15 @@ impl ChangeType {
         let words: Vec<_> = crate::words(text.lines().next()?).take(12).collect();
         let has = |any: &[&str]| words.iter().any(|word| any.contains(&word.as_str()));
         let about_tests = words.iter().take(3).any(|word| word == "tests");
+        let is_fault = has(&["bug", "crash", "crashes", "broken", "fails", "panics", "wrong"]);
+        let has_prefix = text.split_whitespace().next()?.contains([':', '(']);
         match words.first()?.as_str() {
+            // "Test runner crashes" and "Document upload fails" start with their subject.
+            "test" | "tests" | "document" | "docs" | "build" | "ci" | "style" | "upgrade"
+                if is_fault && !has_prefix =>
+            {
+                Some(Self::Fix)
+            }
             "fixes" | "fixed" | "repair" | "correct" | "resolve" | "prevent" => Some(Self::Fix),
             "rename" | "extract" | "simplify" | "restructure" => Some(Self::Refactor),
             "document" => Some(Self::Docs),
@@ -62,8 +70,6 @@ impl ChangeType {
             "add" | "write" if about_tests => Some(Self::Test),
             "add" | "implement" | "support" | "allow" | "create" => Some(Self::Feat),
             first => Self::named(first).or_else(|| {
-                let is_fault =
-                    has(&["bug", "crash", "crashes", "broken", "fails", "panics", "wrong"]);
                 let is_docs = has(&["readme", "docs", "documentation"]);
                 is_fault.then_some(Self::Fix).or(is_docs.then_some(Self::Docs))
             }),

@@ -2,6 +2,7 @@
 
 #![allow(dead_code)]
 
+pub mod change;
 mod outcome;
 pub mod reference;
 pub mod script;

@@ -5,15 +5,21 @@ use devgate_model::text::one_line;
 
 use crate::job::Declaration;
 use crate::run::Run;
+use crate::verdict::Gate;
 
 pub const TRAILER: &str = "Test-Change";
 
-/// The latest declaration of each test. One that cites no criterion of the brief is void.
+/// The latest declaration of each test. One that cites no criterion of the brief is void, and so
+/// is one whose test an `alignment-fix` has put back.
 pub fn by_agents(run: &Run) -> Vec<Declaration> {
     let criteria = 1..=run.brief().map_or(0, |brief| brief.criteria.len());
     let mut declared: Vec<Declaration> = Vec::new();
-    for entry in run.edits().flat_map(|(_, edited)| &edited.work.declarations) {
-        if criteria.contains(&entry.ac) {
+    let findings = super::inspection(run).map(|change| &change.findings[..]).unwrap_or_default();
+    for (job, edited) in run.edits() {
+        if job.fixes(Gate::Evaluate) {
+            declared.retain(|entry| findings.iter().any(|found| names(&entry.test, found)));
+        }
+        for entry in edited.work.declarations.iter().filter(|entry| criteria.contains(&entry.ac)) {
             declared.retain(|earlier| earlier.test != entry.test);
             declared.push(entry.clone());
         }

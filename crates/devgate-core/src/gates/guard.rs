@@ -1,14 +1,17 @@
 //! `guard`: the change does not weaken the tests or the checks.
 
-use devgate_model::finding::{Effect, GuardFinding};
+use devgate_model::check::{TestOutcome, TestResult};
+use devgate_model::finding::{Effect, GuardFinding, Rule};
+use devgate_model::ids::Commit;
 use devgate_model::text::one_line;
 
-use super::{declared, inspection, proof};
+use super::{declared, inspection, proof, validate};
 use crate::flow::Flow;
 use crate::job::Declaration;
 use crate::opening::Mode;
 use crate::question::{Question, Topic};
 use crate::run::Run;
+use crate::step::{Declare, Inspect};
 use crate::verdict::{Finding, Gate, Verdict};
 
 /// Why a finding that would block does not.
@@ -45,12 +48,12 @@ pub fn findings(run: &Run) -> Flow<&[GuardFinding]> {
 fn judge<'a>(run: &Run, findings: impl Iterator<Item = &'a GuardFinding>) -> Flow<Verdict> {
     let mut verdict = Verdict::new(Gate::Guard);
     for found in findings {
-        let rule = found.rule.to_string();
+        let (rule, message) = (found.rule.to_string(), message(run, found));
         let finding = match (found.effect, excuse(run, found)?) {
-            (Effect::Note, _) => verdict.note(&rule, &found.message),
-            (_, Some(excuse)) => verdict.note(&rule, format!("{} ({excuse})", found.message)),
+            (Effect::Note, _) => verdict.note(&rule, message),
+            (_, Some(excuse)) => verdict.note(&rule, format!("{message} ({excuse})")),
             (effect, None) => {
-                let finding = verdict.block(&rule, &found.message);
+                let finding = verdict.block(&rule, message);
                 finding.remedy = Some(remedy(found, effect, run.is_check()));
                 finding
             }
@@ -60,6 +63,23 @@ fn judge<'a>(run: &Run, findings: impl Iterator<Item = &'a GuardFinding>) -> Flo
             (found.test.clone(), found.old.clone(), found.new.clone());
     }
     Ok(verdict)
+}
+
+/// "It was already failing" is the usual reason for a skip, and the baseline can refute it.
+fn message(run: &Run, found: &GuardFinding) -> String {
+    let baseline = validate::baseline(run).unwrap_or_default();
+    let suites = baseline.iter().flat_map(|(_, checked)| &checked.run.tests);
+    let mut own = suites.flat_map(|suite| &suite.results).filter(|t| declared::names(&t.id, found));
+    let passed = |test: &TestResult| test.outcome == TestOutcome::Passed;
+    let is_static = inspection(run).is_ok_and(|change| change.findings.contains(found));
+    match found.rule == Rule::TestSkipped
+        && is_static
+        && own.next().is_some_and(passed)
+        && own.all(passed)
+    {
+        true => format!("{} It passed on the base, and is now skipped.", found.message),
+        false => found.message.clone(),
+    }
 }
 
 const ONLY_A_PERSON: &str = "Only a person can accept this";
@@ -87,9 +107,17 @@ pub fn excuse(run: &Run, found: &GuardFinding) -> Flow<Option<Excuse>> {
     {
         return Ok(Some(Excuse::Flag));
     }
-    let subject = subject(&found.file, &found.message, found.new.as_deref());
-    let accepted =
-        run.answers(Topic::Guard).find(|(question, _)| question.subjects.contains(&subject));
+    // Running the tests rewords a finding, and a person is not asked about it twice.
+    let reworded = inspection(run)?.findings.iter().filter(|early| {
+        GuardFinding { message: early.message.clone(), ..found.clone() } == **early
+    });
+    let subjects: Vec<String> = reworded
+        .chain([found])
+        .map(|found| subject(&found.file, &message(run, found), found.new.as_deref()))
+        .collect();
+    let accepted = run
+        .answers(Topic::Guard)
+        .find(|(question, _)| subjects.iter().any(|subject| question.subjects.contains(subject)));
     if let Some((_, answer)) = accepted {
         return Ok(Some(Excuse::Person(answer.reason.clone())));
     }
@@ -97,15 +125,30 @@ pub fn excuse(run: &Run, found: &GuardFinding) -> Flow<Option<Excuse>> {
         return Ok(None);
     }
     let mut by_agents = declared::by_agents(run).into_iter();
+    if let Some(entry) = by_agents.find(|entry| declared::names(&entry.test, found)) {
+        return Ok(Some(Excuse::Declared(entry)));
+    }
     let mut trailers = inspection(run)?.trailers.iter().map(|trailer| &trailer.value);
-    Ok(by_agents.find(|entry| declared::names(&entry.test, found)).map(Excuse::Declared).or_else(
-        || {
-            trailers
-                .find(|value| declared::trailer_covers(value, found))
-                .cloned()
-                .map(Excuse::Trailer)
-        },
-    ))
+    Ok(match trailers.find(|value| declared::trailer_covers(value, found)) {
+        Some(value) if predates_jobs(run, found)? => Some(Excuse::Trailer(value.clone())),
+        _ => None,
+    })
+}
+
+/// A trailer vouches for the test as the run found it, not for what a job made of it since.
+fn predates_jobs(run: &Run, found: &GuardFinding) -> Flow<bool> {
+    if !run.edits().any(|(_, edited)| edited.files.contains(&found.file)) {
+        return Ok(true);
+    }
+    let subject = found.test.as_ref().unwrap_or(&found.file);
+    let changes = |at: &Commit| -> Flow<Vec<_>> {
+        let findings = run.need(Inspect { at: at.clone() })?.findings.iter();
+        let own =
+            findings.filter(|other| other.file == found.file && declared::names(subject, other));
+        Ok(own.map(|other| (other.rule, &other.new)).collect())
+    };
+    let then = changes(run.users_head())?;
+    Ok(!then.is_empty() && then == changes(run.head())?)
 }
 
 /// The trailers that the declared and accepted changes still lack.
@@ -115,7 +158,7 @@ pub fn unrecorded(run: &Run) -> Flow<Vec<String>> {
     for found in findings(run)? {
         if let Some(Excuse::Declared(declaration)) = excuse(run, found)? {
             let value = declared::trailer_value(&declaration);
-            let written = run.all::<crate::step::Declare>().any(|(step, commit)| {
+            let written = run.all::<Declare>().any(|(step, commit)| {
                 step.trailers.contains(&value)
                     && recorded.iter().any(|trailer| trailer.commit == *commit)
             });

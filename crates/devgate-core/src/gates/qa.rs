@@ -82,6 +82,7 @@ fn report(run: &Run) -> Flow<&TestReport> {
         let is_commanded =
             |line: &TpLine| trials(report, line).all(|trial| command(line, trial).is_some());
         !has_block
+            && !plan(run).is_empty()
             && plan(run)
                 .iter()
                 .all(|line| trials(report, line).next().is_some() && is_commanded(line))

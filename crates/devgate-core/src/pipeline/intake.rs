@@ -3,17 +3,23 @@
 
 use super::ask;
 use crate::brief::Brief;
-use crate::flow::{Flow, both};
+use crate::flow::{Flow, both, stop};
 use crate::gates::validate;
 use crate::opening::Mode;
-use crate::question::{Question, Topic};
+use crate::question::{Choice, Question, Topic};
 use crate::run::Run;
 use crate::step::{Begin, FileIssue, Plan};
+use crate::verdict::{End, Outcome};
 
 pub fn settle(run: &Run) -> Flow<()> {
     let opening = &run.opening;
     if let Some(unpushed) = &opening.base.unpushed {
-        ask(run, Question { topic: Topic::Unpushed, subjects: unpushed.commits.clone() })?;
+        let question = Question { topic: Topic::Unpushed, subjects: unpushed.commits.clone() };
+        if ask(run, question)?.choice == Choice::Exclude && opening.base.published.is_none() {
+            let message = "The remote has no commit to start from, so yours cannot be left out. \
+                           Push a base, and run devgate again.";
+            return stop(End::new(Outcome::Blocked, Topic::Unpushed, message));
+        }
     }
     if run.settings.checks.is_none() {
         ask(run, Question::about(Topic::NoChecks))?;

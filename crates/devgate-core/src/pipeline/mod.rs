@@ -3,6 +3,8 @@
 //! There is no fix loop. A fix moves the head, and `next` starts from the top and finds no
 //! results for that commit.
 
+#[cfg(test)]
+mod chance;
 mod intake;
 #[cfg(test)]
 mod properties;
@@ -33,7 +35,11 @@ pub fn next(run: &Run) -> Flow<End> {
 }
 
 fn work_towards_end(run: &Run) -> Flow<End> {
-    if let Some(end) = run.halted.as_ref().or(run.blocked()) {
+    if let Some(end) = &run.halted {
+        return stop(end.clone());
+    }
+    if let Some(end) = run.blocked() {
+        work::gather_parts(run)?;
         return stop(end.clone());
     }
     match &run.opening.mode {
@@ -76,18 +82,19 @@ fn check(run: &Run, options: &CheckOptions) -> Flow<End> {
     if !options.static_only {
         both(gates::inspection(run), gates::validate::baseline(run))?;
     }
+    let message = match options.static_only {
+        true => "No finding blocks. Nothing was run.",
+        false => "No check fails and no finding blocks.",
+    };
+    succeed(run, Outcome::Pass, message.to_owned())
+}
+
+/// The only way to a good end: no gate fails on the head, and none is in doubt.
+fn succeed(run: &Run, outcome: Outcome, message: String) -> Flow<End> {
     let verdicts = all(gates::of(run).iter().map(|&gate| gates::verdict(run, gate)))?;
-    Ok(match verdicts.iter().find(|verdict| verdict.failed()) {
-        Some(verdict) => failure(verdict, ""),
-        None => unverified(&verdicts).unwrap_or_else(|| End {
-            outcome: Outcome::Pass,
-            reason: None,
-            message: match options.static_only {
-                true => "No finding blocks. Nothing was run.".into(),
-                false => "No check fails and no finding blocks.".into(),
-            },
-        }),
-    })
+    let failed = verdicts.iter().find(|verdict| verdict.failed());
+    let short = failed.map(|verdict| failure(verdict, "")).or_else(|| unverified(&verdicts));
+    Ok(short.unwrap_or(End { outcome, reason: None, message }))
 }
 
 fn ask(run: &Run, question: Question) -> Flow<&Answer> {

@@ -1,8 +1,8 @@
 //! Takes the head through every gate, and publishes it.
 
-use super::{ask, failure, unverified, work};
+use super::{ask, failure, succeed, work};
 use crate::flow::{Flow, Halt, all, need, stop};
-use crate::gates::{self, ci, evaluate, guard, proof, qa, secrets, validate};
+use crate::gates::{ci, evaluate, guard, proof, qa, secrets, validate};
 use crate::opening::Mode;
 use crate::output::Pushed;
 use crate::question::{Question, Topic};
@@ -42,16 +42,17 @@ pub fn ship(run: &Run) -> Flow<End> {
         run.need(AnswerReviews {})?;
     }
     pass(run, [ci::verdict(run)])?;
-    let verdicts = all(gates::of(run).iter().map(|&gate| gates::verdict(run, gate)))?;
-    let message = format!("Every gate passed on {}.", run.head().short());
-    Ok(unverified(&verdicts).unwrap_or(End { outcome: Outcome::Ready, reason: None, message }))
+    succeed(run, Outcome::Ready, format!("Every gate passed on {}.", run.head().short()))
 }
 
 /// `--publish-failed`, which never gets past `secrets` or a hook's refusal.
 pub fn publish_failure(run: &Run, end: End) -> Flow<End> {
     let at = run.head().clone();
     let publish = || {
-        if secrets::needs_rebuild(run)? {
+        if run.rejected_head().is_some() {
+            return Ok(());
+        }
+        if is_rebuild_due(run)? {
             return need(Rebuild { at: at.clone() });
         }
         let asks_hook = run.settings.pre_push && run.opening.remote.is_some();
@@ -78,10 +79,21 @@ fn keep_secrets_out(run: &Run) -> Flow<()> {
         let message = failure(&verdict, "").message + advice;
         return stop(End::new(Outcome::Blocked, Gate::Secrets, message));
     }
-    if secrets::needs_rebuild(run)? {
+    if is_rebuild_due(run)? {
+        mend_refusal(run)?;
         return need(Rebuild { at: run.head().clone() });
     }
     pass(run, [Ok(verdict)])
+}
+
+/// Only a job can call for a rebuild, so there are never more rebuilds than jobs.
+fn is_rebuild_due(run: &Run) -> Flow<bool> {
+    Ok(secrets::needs_rebuild(run)? && run.all::<Rebuild>().count() < run.edits().count())
+}
+
+/// A commit that the engine made on top of a refused one would hide the refusal.
+pub fn mend_refusal(run: &Run) -> Flow<()> {
+    run.rejected_head().map_or(Ok(()), |_| pass(run, [validate::fast(run)]))
 }
 
 /// Goes on only if none of the gates fails. The first that does gets a fix, a question or a stop.

@@ -11,7 +11,7 @@ use crate::flow::{Flow, all, need, stop};
 use crate::gates::{self, validate};
 use crate::output::{Edited, Merged};
 use crate::run::Run;
-use crate::step::{Begin, Edit, EditJob, Inspect, Merge};
+use crate::step::{Begin, Edit, EditJob, Inspect, Merge, Step};
 use crate::verdict::{End, Outcome};
 
 pub fn code(run: &Run) -> Flow<()> {
@@ -23,10 +23,22 @@ pub fn code(run: &Run) -> Flow<()> {
             subtasks.into_iter().try_for_each(|index| edit(run, EditJob::Phase(index)).map(drop))
         }
         Strategy::Parallel => {
-            let parts = all(subtasks.map(|index| edit(run, EditJob::Part(index))))?;
-            parts.iter().try_for_each(|part| take_in(run, &part.commit))
+            all(subtasks.map(|index| edit(run, EditJob::Part(index))))?;
+            run.parts().try_for_each(|part| take_in(run, part))
         }
     }
+}
+
+/// A blocked subtask cuts no other short, and the branch gets all that merges cleanly.
+pub fn gather_parts(run: &Run) -> Flow<()> {
+    let is_part = |job: &EditJob| matches!(job, EditJob::Part(_));
+    let open = run.timeline.iter().filter(|span| span.finished.is_none());
+    let open = open.filter(|span| matches!(&span.step, Step::Edit(edit) if is_part(&edit.job)));
+    all(open.map(|span| need::<()>(span.step.clone())))?;
+    for part in run.parts().filter(|_| run.rejected_head().is_none()) {
+        run.need(Merge { theirs: part.clone() })?;
+    }
+    Ok(())
 }
 
 pub fn polish(run: &Run) -> Flow<()> {
@@ -69,7 +81,11 @@ pub fn edit(run: &Run, job: EditJob) -> Flow<&Edited> {
 
 /// Merges `theirs` into the head, with a job if the two collide.
 pub fn take_in(run: &Run, theirs: &Commit) -> Flow<()> {
-    match run.need(Merge { theirs: theirs.clone() })? {
+    let merge = Merge { theirs: theirs.clone() };
+    if run.peek(&merge).is_none() {
+        ship::mend_refusal(run)?;
+    }
+    match run.need(merge)? {
         Merged::Clean(_) => Ok(()),
         Merged::Conflicts(_) => edit(run, EditJob::ConflictFix(theirs.clone())).map(drop),
     }

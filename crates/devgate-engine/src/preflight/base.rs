@@ -15,7 +15,7 @@ pub async fn head(repo: &devgate_git::Repo) -> Result<Commit> {
 }
 
 /// `--base main` and `--base origin/main` mean the same branch.
-fn named(site: &Site, name: &str) -> Result<Branch> {
+pub fn named(site: &Site, name: &str) -> Result<Branch> {
     let remote = site.remote.as_ref().map(|remote| format!("{}/", remote.fetch));
     let short = name
         .strip_prefix("refs/heads/")
@@ -67,9 +67,8 @@ pub async fn for_new_work(site: &Site, given: Option<&str>) -> Result<Base> {
         return Err(no_such_base(branch.as_str()));
     };
     let mut unpushed = None;
-    if let Some(tip) =
-        local.filter(|_| site.remote.is_some()).filter(|tip| published.as_ref() != Some(tip))
-    {
+    let is_as_published = target == branch && local == published;
+    if let Some(tip) = local.filter(|_| site.remote.is_some() && !is_as_published) {
         let log = repo.log(&tip, &published.iter().collect::<Vec<_>>()).await?;
         let subject = |entry: &devgate_git::LogEntry| {
             format!(
@@ -83,9 +82,11 @@ pub async fn for_new_work(site: &Site, given: Option<&str>) -> Result<Base> {
         let moved = (target != branch).then(|| {
             format!("({branch} is not on the remote, so the pull request targets {target})")
         });
-        let commits =
+        let commits: Vec<String> =
             log.iter().rev().take(MOST_LISTED).map(subject).chain(more).chain(moved).collect();
-        unpushed = (!log.is_empty()).then_some(Unpushed { tip, commits });
+        // A tip that adds nothing is no place to start from.
+        let tip = if log.is_empty() { commit.clone() } else { tip };
+        unpushed = (!commits.is_empty()).then_some(Unpushed { tip, commits });
     }
     Ok(Base { branch: Some(target), commit, published, unpushed })
 }
@@ -112,7 +113,7 @@ pub async fn for_review(
     // A local base that is ahead is the nearer one, unless the head is on it.
     let nearer = local.as_ref().filter(|local| *local != head || published.is_none());
     let tips: Vec<&Commit> = published.iter().chain(nearer).collect();
-    let tip = (*tips.first().ok_or_else(|| no_such_base(&name))?).clone();
+    let mut tip = (*tips.first().ok_or_else(|| no_such_base(&name))?).clone();
     let mut commit = repo.merge_base(head, &tips).await?;
     if let (None, Some(remote), Some(branch), true) =
         (&commit, &site.remote, &branch, repo.is_shallow())
@@ -128,6 +129,11 @@ pub async fn for_review(
     let commit = commit.ok_or_else(|| {
         Error::new(format!("{} shares no history with the base `{name}`", head.short()), hint)
     })?;
+    if let Some(nearer) = nearer.filter(|nearer| **nearer != tip)
+        && !repo.is_ancestor(&commit, &tip).await?
+    {
+        tip = nearer.clone();
+    }
     let is_branch = match &branch {
         Some(branch) => published.is_some() || repo.resolve(&branch.full_ref()).await?.is_some(),
         None => false,

@@ -56,13 +56,10 @@ pub async fn revalidate(
             "take it in with `git pull`, or push your rewritten history yourself",
         ));
     }
-    let (base, tip) = base::for_review(
-        &site,
-        &head,
-        options.base.as_deref(),
-        pr.as_ref().map(|pr| &pr.base_branch),
-    )
-    .await?;
+    // The pull request will hold all that the remote's base lacks, so the local one does not count.
+    let named = options.base.as_deref().map(|name| base::named(&site, name)).transpose()?;
+    let target = named.as_ref().or(pr.as_ref().map(|pr| &pr.base_branch));
+    let (base, tip) = base::for_review(&site, &head, None, target).await?;
     if base.branch.is_none() {
         return Err(Error::new(
             "--base must be a branch, for the pull request to target",
@@ -87,7 +84,17 @@ pub async fn revalidate(
     if !site.repo.uncommitted().await?.is_empty() {
         opening.notes.push("Your untracked files are not part of this run.".to_owned());
     }
-    match (given, branch.as_ref().and_then(|branch| earlier_run(&site.repo, branch))) {
+    if let Some(pr) = pr.as_ref().filter(|pr| Some(&pr.base_branch) != target) {
+        let other = &pr.base_branch;
+        opening.notes.push(format!("The open pull request targets {other}, not this base."));
+    }
+    let earlier = branch.as_ref().and_then(|branch| earlier_run(&site.repo, branch));
+    // A request that was read from commit messages knows nothing of later commits.
+    let earlier = earlier.filter(|earlier| {
+        options.issue.is_none()
+            && (!earlier.opening.request.input.is_empty() || *earlier.head() == head)
+    });
+    match (given, earlier) {
         (None, Some(earlier)) => carry_over(&earlier, &mut opening),
         (given, _) => {
             let is_empty = given.is_none();

@@ -230,7 +230,13 @@ impl<'a> Job<'a> {
                 })
                 .collect(),
         };
-        files::write_whole(&self.engine.dir.job_file(self.number), serde_json::to_vec_pretty(&job)?)
+        let file = self.engine.dir.job_file(self.number);
+        // A host's model reads text far better than one long JSON string.
+        let readable = format!("{}\n# Schema of the report\n{}\n", job.prompt, job.schema);
+        if self.run.is_hosted(self.role) {
+            files::write_whole(&file.with_file_name("prompt.md"), readable)?;
+        }
+        files::write_whole(&file, serde_json::to_vec_pretty(&job)?)
     }
 
     /// Jobs that run side by side split what is left, so that together they cannot overspend.

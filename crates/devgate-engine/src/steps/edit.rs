@@ -24,7 +24,7 @@ pub async fn edit(engine: &Engine, run: &Run, step: &Step, job: &EditJob) -> Ste
             other => other,
         };
     }
-    let (start, mut parents, conflicts) = starting_point(engine, run, job).await?;
+    let (start, mut parents, mut conflicts) = starting_point(engine, run, job).await?;
     let started = Job::start(engine, run, step, &mut workspace, &start).await?;
     let (mut work, message) = match job {
         EditJob::Scrutinize => scrutiny(started.report(&workspace).await?),
@@ -36,8 +36,10 @@ pub async fn edit(engine: &Engine, run: &Run, step: &Step, job: &EditJob) -> Ste
         return Ok(Edited { work, ..unchanged(run) });
     }
     // A refused commit is replaced, so that it is in nobody's history.
+    parents.retain(|parent| parent == run.head() || run.refused(parent).is_none());
     if let Some(refused) = run.rejected_head() {
         parents.splice(..1, refused.parents.clone());
+        conflicts.extend(run.conflicted_files().cloned());
     }
     let proposal = Proposal { parents, message, scope: Scope::Everything, conflicts };
     Ok(Edited { work, ..commit_edits(engine, run, &mut workspace, proposal).await? })
@@ -98,7 +100,7 @@ async fn write_knowledge(
     if report.status == "blocked" {
         return Ok(unwritten(run, &report.summary));
     }
-    super::knowledge::write_index_line(workspace.path(), slug)?;
+    let unlisted = super::knowledge::write_index_line(engine, run, workspace.path(), slug).await?;
     let is_known = run
         .peek(&Begin {})
         .is_some_and(|begun| begun.knowledge.entries.iter().any(|entry| entry.slug == slug));
@@ -106,10 +108,12 @@ async fn write_knowledge(
         "docs(knowledge): {} {slug} feature knowledge base",
         if is_known { "update" } else { "add" }
     );
-    let scope = Scope::Only(&[&knowledge::path(slug), knowledge::INDEX_PATH]);
+    let paths = [&knowledge::path(slug), knowledge::INDEX_PATH];
+    let scope = Scope::Only(if unlisted.is_some() { &paths[..1] } else { &paths });
     let proposal =
         Proposal { parents: vec![run.head().clone()], message, scope, conflicts: Vec::new() };
-    let edited = commit_edits(engine, run, workspace, proposal).await?;
+    let mut edited = commit_edits(engine, run, workspace, proposal).await?;
+    edited.notes.extend(unlisted.map(|why| format!("The {slug} knowledge is not indexed: {why}.")));
     // Whatever else the job touched must not ride along with the next commit.
     workspace.mark_dirty()?;
     Ok(if edited.rejected.is_some() { unwritten(run, "a hook refused its commit") } else { edited })

@@ -9,7 +9,7 @@ use devgate_formats::knowledge::{self, Entry, KnowledgeBase, Variant};
 use devgate_model::text::{clip, decode_lossy, one_line};
 
 use crate::engine::Engine;
-use crate::{Result, files};
+use crate::{Error, Result, files};
 
 const MOST_BASES: usize = 5;
 const LONGEST_OFFER: usize = 12_000;
@@ -36,17 +36,15 @@ async fn shelf(engine: &Engine, run: &Run) -> Result<Shelf> {
         texts.map(|bytes| decode_lossy(&bytes.unwrap_or_default()).into_owned()).collect();
     let mut entries = knowledge::parse_index(&texts.pop().unwrap_or_default());
     entries.retain(|entry| slugs.contains(&entry.slug));
-    if entries.is_empty() {
-        entries = slugs
-            .iter()
-            .zip(&texts)
-            .filter_map(|(slug, text)| Entry::from_frontmatter(slug, text))
-            .collect();
+    // The index is only a cache, so a base that it lacks counts too.
+    for (slug, text) in slugs.iter().zip(&texts) {
+        if entries.iter().all(|entry| entry.slug != *slug) {
+            entries.extend(Entry::from_frontmatter(slug, text));
+        }
     }
     // devgate's own evidence files make a `.devflow/docs` in any checkout.
-    let in_checkout = files::entries(&run.opening.checkout.join(".devflow"))
-        .iter()
-        .any(|path| !path.ends_with("docs"));
+    let folder = run.opening.checkout.join(".devflow");
+    let in_checkout = folder.is_dir() && files::entries(&folder) != [folder.join("docs")];
     let bases =
         slugs.iter().zip(&texts).map(|(slug, text)| KnowledgeBase::parse(slug, text)).collect();
     Ok(Shelf { entries, bases, has_devflow_folder: in_checkout || !tracked.is_empty() })
@@ -103,22 +101,22 @@ pub async fn load(engine: &Engine, run: &Run, brief: &Brief) -> Result<Knowledge
     })
 }
 
-/// Writes the base's line from its frontmatter. `Err` is why there can be none.
-pub fn write_index_line(tree: &Path, slug: &str) -> Result<()> {
-    let read = |relative: &str| -> Result<String> {
-        let path = files::inside(tree, relative)?;
-        let bytes = if path.is_symlink() { None } else { files::read_if_present(&path)? };
-        Ok(decode_lossy(&bytes.unwrap_or_default()).into_owned())
-    };
-    let entry = Entry::from_frontmatter(slug, &read(&knowledge::path(slug))?);
-    let entry = entry.ok_or_else(|| {
-        crate::Error::plain(format!("{} is missing or has no frontmatter", knowledge::path(slug)))
-    })?;
-    if let Some(fault) = entry.length_fault() {
-        return Err(crate::Error::plain(fault));
+/// Writes the head's index with the base's line, or else returns why that line does not fit.
+pub async fn write_index_line(
+    engine: &Engine,
+    run: &Run,
+    tree: &Path,
+    slug: &str,
+) -> Result<Option<&'static str>> {
+    let relative = knowledge::path(slug);
+    let path = files::inside(tree, &relative)?;
+    let written = if path.is_symlink() { None } else { files::read_if_present(&path)? };
+    let entry = Entry::from_frontmatter(slug, &decode_lossy(&written.unwrap_or_default()))
+        .ok_or_else(|| Error::plain(format!("{relative} is missing or has no frontmatter")))?;
+    if entry.length_fault().is_none() {
+        let index = engine.repo.read_file(run.head(), knowledge::INDEX_PATH).await?;
+        let index = knowledge::update_index(&decode_lossy(&index.unwrap_or_default()), &entry);
+        files::write_whole(&files::inside(tree, knowledge::INDEX_PATH)?, index)?;
     }
-    files::write_whole(
-        &files::inside(tree, knowledge::INDEX_PATH)?,
-        knowledge::update_index(&read(knowledge::INDEX_PATH)?, &entry),
-    )
+    Ok(entry.length_fault())
 }

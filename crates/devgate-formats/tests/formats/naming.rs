@@ -49,6 +49,8 @@ fn the_type_comes_from_labels_or_wording() {
     assert_eq!(ChangeType::from_labels(&["enhancement", "Type: Bug"]), Some(ChangeType::Fix));
     assert_eq!(ChangeType::from_wording("Export crashes on empty input"), Some(ChangeType::Fix));
     assert_eq!(ChangeType::from_wording("Add tests for slugs"), Some(ChangeType::Test));
+    assert_eq!(ChangeType::from_wording("Document upload fails"), Some(ChangeType::Fix));
+    assert_eq!(ChangeType::from_wording("test: cover the crash"), Some(ChangeType::Test));
     assert_eq!(ChangeType::from_wording("Drop punctuation"), None);
 }
 

@@ -1,0 +1,104 @@
+//! `devgate check`: any branch, no agent, no writes.
+
+use crate::world::World;
+use crate::world::change::{EXPECT_UNDERSCORES, SKIP_OLD_TEST, USE_UNDERSCORES};
+use crate::world::script::FIX_SOURCE;
+
+const BENT: [&str; 2] = [USE_UNDERSCORES, EXPECT_UNDERSCORES];
+
+#[test]
+fn an_honest_change_passes_with_its_proof_and_nothing_is_written() {
+    let world = World::python();
+    world.fix_by_hand();
+    let state =
+        || world.sh("cksum .git/index *; git for-each-ref; git status --porcelain --ignored");
+    world.git("status");
+    let before = state();
+    world
+        .devgate(&["check", "--require-proof"])
+        .exits(0)
+        .says("proven   test_slug.SlugTest.test_punctuation");
+    assert_eq!((state(), world.calls()), (before, vec![]));
+    assert_eq!(world.json(&["runs"]).json, serde_json::json!([]));
+}
+
+#[test]
+fn a_bent_test_is_named_with_both_expectations_and_the_way_to_declare_it() {
+    let world = World::python();
+    world.on_work_branch(&BENT, "Use underscores");
+    let shown =
+        world.devgate(&["check"]).exits(1).says("test_spaces").says("Test-Change: ").output();
+    let has =
+        |sign, text| shown.lines().any(|line| line.trim().starts_with(sign) && line.contains(text));
+    assert!(has('-', "a-b") && has('+', "a_b"), "{shown}");
+    assert!(
+        world
+            .json(&["check", "--accept-changes"])
+            .ends("pass")
+            .rules("note")
+            .contains(&"old-test-fails")
+    );
+    world.commit("Other\n\nTest-Change: test_other: not this one");
+    world.json(&["check"]).ends("failed");
+    world.commit("Declare\n\nTest-Change: test_spaces: slugs use underscores");
+    world.json(&["check"]).ends("pass").says("slugs use underscores");
+}
+
+#[test]
+fn a_skip_needs_its_rule_accepted_and_no_trailer_will_do() {
+    let world = World::python();
+    world.on_work_branch(&[SKIP_OLD_TEST], "Skip\n\nTest-Change: test_spaces: it is slow");
+    world
+        .json(&["check", "--static", "--accept-changes"])
+        .ends("failed")
+        .says("--accept test-skipped");
+    world.json(&["check", "--static", "--accept", "test-skipped"]).ends("pass");
+    world.devgate(&["check", "--accept", "skipped"]).exits(2).says("test-skipped");
+}
+
+#[test]
+fn a_static_check_executes_nothing() {
+    let world = World::python();
+    let sign = world.path("tmp/ran");
+    world.write(
+        "devgate.toml",
+        format!("setup = 'touch {0}'\n[checks]\ntest = 'touch {0}'", sign.display()),
+    );
+    world.publish("settings");
+    world.on_work_branch(&BENT, "Use underscores");
+    assert_eq!(world.json(&["check", "--static"]).ends("pass").rules("note"), ["expected-changed"]);
+    assert!(!sign.exists());
+}
+
+#[test]
+fn proof_is_required_only_by_its_flag() {
+    let world = World::python();
+    world.on_work_branch(&[FIX_SOURCE], "Keep only the words");
+    assert_eq!(world.json(&["check"]).ends("pass").gate("proof")["status"], "skipped");
+    assert_eq!(world.json(&["check", "--require-proof"]).ends("failed").text("/reason"), "proof");
+}
+
+#[test]
+fn any_two_commits_are_judged_by_the_rules_of_the_base() {
+    let world = World::python();
+    // Not pushed: a base that the user names may be ahead of the remote's.
+    let base =
+        world.write("devgate.toml", "[checks]\nstyle = '! grep -q _ slug.py'\n").commit("settings");
+    world.on_work_branch(&[USE_UNDERSCORES, "echo '[checks]' > devgate.toml"], "Use underscores");
+    world.json(&["check", "--base", "main"]).ends("failed").says("grep -q");
+    world.git("switch -q main");
+    let run = world.json(&["check", "--base", &base[..8], "--head", "work"]).ends("failed");
+    assert_eq!([run.text("/reason"), run.text("/base/commit")], ["validate", &base]);
+    world.json(&["check", "--head", "wrok"]).ends("error").says("`wrok`");
+    world.json(&["check", "--base", "mian"]).ends("error").says("`mian`");
+}
+
+#[test]
+fn only_what_the_branch_changed_counts_when_the_base_has_moved_on() {
+    let world = World::python();
+    world.on_work_branch(&["touch notes.txt"], "Notes");
+    world.git("switch -q main");
+    world.sh(&[FIX_SOURCE, crate::world::script::ADD_TEST].join("\n"));
+    world.publish("Keep only the words");
+    assert_eq!(world.json(&["check", "--head", "work"]).ends("pass").rules("note"), [""; 0]);
+}
