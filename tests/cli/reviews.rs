@@ -82,3 +82,14 @@ fn a_blocking_finding_fails_qa_and_a_command_that_passes_on_the_base_is_marked()
     assert!(world.prompt("qa-fix.1").contains("None crashes it"));
     assert_eq!((run.text("/test_plan/0/proof"), world.count("test")), ("not-red", 2));
 }
+
+#[test]
+fn a_suite_with_an_old_failure_verifies_no_line_so_a_narrower_command_is_asked_for() {
+    let world = World::python();
+    let old = "import unittest\nclass Old(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n";
+    world.write("test_old.py", old).write("devgate.toml", "[checks]\ntest = 'python3 -m unittest'");
+    world.publish("a failing test");
+    let run = world.agent("test.1", script::qa("python3 -m unittest")).implement().ends("ready");
+    assert!(world.prompt("test.2").contains("fail on the base too"));
+    assert_eq!(run.text("/test_plan/0/state"), "ATTESTED-LOCAL");
+}

@@ -1,10 +1,9 @@
 //! Subtasks, in sequence and at the same time.
 
-use std::time::{Duration, Instant};
-
 use serde_json::{Value, json};
 
 use crate::world::script::{self, ADD_TEST, FIX_SOURCE, done_report, edits, report, with};
+use crate::world::watch::until;
 use crate::world::{BRANCH, Ran, TASK, World};
 
 const HANDOFF: &str = ".devflow/docs/handoff-fix-drop-punctuation.md";
@@ -33,14 +32,6 @@ fn awaits(sign: &str) -> String {
     format!(r#"n=0; until [ -e "$TMPDIR/{sign}" ]; do [ $((n += 1)) -lt 1200 ]; sleep 0.1; done"#)
 }
 
-fn until(what: &str, holds: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(120), "no sign that {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
 /// Kills the engine once the second subtask has begun and the first is on record.
 fn kill_in_second_subtask(world: &World) {
     let second = std::fs::read(world.path("agent/subtask-2")).unwrap();
@@ -55,7 +46,7 @@ fn kill_in_second_subtask(world: &World) {
 }
 
 fn changed(world: &World) -> String {
-    world.git(&format!("diff --name-only main {BRANCH}")).replace('\n', " ")
+    world.changed_files().join(" ")
 }
 
 #[test]
@@ -93,6 +84,16 @@ fn a_kill_between_parallel_subtasks_repeats_only_the_unfinished_one() {
     kill_in_second_subtask(&world);
     world.json(&["resume"]).ends("ready");
     assert_eq!((world.count("implement"), changed(&world).as_str()), (3, "slug.py test_slug.py"));
+}
+
+#[test]
+fn when_one_parallel_subtask_fails_the_branch_shows_the_work_of_all() {
+    let world =
+        split("parallel", &[edits(&[FIX_SOURCE]), format!("{ADD_TEST}\necho 'No report.'")]);
+    world.implement().ends("error");
+    assert_eq!(changed(&world), "slug.py test_slug.py");
+    world.agent("subtask-2", edits(&[])).json(&["resume"]).ends("ready");
+    assert!(!world.git(&format!("log --format=%s {BRANCH}")).contains("wip"));
 }
 
 fn colliding() -> World {

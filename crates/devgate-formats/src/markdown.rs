@@ -6,9 +6,10 @@ use devgate_model::inert::Fence;
 /// The level of a line that only looks like a heading: `**Title**` or `Title:`.
 pub(crate) const LABEL: usize = 7;
 
-/// LF line ends, and no byte-order mark or trailing space.
+/// LF line ends, and no byte-order mark, terminal colour or trailing space.
 pub(crate) fn normalise(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let text = regex!(r"\x1b\[[0-9;]*m").replace_all(&text, "");
     text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 

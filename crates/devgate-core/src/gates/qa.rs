@@ -165,8 +165,12 @@ fn judge_trial<'a>(run: &'a Run, plan: &'a TpLine, trial: &'a Trial) -> Flow<Lin
         _ if head.foreign_code.is_some() => {
             (TrialOutcome::Skip, "its command ran code from outside the commit".to_owned())
         }
-        _ if known.is_some() && as_check.status == Status::Pass => {
+        Exit::Code(0) if known.is_some() && as_check.status == Status::Pass => {
             (TrialOutcome::Pass, String::new())
+        }
+        // Such an exit code cannot vouch for the line, and no change to the code would mend it.
+        _ if known.is_some() && as_check.status == Status::Pass => {
+            (TrialOutcome::Skip, "its command runs tests that fail on the base too".to_owned())
         }
         _ if as_check.status == Status::Unknown => {
             (TrialOutcome::Skip, as_check.reason.unwrap_or_default())
@@ -189,9 +193,7 @@ fn judge_trial<'a>(run: &'a Run, plan: &'a TpLine, trial: &'a Trial) -> Flow<Lin
         Exit::Code(0) if known.is_none() => (TrialOutcome::Pass, String::new()),
         exit => (TrialOutcome::Fail, format!("its command ended with {exit}")),
     };
-    let code = if let Exit::Code(code) = head.exit { u8::try_from(code).ok() } else { None };
-    // A check that passes apart from old failures has no exit code that could vouch for the line.
-    let exit = code.filter(|code| outcome != TrialOutcome::Pass || *code == 0);
+    let exit = if let Exit::Code(code) = head.exit { u8::try_from(code).ok() } else { None };
     Ok(Line { plan, outcome, exit, proof: None, detail, command: Some(command), run: Some(head) })
 }
 

@@ -279,8 +279,8 @@ mod tests {
 
     fn layers(repository: &str, user: &str) -> Layers {
         Layers {
-            repository: parse("r", repository.as_bytes(), Author::Repository).unwrap(),
-            user: parse("u", user.as_bytes(), Author::User).unwrap(),
+            repository: parse("r", repository.as_bytes(), Author::Repository, &["codex"]).unwrap(),
+            user: parse("u", user.as_bytes(), Author::User, &["claude"]).unwrap(),
             detected_checks: vec![Check::new("test", "detected")],
             ..Layers::default()
         }

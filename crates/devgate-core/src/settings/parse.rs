@@ -1,5 +1,6 @@
 //! Reads a settings file, and says exactly what is wrong with one.
 
+use devgate_model::agent::AgentSpec;
 use devgate_model::text::{INPUT_LIMIT, decode};
 
 use super::file::SettingsFile;
@@ -20,7 +21,13 @@ pub enum Author {
     Repository,
 }
 
-pub fn parse(file: &str, bytes: &[u8], author: Author) -> Result<SettingsFile, SettingsError> {
+/// `agents` are the names of the agent programs that devgate can drive.
+pub fn parse(
+    file: &str,
+    bytes: &[u8],
+    author: Author,
+    agents: &[&str],
+) -> Result<SettingsFile, SettingsError> {
     let fault = |line, cause: &str, hint: &str| SettingsError {
         file: file.to_owned(),
         line,
@@ -31,6 +38,7 @@ pub fn parse(file: &str, bytes: &[u8], author: Author) -> Result<SettingsFile, S
         return Err(fault(None, "the file is over 1 MiB", "check that it is the right file"));
     }
     let text = decode(bytes).ok_or_else(|| fault(None, "it is not UTF-8", "save it as UTF-8"))?;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let settings: SettingsFile = toml::from_str(&text).map_err(|error| {
         let start = error.span().map(|span| text.floor_char_boundary(span.start));
         let line = start.map(|start| text[..start].matches('\n').count() + 1);
@@ -59,6 +67,15 @@ pub fn parse(file: &str, bytes: &[u8], author: Author) -> Result<SettingsFile, S
         let cause = "`setup` stands below `[checks]`, where it would be a check";
         return Err(fault(line_of(name), cause, "move it above the first table"));
     }
+    let own = settings.agent.roles.values().flat_map(|role| &role.agent);
+    for agent in settings.agent.default.iter().chain(&settings.agent.fallback).chain(own) {
+        if let AgentSpec::Named(name) = agent
+            && !agents.contains(&name.as_str())
+        {
+            let hint = format!("use one of: {}, acp:CMD, command:CMD, host", agents.join(", "));
+            return Err(fault(line_of(name), &format!("unknown agent `{name}`"), &hint));
+        }
+    }
     Ok(settings)
 }
 
@@ -80,6 +97,8 @@ fn explain(message: &str, source: &str) -> (String, String) {
     }
     let hint = match source.contains(['“', '”', '‘', '’']) {
         true => "use straight quotes".to_owned(),
+        false if source.contains('\u{a0}') => "retype the line: it has a no-break space".to_owned(),
+        false if source.starts_with("```") => "remove the Markdown fence".to_owned(),
         false => format!("correct this line: {}", devgate_model::text::one_line(source, 80)),
     };
     (message.trim().replace('\n', "; "), hint)
@@ -90,7 +109,8 @@ mod tests {
     use super::*;
 
     fn fault(text: &str) -> String {
-        let error = parse("devgate.toml", text.as_bytes(), Author::Repository).unwrap_err();
+        let error =
+            parse("devgate.toml", text.as_bytes(), Author::Repository, &["claude"]).unwrap_err();
         format!("{error} / {}", error.hint)
     }
 
@@ -104,6 +124,8 @@ mod tests {
         assert!(fault("[checks]\ntset = 'x'").ends_with("did you mean `test`?"));
         assert!(fault("[checks]\ntest = ' '").contains("would always pass"));
         assert!(fault("setup = “npm ci”").ends_with("use straight quotes"));
+        assert!(fault("setup\u{a0}= 'npm ci'").ends_with("no-break space"));
+        assert!(fault("[agent]\rdefault = 'Claude'").starts_with("devgate.toml:2: unknown agent"));
         assert!(fault("[ci]\ntimeout = '-1m'").contains("not a length of time"));
     }
 
@@ -121,7 +143,7 @@ mod tests {
             "[agent]\nroles.code = { agent = 'acp:x' }\n[sandbox]\nenabled = true\n",
         ];
         devgate_testkit::garble::never_panics(&samples, |text| {
-            let _ = parse("devgate.toml", text.as_bytes(), Author::Repository);
+            let _ = parse("devgate.toml", text.as_bytes(), Author::Repository, &["claude"]);
         });
     }
 }

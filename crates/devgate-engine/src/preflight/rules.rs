@@ -22,6 +22,7 @@ fn prompt_path(role: Role) -> String {
 
 /// Without detection.
 fn layers(flags: &Flags, name: &str, repository_file: Option<&[u8]>) -> Result<Layers> {
+    let agents = devgate_agents::names();
     let mut layers = Layers {
         flags: flags.clone(),
         detected_agent: devgate_agents::detect(),
@@ -30,10 +31,10 @@ fn layers(flags: &Flags, name: &str, repository_file: Option<&[u8]>) -> Result<L
     if let Some(path) = store::user_settings()
         && let Some(bytes) = files::read_if_present(&path)?
     {
-        layers.user = settings::parse(&path.display().to_string(), &bytes, Author::User)?;
+        layers.user = settings::parse(&path.display().to_string(), &bytes, Author::User, &agents)?;
     }
     if let Some(bytes) = repository_file {
-        layers.repository = settings::parse(name, bytes, Author::Repository)?;
+        layers.repository = settings::parse(name, bytes, Author::Repository, &agents)?;
     }
     Ok(layers)
 }

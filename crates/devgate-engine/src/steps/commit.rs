@@ -3,8 +3,8 @@
 use devgate_core::gates::validate;
 use devgate_core::message;
 use devgate_core::output::{Edited, Merged, Work};
-use devgate_core::run::{Run, Span};
-use devgate_core::step::{Declare, EditJob, Merge, Step};
+use devgate_core::run::Run;
+use devgate_core::step::{Declare, Edit, EditJob, Merge, Step};
 use devgate_git::{Hooked, Snapshot};
 use devgate_model::ids::{Commit, TreeId};
 use devgate_model::text::{clip, decode_lossy};
@@ -12,7 +12,6 @@ use devgate_runners::{BUILD_FOLDERS, LITTER};
 
 use crate::engine::Engine;
 use crate::event::Event;
-use crate::pool::Use;
 use crate::workspace::Workspace;
 use crate::{Error, Result, sandbox};
 
@@ -130,31 +129,34 @@ pub async fn commit_edits(
     Ok(Edited { commit, parents, files, rejected, ignored, notes, work: Work::default() })
 }
 
-/// A commit of what an unfinished job has edited, if that is not on the branch yet.
+/// A commit of what unfinished jobs and unmerged subtasks have edited, if the branch lacks that.
 pub async fn salvage(engine: &Engine, run: &Run) -> Result<Option<Commit>> {
-    let is_cut_off = |span: &Span| match &span.step {
-        Step::Edit(edit) => {
-            span.finished.is_none()
-                && !run.is_hosted(edit.job.role())
-                && !matches!(edit.job, EditJob::Part(1..) | EditJob::ConflictFix(_))
-        }
-        _ => false,
-    };
-    let workspace = engine.enter(run, Use::Agent).await?;
-    if !run
-        .timeline
-        .iter()
-        .rposition(is_cut_off)
-        .is_some_and(|number| workspace.holds_job(run, number))
-    {
-        return Ok(None);
-    }
-    let content = workspace.tree.snapshot(&litter(run, &workspace)).await?.tree;
-    if content == engine.repo.tree_of(run.local_tip()).await? {
-        return Ok(None);
-    }
+    let (repo, head) = (&engine.repo, run.head());
     let message = "wip: edits of an unfinished job\n\nNo hook or gate has seen them. Resuming the run replaces this commit.";
-    Ok(Some(engine.repo.commit(&content, &[run.head()], message).await?))
+    let mut pieces = Vec::new();
+    for (number, span) in run.timeline.iter().enumerate() {
+        let (Step::Edit(Edit { job, .. }), None) = (&span.step, span.finished) else { continue };
+        if run.is_hosted(job.role()) || matches!(job, EditJob::ConflictFix(_)) {
+            continue;
+        }
+        let workspace = engine.enter(run, super::edit::tree_for(job)).await?;
+        if workspace.holds_job(run, number) {
+            let content = workspace.tree.snapshot(&litter(run, &workspace)).await?.tree;
+            pieces.push(repo.commit(&content, &[head], message).await?);
+        }
+    }
+    let is_unmerged = |part: &&Commit| run.peek(&Merge { theirs: (*part).clone() }).is_none();
+    pieces.extend(run.parts().filter(is_unmerged).cloned());
+    let Some(mut whole) = pieces.pop() else { return Ok(None) };
+    for piece in &pieces {
+        let content = repo.merge(&whole, piece).await?.tree;
+        whole = repo.commit(&content, &[&whole, piece], message).await?;
+    }
+    let content = repo.tree_of(&whole).await?;
+    if content == repo.tree_of(run.local_tip()).await? || !repo.is_ancestor(head, &whole).await? {
+        return Ok(None);
+    }
+    Ok(Some(whole))
 }
 
 /// `onto` with the edits that a job made before the user committed to the branch.

@@ -15,8 +15,7 @@ use crate::pool::Use;
 use crate::workspace::Workspace;
 
 pub async fn edit(engine: &Engine, run: &Run, step: &Step, job: &EditJob) -> Stepped<Edited> {
-    let purpose = if let EditJob::Part(index) = job { Use::Part(*index) } else { Use::Agent };
-    let mut workspace = engine.enter(run, purpose).await?;
+    let mut workspace = engine.enter(run, tree_for(job)).await?;
     if let EditJob::Knowledge(slug) = job {
         return match write_knowledge(engine, run, step, &mut workspace, slug).await {
             Err(Stall::Error(error)) => Ok(unwritten(run, &error.message)),
@@ -43,6 +42,10 @@ pub async fn edit(engine: &Engine, run: &Run, step: &Step, job: &EditJob) -> Ste
     }
     let proposal = Proposal { parents, message, scope: Scope::Everything, conflicts };
     Ok(Edited { work, ..commit_edits(engine, run, &mut workspace, proposal).await? })
+}
+
+pub fn tree_for(job: &EditJob) -> Use {
+    if let EditJob::Part(index) = job { Use::Part(*index) } else { Use::Agent }
 }
 
 /// What the job starts from, the parents of its commit, and the files with conflict markers.

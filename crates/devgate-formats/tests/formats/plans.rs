@@ -13,6 +13,11 @@ fn titles(plan: &Plan) -> Vec<&str> {
 }
 
 #[test]
+fn colours_from_a_terminal_hide_no_heading() {
+    assert_eq!(parts(PLAN.replace("## Test Plan", "\x1b[1;32m## Test Plan\x1b[0m")), parts(PLAN));
+}
+
+#[test]
 fn a_plan_gives_its_parts() {
     let plan = parts(PLAN);
     assert_eq!((plan.title.as_str(), plan.issue.as_deref()), ("Add CSV export", Some("57")));
