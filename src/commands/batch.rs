@@ -1,5 +1,6 @@
 //! `batch`: many runs in one process, with one budget.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use devgate_core::outcome::Summary;
@@ -15,6 +16,8 @@ use super::runs;
 use crate::cli::Batch;
 use crate::ui::{self, board::Board};
 
+const USAGE_LIMIT: &str = "usage-limit";
+
 struct Backlog<'a> {
     repo: Repo,
     store: Store,
@@ -22,6 +25,8 @@ struct Backlog<'a> {
     session: &'a Session,
     /// The latest run for each input.
     earlier: BTreeMap<String, Summary>,
+    /// A run has met a usage limit that it could not wait out.
+    is_limited: Cell<bool>,
 }
 
 pub async fn run(batch: Batch, json: bool) -> Result<u8> {
@@ -45,9 +50,12 @@ pub async fn run(batch: Batch, json: bool) -> Result<u8> {
     let store = Store::of(&repo)?;
     let earlier = runs::summaries(&store)
         .into_iter()
+        // A run of `plan` has no gates, and leaves the work undone.
+        .filter(|run| !run.gates.is_empty())
         .filter_map(|run| Some((run.input.clone()?, run)))
         .collect();
-    let backlog = Backlog { repo, store, options, session: &session, earlier };
+    let backlog =
+        Backlog { repo, store, options, session: &session, earlier, is_limited: false.into() };
     let work = |index: usize| {
         let (backlog, board, given, input) = (&backlog, &board, givens[index].clone(), key(index));
         async move {
@@ -102,6 +110,10 @@ impl Backlog<'_> {
                 "Not started: the batch's budget is used up.",
             )));
         }
+        if self.is_limited.get() {
+            let message = "Not started: the agent is at its usage limit.";
+            return Ok(Summary::bare(End::new(Outcome::Waiting, USAGE_LIMIT, message)));
+        }
         let open = async {
             if let Some(id) = earlier.and_then(|run| run.run.as_ref()) {
                 let engine = Engine::open(&self.store.run(id), self.session).await?;
@@ -117,10 +129,14 @@ impl Backlog<'_> {
                 .await
                 .map(Ok)
         };
-        Ok(match unless_interrupted(self.session, open).await? {
+        let summary = match unless_interrupted(self.session, open).await? {
             Some(Ok(engine)) => engine.drive().await,
             Some(Err(has_pr)) => has_pr,
             None => interrupted(),
-        })
+        };
+        if summary.reason.as_deref() == Some(USAGE_LIMIT) {
+            self.is_limited.set(true);
+        }
+        Ok(summary)
     }
 }

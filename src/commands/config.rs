@@ -16,6 +16,10 @@ struct Row {
 
 pub async fn run(line: bool, flags: &Flags, json: bool) -> Result<u8> {
     let mut site = Site::local(preflight::repository().await?).await?;
+    // A fork's policy is its parent's, which only the forge can name.
+    if let Ok(settings) = preflight::checkout_rules(site.repo.checkout(), flags) {
+        let _ = site.connect(&settings).await;
+    }
     // Offline is an answer here, not an error: the policy line says so.
     let _ = site.list().await;
     let devflow = preflight::resolve_devflow(&site).await?;

@@ -68,8 +68,9 @@ pub async fn run(follow: Follow, json: bool) -> Result<u8> {
             Ok(())
         };
         if unless_interrupted(&session, nap).await?.is_none() {
-            ui::conclude(&summary, json);
-            return Ok(Outcome::Interrupted.exit_code());
+            let message = format!("Stopped watching. The last pass was {}.", summary.outcome);
+            let (outcome, reason) = (Outcome::Interrupted, Some("interrupted".to_owned()));
+            return Ok(ui::conclude(&Summary { outcome, reason, message, ..summary }, json));
         }
         if session.shared.is_spent() {
             return Ok(ui::conclude(&summary, json));

@@ -99,53 +99,11 @@ fn clean(name: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::CiState::*;
     use super::*;
 
-    fn line_for(checks: &[(&str, CiState)]) -> String {
-        let checks: Vec<_> = checks.iter().map(|&(name, is)| CiCheck::new(name, is)).collect();
-        let (status, reason) = status(&checks);
-        let commit = "a1".repeat(20).parse().unwrap();
-        line(&CiResult { reason, checks, ..CiResult::new(status, 12, commit) })
-    }
-
     #[test]
-    fn checks_add_up_to_one_line() {
-        let no_verdict = "failing=- pending=- waited=0 reason=unrecognised-bucket";
-        let approval = "failing=- pending=- waited=0 reason=awaiting-approval";
-        let cases: [(&[_], _, _); 7] = [
-            (&[("build", Passed), ("deploy", Skipped)], "PASSING", "failing=- pending=- waited=0"),
-            (&[("lint", Failed), ("test", Pending)], "PENDING", "failing=- pending=test waited=0"),
-            (
-                &[("build", Passed), ("test", Cancelled)],
-                "FAILING",
-                "failing=test pending=- waited=0",
-            ),
-            (&[("deploy", Skipped)], "INDETERMINATE", no_verdict),
-            (&[("build", Passed), ("scan", Unknown)], "INDETERMINATE", no_verdict),
-            (
-                &[("build", Failed), ("scan", Unknown)],
-                "FAILING",
-                "failing=build pending=- waited=0",
-            ),
-            (&[("bot", Pending), ("test", AwaitingApproval)], "INDETERMINATE", approval),
-        ];
-        for (checks, status, rest) in cases {
-            assert_eq!(line_for(checks), format!("CI {status} pr=12 head=a1a1a1a {rest}"));
-        }
-    }
-
-    #[test]
-    fn four_names_are_shown() {
-        let jobs = ["job a", "job b", "job c", "job d", "job e", "job f"].map(|job| (job, Failed));
-        assert!(line_for(&jobs).contains(" failing=job a,job b,job c,job d,+2 pending=- "));
-    }
-
-    #[test]
-    fn names_are_cleaned() {
-        let long = "n".repeat(41);
-        let jobs = ["test (linux, x=1) é", &long, "-", "+2"].map(|job| (job, Failed));
-        let expected = format!(" failing=test (linux_ x_1) _,{},_,_2 pending=- ", &long[1..]);
-        assert!(line_for(&jobs).contains(&expected));
+    fn a_run_that_awaits_approval_is_not_waited_for() {
+        let checks = [CiState::Pending, CiState::AwaitingApproval].map(|is| CiCheck::new("ci", is));
+        assert_eq!(status(&checks), (CiStatus::Indeterminate, Some(CiReason::AwaitingApproval)));
     }
 }

@@ -36,6 +36,12 @@ pub fn inert_line(text: &str) -> String {
     if line.starts_with(['/', '#', '>']) { format!("{BREAK}{line}") } else { line }
 }
 
+/// One line for a title, where Markdown is not rendered but mentions and keywords still act.
+pub fn inert_title(text: &str) -> String {
+    let line = defuse(&crate::text::one_line(&printable(text), usize::MAX));
+    line.replace('@', &format!("@{BREAK}"))
+}
+
 /// The text as one code span. In a table cell, pass the result through [`inert_line`].
 pub fn code_span(text: &str) -> String {
     let code = defuse(&crate::text::one_line(&printable(text), usize::MAX));

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use devgate_formats::settings::ReviewPublication;
 use devgate_formats::test_plan::Method;
 use devgate_model::check::TestOutcome;
+use devgate_model::ids::Commit;
 use devgate_model::inert::{code_span, inert_line};
 use devgate_model::proof::Proof;
 use devgate_model::text::one_line;
@@ -15,11 +16,11 @@ use crate::gates::{self, proof, qa, validate};
 use crate::job::Role;
 use crate::question::Topic;
 use crate::run::Run;
-use crate::verdict::{Gate, Severity};
+use crate::verdict::{Gate, Severity, Status};
 
-const MOST_ROWS: usize = 50;
-const CHECKS_HEADER: [&str; 3] = ["Check", "Result", "Command"];
-const TESTS_HEADER: [&str; 3] = ["New or edited test", "Proof", "Without the change"];
+pub(super) const MOST_ROWS: usize = 50;
+pub(super) const CHECKS_HEADER: [&str; 3] = ["Check", "Result", "Command"];
+pub(super) const TESTS_HEADER: [&str; 3] = ["New or edited test", "Proof", "Without the change"];
 
 type Row = [String; 3];
 
@@ -32,13 +33,13 @@ pub fn evidence(run: &Run) -> Option<String> {
     }
     let statuses: Vec<String> = gates::of(run)
         .iter()
-        .filter_map(|&gate| Some(format!("{gate} **{}**", gates::verdict(run, gate).ok()?.status)))
+        .filter_map(|&gate| Some(standing(gate, gates::verdict(run, gate).ok()?.status)))
         .collect();
     let proofs = test_rows(run);
     let parts = [
         format!(
-            "## Evidence\n\ndevgate checked commit {} against {}: {}.",
-            run.head(),
+            "## Evidence\n\n{} against {}: {}.",
+            opening_words(run.head()),
             run.base().short(),
             statuses.join(", ")
         ),
@@ -52,6 +53,14 @@ pub fn evidence(run: &Run) -> Option<String> {
     Some(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
 }
 
+pub(super) fn opening_words(head: &Commit) -> String {
+    format!("devgate checked commit {head}")
+}
+
+pub(super) fn standing(gate: Gate, status: Status) -> String {
+    format!("{gate} **{status}**")
+}
+
 fn code(text: &str) -> String {
     inert_line(&code_span(&one_line(text, 200)))
 }
@@ -60,7 +69,7 @@ fn words(text: &str) -> String {
     inert_line(&one_line(text, 400))
 }
 
-fn check_rows(run: &Run) -> Vec<Row> {
+pub(super) fn check_rows(run: &Run) -> Vec<Row> {
     let runs = validate::head_runs(run).unwrap_or_default();
     runs.iter()
         .map(|(check, head)| {
@@ -73,7 +82,7 @@ fn check_rows(run: &Run) -> Vec<Row> {
         .collect()
 }
 
-fn test_rows(run: &Run) -> Vec<Row> {
+pub(super) fn test_rows(run: &Run) -> Vec<Row> {
     let mut proofs = proof::experiment(run).map(|found| found.proofs.clone()).unwrap_or_default();
     proofs.sort_by_key(|test| test.proof);
     proofs
@@ -88,7 +97,7 @@ fn test_rows(run: &Run) -> Vec<Row> {
         .collect()
 }
 
-fn line(cells: [&str; 3]) -> String {
+pub(super) fn line(cells: [&str; 3]) -> String {
     format!("| {} |", cells.join(" | "))
 }
 
@@ -110,8 +119,8 @@ fn list(title: &str, items: Vec<String>) -> String {
 }
 
 fn test_changes(run: &Run) -> Vec<String> {
-    let evaluated = gates::verdict(run, Gate::Evaluate)
-        .is_ok_and(|verdict| verdict.status == crate::verdict::Status::Pass);
+    let evaluated =
+        gates::verdict(run, Gate::Evaluate).is_ok_and(|verdict| verdict.status == Status::Pass);
     let entry = |found: &devgate_model::finding::GuardFinding| {
         let how = match guard::excuse(run, found).ok()?? {
             Excuse::Declared(entry) => {
@@ -247,32 +256,4 @@ fn authors(run: &Run) -> String {
     format!(
         "{said}To repeat the checks and the proof from any clone, run `devgate check --pr` with this number."
     )
-}
-
-/// The rows of a published block that this run did not find to be so.
-pub fn disagreements(run: &Run, published: &str) -> Vec<String> {
-    let mut found = Vec::new();
-    if !published.contains(run.head().as_str()) {
-        found.push(format!("the published evidence is not for the head, {}", run.head().short()));
-    }
-    if run.is_static() {
-        return found;
-    }
-    let own = [check_rows(run), test_rows(run)].concat();
-    let rows = published
-        .lines()
-        .map(str::trim)
-        .filter(|row| *row != line(CHECKS_HEADER) && *row != line(TESTS_HEADER));
-    for row in rows.filter_map(|row| row.strip_prefix("| ")) {
-        let mut cells = row.split(" | ");
-        let (Some(name), Some(claim)) = (cells.next(), cells.next()) else { continue };
-        match own.iter().find(|row| row[0] == name) {
-            Some(row) if row[1] == claim => {}
-            Some(row) => {
-                found.push(format!("{name} is published as {claim}, and is {} here", row[1]))
-            }
-            None => found.push(format!("{name} is published as {claim}, and was not found here")),
-        }
-    }
-    found
 }

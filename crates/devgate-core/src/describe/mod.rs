@@ -1,18 +1,20 @@
 //! The pull request's words. Whatever an agent, an issue or a user wrote is made inert here.
 
 mod evidence;
+mod published;
 mod template;
 
 use devgate_formats::{conventions, exception, splice, test_plan};
-use devgate_model::inert::{code_span, inert};
+use devgate_model::inert::{code_span, inert, inert_title};
 use devgate_model::text::clip;
 
-pub use self::evidence::{disagreements, evidence};
+pub use self::evidence::evidence;
+pub use self::published::{disagreements, recovered_brief, vouches_for};
 pub use self::template::TEMPLATE_PATHS;
 use crate::gates::{self, proof};
 use crate::run::Run;
 use crate::step::{Begin, EditJob};
-use crate::verdict::End;
+use crate::verdict::{End, Outcome};
 
 pub const APPROVAL_NEEDED: &str =
     "The evidence policy asks for approval by someone other than the author; that is still needed.";
@@ -25,7 +27,7 @@ pub fn title(run: &Run) -> String {
     conventions::pr_title(
         brief.kind,
         None,
-        &brief.title,
+        &inert_title(&brief.title),
         run.issue().map(|issue| issue.id.as_str()),
         conventions,
     )
@@ -35,21 +37,34 @@ pub fn title(run: &Run) -> String {
 pub fn body(run: &Run, repository_template: Option<&str>) -> String {
     let mut sections = prose(run);
     sections.retain(|(_, text)| !text.trim().is_empty());
-    let brief_lines =
-        run.brief().map(|brief| brief.test_plan.as_slice()).filter(|lines| !lines.is_empty());
-    let parts = [
-        Some(template::fill(repository_template.unwrap_or_default(), &sections)),
-        evidence(run).map(|evidence| splice::EVIDENCE.wrap(&evidence)),
-        run.issue().map(|issue| format!("## Related Issues\n\n{}", issue.link_line)),
-        brief_lines.map(test_plan::block),
-        exception::section(&run.exceptions()),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n") + "\n"
+    let prose = template::fill(repository_template.unwrap_or_default(), &sections);
+    let evidence = evidence(run).map(|evidence| splice::EVIDENCE.wrap(&evidence));
+    let parts = [prose].into_iter().chain(evidence).chain(missing_sections(run, ""));
+    parts.collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
-pub fn why_draft(end: &End) -> String {
-    let first_line = end.message.lines().next().unwrap_or_default();
-    format!("**Not ready: devgate ended `{}`.** {}", end.outcome, inert(&clip(first_line, 1_000)))
+/// The issue link, test plan and exceptions, as far as `body` lacks them.
+pub fn missing_sections(run: &Run, body: &str) -> Vec<String> {
+    let lacks = |wanted: &str| !body.lines().any(|line| Some(line.trim()) == wanted.lines().next());
+    let link = run.issue().map(|issue| &issue.link_line).filter(|link| lacks(link));
+    let plan = run.brief().map(|brief| &brief.test_plan).filter(|lines| !lines.is_empty());
+    let sections = [
+        link.map(|link| format!("## Related Issues\n\n{link}")),
+        plan.map(|lines| test_plan::block(lines)).filter(|block| lacks(block)),
+        exception::section(&run.exceptions()).filter(|section| lacks(section)),
+    ];
+    sections.into_iter().flatten().collect()
+}
+
+/// Unless the run is ready, a notice goes first, where nobody can miss it.
+pub fn with_draft_notice(body: &str, end: &End) -> Result<String, splice::Malformed> {
+    let body = splice::DRAFT.remove(body)?;
+    if end.outcome == Outcome::Ready {
+        return Ok(body);
+    }
+    let why = inert(&clip(end.message.lines().next().unwrap_or_default(), 1_000));
+    let notice = format!("**Not ready: devgate ended `{}`.** {why}", end.outcome);
+    Ok(format!("{}\n\n{body}", splice::DRAFT.wrap(&notice)))
 }
 
 fn prose(run: &Run) -> Vec<(&'static str, String)> {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use devgate_core::opening::{FollowUp, Mode};
+use devgate_core::opening::{Budget, FollowUp, Mode};
 use devgate_core::outcome::Summary;
-use devgate_core::prompt;
 use devgate_core::run::Run;
 use devgate_core::verdict::{End, Gate, Outcome};
+use devgate_core::{describe, prompt};
 use devgate_forges::Forge;
 use devgate_formats::branch::is_protected;
 use devgate_formats::splice;
@@ -86,11 +86,15 @@ pub async fn follow(target: Option<&str>, options: &Options, session: &Session) 
     (opening.devflow, opening.notes, opening.checks_differ) =
         (Some(devflow), notes, rules.note.is_some());
     opening.notes.extend(rules.note);
+    // The session holds one budget for all passes.
+    opening.budget = Budget::default();
     match &earlier {
         Some(earlier) => carry_over(earlier, &mut opening),
         None => {
-            opening.request.quoted =
-                format!("{}\n\n{}", pr.title, splice::EVIDENCE.remove(&pr.body).unwrap_or_default())
+            let without = |body: String, block: splice::Block| block.remove(&body).unwrap_or(body);
+            let body = [splice::DRAFT, splice::EVIDENCE].into_iter().fold(pr.body.clone(), without);
+            opening.request.quoted = format!("{}\n\n{body}", pr.title);
+            opening.request.brief = describe::recovered_brief(&pr.title, &body);
         }
     }
     // What reviewers ask for is part of the request from now on, or `evaluate` would refuse it.
@@ -212,6 +216,7 @@ async fn pass_without_new_run(
             return Ok(None);
         }
         Some(_) if !is_quiet && !has_tried => return Ok(None),
+        Some(end) if matches!(end.reason.as_deref(), Some("max-cost" | "max-time")) => true,
         Some(end) => {
             end.gate() == Some(Gate::Ci) && (end.outcome == Outcome::Unverified || !found.red_ci)
         }

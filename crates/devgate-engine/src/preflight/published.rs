@@ -1,9 +1,11 @@
 //! Pull requests that are there already: which one is meant, and what their evidence says.
 
+use devgate_core::describe;
 use devgate_core::outcome::{PrSummary, Summary};
 use devgate_core::settings::Flags;
 use devgate_core::verdict::{End, Outcome};
 use devgate_forges::Forge;
+use devgate_formats::comment::LineRecord;
 use devgate_formats::splice;
 use devgate_git::Repo;
 use devgate_model::forge::Pr;
@@ -39,14 +41,21 @@ pub async fn meant(site: &Site, number: Option<u64>) -> Result<Pr> {
     Ok(forge.pr(number.map_or_else(latest, |number| Ok(Some(number)))?.ok_or_else(none)?).await?)
 }
 
-/// Whether a trusted record is for the head, and devgate has not marked the pull request unready.
+/// Whether the pull request shows that its very head passed every gate. A refresh carries claims
+/// over to later commits that no gate has seen, so a record for the head is not enough.
 pub async fn is_vouched_for(forge: &dyn Forge, pr: &Pr) -> Result<bool> {
+    let blocks = [splice::DRAFT, splice::EVIDENCE, splice::TEST_PLAN];
+    let [Ok(None), Ok(block), Ok(test_plan)] = blocks.map(|block| block.read(&pr.body)) else {
+        return Ok(false);
+    };
     let published = evidence::published_record(forge, pr).await?;
-    let is_ready = splice::DRAFT.read(&pr.body).is_ok_and(|notice| notice.is_none());
-    Ok(is_ready
-        && published.record().is_some_and(|record| {
-            record.head == pr.head && record.lines.iter().all(|line| line.state.is_verified())
-        }))
+    let lines = published.record().map_or(&[][..], |record| &record.lines);
+    let holds = |line: &LineRecord| {
+        line.state.is_verified() && line.claim.as_ref().is_some_and(|claim| claim.commit == pr.head)
+    };
+    Ok(block.map_or(!lines.is_empty(), |block| describe::vouches_for(block, &pr.head))
+        && (test_plan.is_none() || !lines.is_empty())
+        && lines.iter().all(holds))
 }
 
 pub fn about(pr: &Pr, end: End) -> Summary {

@@ -115,6 +115,9 @@ impl Given {
             }
             (_, None) => {}
         }
+        if let Some(issue) = request.issue.as_ref().filter(|issue| !issue.is_open) {
+            opening.notes.push(format!("Issue {} is closed.", issue.id));
+        }
         opening.has_tracker = tracker.is_ok();
         request.strategy = options.strategy;
         request.brief = request.plan.as_ref().and_then(|plan| Brief::from_document(&request, plan));

@@ -61,8 +61,8 @@ impl Site {
         if let Some(parent) =
             forge.repository().parent.as_ref().filter(|_| remote.fetch == remote.push)
         {
-            let by_ssh =
-                parent.ssh_url.as_ref().filter(|_| urls.iter().all(|url| !url.starts_with("http")));
+            let is_ssh = |url: &String| url.contains(':') && !url.starts_with("http");
+            let by_ssh = parent.ssh_url.as_ref().filter(|_| urls.last().is_some_and(is_ssh));
             remote.fetch = by_ssh.unwrap_or(&parent.clone_url).clone();
         }
         self.forge = Some(forge);

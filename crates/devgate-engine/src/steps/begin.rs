@@ -7,7 +7,7 @@ use devgate_core::run::Run;
 use devgate_formats::branch::{self, Style, Subject};
 use devgate_formats::conventions::{self, Conventions};
 use devgate_model::ids::{Branch, Commit};
-use devgate_model::inert::{code_block, inert};
+use devgate_model::inert::{code_block, inert, inert_title};
 use devgate_model::text::{clip, decode_lossy};
 
 use crate::engine::Engine;
@@ -45,8 +45,10 @@ pub async fn file_issue(engine: &Engine, run: &Run) -> Result<Filed> {
         .join("\n\n");
     let file = async {
         let tracker = engine.tracker(run).await?;
-        let (title, body) =
-            (engine.publishable(run, &brief.title).await, engine.publishable(run, &body).await);
+        let (title, body) = (
+            engine.publishable(run, &inert_title(&brief.title)).await,
+            engine.publishable(run, &body).await,
+        );
         let issue = tracker.get().create(&title, &body, &marker("issue")).await?;
         if request.plan.is_some() {
             let plan = code_block(&clip(&request.text, LONGEST_POST - 200));

@@ -77,6 +77,11 @@ impl<'a> Job<'a> {
             Ok(text) if self.role.check_report(&text).is_ok() => text,
             _ => self.ask(workspace).await?,
         };
+        // Agents name files by their full paths, which mean nothing in a test plan or a commit.
+        let text = match self.role {
+            Role::Test => text,
+            _ => text.replace(&format!("{}/", workspace.path().display()), ""),
+        };
         Ok(parse_report(&text).map_err(Error::plain)?)
     }
 

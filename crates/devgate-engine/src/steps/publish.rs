@@ -1,13 +1,14 @@
 //! Pushes, opens the pull request, answers reviews and waits for CI.
 
-use devgate_core::describe;
 use devgate_core::opening::Mode;
 use devgate_core::output::{PrRef, Pushed};
 use devgate_core::run::Run;
 use devgate_core::step::{EditJob, Step};
+use devgate_core::verdict::{End, Outcome, Verdict};
+use devgate_core::{describe, gates};
 use devgate_forges::{CI_CONFIG_PATHS, CiWait, Forge, NewPr, is_ci_config, wait_for_ci};
 use devgate_git::Push;
-use devgate_model::forge::{CiResult, PrState};
+use devgate_model::forge::{CiReason, CiResult, PrState};
 use devgate_model::ids::{Branch, Commit};
 use devgate_model::inert::inert;
 use devgate_model::text::{clip, decode_lossy};
@@ -115,13 +116,20 @@ pub async fn open_pr(engine: &Engine, run: &Run) -> Result<Option<PrRef>> {
     {
         ensure_open(earlier.state, &earlier.url)?;
     }
-    let settings = &run.settings;
+    let (settings, mut body) = (&run.settings, body(engine, run).await?);
+    // What `--publish-failed` publishes must not look ready, even for a moment.
+    let mut verdicts = gates::of(run).iter().filter_map(|&gate| gates::verdict(run, gate).ok());
+    let failed = verdicts.find(Verdict::failed).map(|verdict| verdict.gate);
+    if let Some(gate) = failed {
+        let end = End::new(Outcome::Failed, gate, format!("The {gate} gate failed."));
+        body = describe::with_draft_notice(&body, &end).map_err(Error::plain)?;
+    }
     let new = NewPr {
         head: branch(run)?.clone(),
         base: base.clone(),
         title: engine.publishable(run, &describe::title(run)).await,
-        body: engine.publishable(run, &body(engine, run).await?).await,
-        draft: settings.always_draft,
+        body: engine.publishable(run, &body).await,
+        draft: settings.always_draft || failed.is_some(),
         labels: settings.labels.clone(),
         reviewers: settings.reviewers.clone(),
     };
@@ -194,6 +202,10 @@ pub async fn await_ci(engine: &Engine, run: &Run, step: &Step, at: &Commit) -> R
     let progress =
         |result: &CiResult| engine.tell(Event::Doing(step, &devgate_formats::ci::describe(result)));
     let mut result = wait_for_ci(forge, &wait, progress).await?;
+    if result.reason == Some(CiReason::GhFailed) {
+        // A forge that is wholly down could not take the report either, so `resume` waits on.
+        forge.pr(pr.number).await?;
+    }
     for failure in &mut result.failures {
         failure.log = engine.masked(run, &failure.log).await;
     }

@@ -104,21 +104,11 @@ async fn write_local_pr(
     let text = format!(
         "# {}\n\n{}",
         devgate_model::inert::inert_line(&describe::title(run)),
-        with_draft_notice(&body, end).map_err(Error::plain)?
+        describe::with_draft_notice(&body, end).map_err(Error::plain)?
     );
     let path = engine.dir.path().join("pr.md");
     files::write_whole(&path, engine.publishable(run, &text).await.as_str())?;
     Ok(path)
-}
-
-/// The notice goes first, where nobody can miss it.
-fn with_draft_notice(body: &str, end: &End) -> std::result::Result<String, splice::Malformed> {
-    let body = splice::DRAFT.remove(body)?;
-    Ok(if end.outcome == Outcome::Ready {
-        body
-    } else {
-        format!("{}\n\n{body}", splice::DRAFT.wrap(&describe::why_draft(end)))
-    })
 }
 
 async fn update_pr(
@@ -157,15 +147,25 @@ async fn update_pr(
         };
     let scrubber = engine.scrubber(run).await;
     let rewrite = |body: &str| {
-        let body = with_draft_notice(body, &end)?;
-        block.as_ref().map_or(Ok(body.clone()), |block| splice::EVIDENCE.put(&body, block.as_str()))
+        let mut body = describe::with_draft_notice(body, &end)?;
+        if let Some(block) = &block {
+            body = splice::EVIDENCE.put(&body, block.as_str())?;
+        }
+        // `revalidate` may meet a pull request that a person opened. Later on, what is missing
+        // is what a person took out.
+        if run.opening.mode == Mode::Revalidate {
+            for section in describe::missing_sections(run, &body) {
+                body += &format!("\n\n{section}");
+            }
+        }
+        Ok(body)
     };
     let edited = evidence::edit_body(forge, scrubber, pr.number, rewrite).await?;
     if let evidence::BodyResult::Degraded(why) = edited {
         reported.degraded.push(why);
     }
     let Some(devflow) = &run.opening.devflow else { return Ok(()) };
-    let refreshed = evidence::refresh(
+    let refreshed = match evidence::refresh(
         forge,
         &engine.repo,
         scrubber,
@@ -173,7 +173,17 @@ async fn update_pr(
         evidence_file,
         devflow.publication(),
     )
-    .await?;
+    .await
+    {
+        Ok(refreshed) => refreshed,
+        Err(evidence::Error::Forge(error)) => return Err(error.into()),
+        // No resume would mend these.
+        Err(unusable) => {
+            reported.states.clear();
+            reported.degraded.push(unusable.to_string());
+            return Ok(());
+        }
+    };
     reported.states = refreshed.states();
     reported.evidence = refreshed.to_string().lines().map(str::to_owned).collect();
     reported.degraded.extend(refreshed.degraded());
@@ -203,7 +213,10 @@ async fn compare_with_published(engine: &Engine, run: &Run) -> Result<Reported> 
             .iter()
             .find(|row| row.line.id == id)
             .map_or(State::Unverified, |row| row.judged.state);
-        if !state.is_verified() {
+        // As a CI job, `check` is itself among the runs that have not settled.
+        if state == State::Indeterminate {
+            notes.push(format!("{id} is ticked, which cannot be confirmed now."));
+        } else if !state.is_verified() {
             disagreements.push(format!("{id} is ticked, and is {state} on the head"));
         }
     }

@@ -4,7 +4,8 @@ use devgate_formats::evidence::{self, Claim};
 use devgate_formats::ladder::{self, Conclusion, Facts, Run};
 use devgate_formats::settings::{self, File, ProjectCopy, Sources};
 use devgate_formats::test_plan::TpLine;
-use devgate_formats::{exception, glob, splice};
+use devgate_formats::{ci, exception, glob, splice};
+use devgate_model::forge::{CiCheck, CiResult, CiState};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -182,5 +183,26 @@ fn claims() {
             )
         });
         json!({"claims": latest.collect::<Value>(), "malformed": claims.malformed})
+    });
+}
+
+#[test]
+fn ci_lines() {
+    let check = |row: &Value| {
+        let state = match text(&row["bucket"]) {
+            "pass" => CiState::Passed,
+            "skipping" => CiState::Skipped,
+            "pending" => CiState::Pending,
+            "fail" => CiState::Failed,
+            "cancel" => CiState::Cancelled,
+            _ => CiState::Unknown,
+        };
+        CiCheck::new(text(&row["name"]), state)
+    };
+    group("ci_checks", |input| {
+        let checks: Vec<_> = input["checks"].as_array().unwrap().iter().map(check).collect();
+        let (status, reason) = ci::status(&checks);
+        let blank = CiResult::new(status, 12, "a1".repeat(20).parse().unwrap());
+        json!({"status": status, "line": ci::line(&CiResult { reason, checks, ..blank })})
     });
 }
