@@ -1,15 +1,25 @@
 //! devgate as users run it: the real binary, real git, and an empty environment.
 
+mod action;
+mod batch;
 mod check;
+mod ci;
+mod devflow_files;
+mod every_forge;
 mod first_use;
+mod follow;
+mod forge_faults;
 mod generated;
 mod guard_and_proof;
 mod implement;
 mod intake;
+mod issues;
 mod knowledge;
 mod no_false_green;
 mod plans;
 mod plugin;
+mod published_text;
+mod pull_request;
 mod real_agents;
 mod report;
 mod revalidate;

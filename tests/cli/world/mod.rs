@@ -3,6 +3,7 @@
 #![allow(dead_code)]
 
 pub mod change;
+pub mod hosted;
 mod outcome;
 pub mod reference;
 pub mod script;

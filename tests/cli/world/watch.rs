@@ -12,7 +12,7 @@ use super::{BRANCH, Ran, TASK, World};
 pub const HOLD: &str = r#"touch "$TMPDIR/held"; until [ -e "$TMPDIR/go" ]; do sleep 0.1; done"#;
 
 #[track_caller]
-pub fn until(what: &str, has_happened: impl Fn() -> bool) {
+pub fn until(what: &str, mut has_happened: impl FnMut() -> bool) {
     let start = Instant::now();
     while !has_happened() {
         assert!(start.elapsed() < Duration::from_secs(180), "still waiting until {what}");
