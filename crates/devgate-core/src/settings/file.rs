@@ -171,6 +171,13 @@ impl TryFrom<String> for InnerPath {
     }
 }
 
+impl CheckEntry {
+    pub fn command(&self) -> &str {
+        let (Self::Command(run) | Self::Table(CheckTable { run, .. })) = self;
+        run
+    }
+}
+
 // By hand, because an untagged enum would hide which key of the table is wrong.
 impl<'de> Deserialize<'de> for CheckEntry {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
@@ -189,7 +196,7 @@ impl<'de> Deserialize<'de> for CheckEntry {
             }
         }
         match input.deserialize_any(Either)? {
-            Self::Command(run) | Self::Table(CheckTable { run, .. }) if run.trim().is_empty() => {
+            entry if entry.command().trim().is_empty() => {
                 Err(de::Error::custom("the command is empty, so it would always pass"))
             }
             entry => Ok(entry),

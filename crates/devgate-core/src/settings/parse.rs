@@ -3,7 +3,7 @@
 use devgate_model::agent::AgentSpec;
 use devgate_model::text::{INPUT_LIMIT, decode};
 
-use super::file::SettingsFile;
+use super::file::{CheckEntry, SettingsFile};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{file}{}: {cause}", .line.map(|line| format!(":{line}")).unwrap_or_default())]
@@ -67,6 +67,14 @@ pub fn parse(
         let cause = "`setup` stands below `[checks]`, where it would be a check";
         return Err(fault(line_of(name), cause, "move it above the first table"));
     }
+    // A shell does not split at one, and its error would not show why.
+    let checks = settings.checks.iter().flat_map(|checks| checks.values()).map(CheckEntry::command);
+    for command in checks.chain(settings.setup.as_deref()).filter(|text| text.contains('\u{a0}')) {
+        if let Some(line) = line_of(command) {
+            let hint = "retype it, or write \\u00A0 if it is meant";
+            return Err(fault(Some(line), "the command has a no-break space", hint));
+        }
+    }
     let own = settings.agent.roles.values().flat_map(|role| &role.agent);
     for agent in settings.agent.default.iter().chain(&settings.agent.fallback).chain(own) {
         if let AgentSpec::Named(name) = agent
@@ -126,6 +134,9 @@ mod tests {
         assert!(fault("setup = “npm ci”").ends_with("use straight quotes"));
         assert!(fault("setup\u{a0}= 'npm ci'").ends_with("no-break space"));
         assert!(fault("[agent]\rdefault = 'Claude'").starts_with("devgate.toml:2: unknown agent"));
+        assert!(
+            fault("[checks]\ntest = 'npm\u{a0}test'").contains(":2: the command has a no-break")
+        );
         assert!(fault("[ci]\ntimeout = '-1m'").contains("not a length of time"));
     }
 
