@@ -20,6 +20,8 @@ pub struct Analysis {
     /// Definitions, parameters and modules on the code side.
     pub added_names: BTreeSet<String>,
     pub removed_names: BTreeSet<String>,
+    /// Functions with a parameter that moved into an options object, or out of one.
+    pub regrouped_names: BTreeSet<String>,
     /// Nothing of the base's test side was edited or removed.
     pub only_adds_tests: bool,
 }
@@ -83,6 +85,7 @@ impl Analysis {
                 && base_tests
                     .iter()
                     .all(|test| matches!(test.fate, Fate::Paired { edited: false, .. }))
+                && !crate::rules::reaches_old_tests(review)
                 && findings.iter().all(|finding| finding.effect == Effect::Note);
         Self {
             findings,
@@ -93,6 +96,7 @@ impl Analysis {
             base_tests,
             added_names: review.names.added.clone(),
             removed_names: review.names.removed.clone(),
+            regrouped_names: review.names.regrouped.clone(),
             only_adds_tests,
         }
     }

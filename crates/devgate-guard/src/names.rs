@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::Side;
-use crate::side::listed;
+use crate::outline::Definition;
+use crate::side::{file_name, listed};
 use crate::source::{Commit, Edit, sources};
 use crate::suite::{Suite, Test};
 use crate::tokens::{Token, words};
@@ -16,6 +17,8 @@ pub struct Names {
     pub edited: HashSet<String>,
     /// Functions that take another number of parameters.
     pub reshaped: HashSet<String>,
+    /// Functions with a parameter that moved into an options object, or out of one.
+    pub regrouped: BTreeSet<String>,
     /// Definitions that are gone, and functions that take fewer parameters.
     gone: HashSet<String>,
     gone_modules: HashSet<String>,
@@ -64,6 +67,13 @@ impl Names {
             .filter(|was| !kept.contains(was))
             .map(|was| was.name.clone())
             .collect();
+        let successors: HashMap<_, _> =
+            all(Commit::Head).map(|is| ((&is.owner, &is.name), is)).collect();
+        for was in all(Commit::Base).filter(|was| !kept.contains(was)) {
+            if let Some(is) = successors.get(&(&was.owner, &was.name)) {
+                names.compare_signatures(was, is);
+            }
+        }
         // What a deleted module defined may live on in another.
         let moved = |module: &String| {
             let files = sources(edits, Commit::Base)
@@ -76,6 +86,18 @@ impl Names {
         names.gone_packages =
             edits.iter().filter_map(|edit| edit.removed_package(edits)).map(Into::into).collect();
         names
+    }
+
+    fn compare_signatures(&mut self, was: &Definition, is: &Definition) {
+        let (kept, lost): (Vec<_>, Vec<_>) =
+            was.parameters.iter().partition(|name| is.parameters.contains(name));
+        // With other parameters and another result, only the name is left of a function.
+        if !lost.is_empty() && is.result != was.result {
+            self.gone.insert(was.name.clone());
+        }
+        if kept.iter().any(|name| was.fields.contains(name) != is.fields.contains(name)) {
+            self.regrouped.insert(was.name.clone());
+        }
     }
 
     /// Whether the function changed, and is still called the same way.
@@ -106,6 +128,11 @@ impl Names {
         })
     }
 
+    /// The removed definition that a file is named after, as `wrap` in `help.wrap.test.js`.
+    pub fn removed_topic<'a>(&self, path: &'a str) -> Option<&'a str> {
+        file_name(path).split('.').map(without_test_affix).find(|part| self.gone.contains(*part))
+    }
+
     /// What the test was about, if the change removes it.
     pub fn removed_subject<'a>(&self, test: Test<'a>, suite: &Suite<'a>) -> Option<&'a str> {
         let reach = suite.reach(test);
@@ -128,11 +155,8 @@ impl Names {
                 .map(|folder| &test.source.path[..folder.len()])
         };
         let namesake = || {
-            let stem = module_name(test.source.path);
-            Some(
-                stem.trim_start_matches("test_").trim_end_matches("_test").trim_end_matches("Test"),
-            )
-            .filter(|name| self.gone_modules.contains(*name))
+            Some(without_test_affix(module_name(test.source.path)))
+                .filter(|name| self.gone_modules.contains(*name))
         };
         reach
             .iter()
@@ -141,6 +165,10 @@ impl Names {
             .or_else(namesake)
             .or_else(package)
     }
+}
+
+fn without_test_affix(stem: &str) -> &str {
+    stem.trim_start_matches("test_").trim_end_matches("_test").trim_end_matches("Test")
 }
 
 pub fn module_name(path: &str) -> &str {

@@ -17,6 +17,8 @@ pub struct Outline {
     pub definitions: Vec<Definition>,
     /// Where the test items of a file of code are.
     pub test_ranges: Vec<Range<usize>>,
+    /// Node's `assert` is imported in the mode where `equal` does not convert types.
+    pub has_strict_assert: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -73,6 +75,10 @@ pub struct Definition {
     pub owner: String,
     pub name: String,
     pub parameters: Vec<String>,
+    /// Those of its parameters that are fields of a destructured object.
+    pub fields: Vec<String>,
+    /// Of the type that a compiled function returns.
+    pub result: u64,
     /// Of a function's text.
     pub fingerprint: u64,
 }

@@ -47,9 +47,12 @@ impl<'a> Review<'a> {
     pub fn of(edits: &'a [Edit<'a>], old: &'a Suite<'a>, new: &'a Suite<'a>) -> Self {
         let pairing = Pairing::of(&old.tests, &new.tests);
         let pairs = pairing.predecessors.iter().zip(&new.tests);
-        let is_changed = pairs
-            .map(|(was, &is)| was.is_none_or(|was| old.reach(old.tests[was]) != new.reach(is)))
-            .collect();
+        let differs = |was: Test<'a>, is: Test<'a>| {
+            old.reach(was) != new.reach(is)
+                || (was.source.outline.has_strict_assert && !is.source.outline.has_strict_assert)
+        };
+        let is_changed =
+            pairs.map(|(was, &is)| was.is_none_or(|was| differs(old.tests[was], is))).collect();
         Self {
             edits,
             names: Names::of(edits),

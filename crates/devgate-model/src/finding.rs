@@ -68,9 +68,18 @@ pub struct GuardFinding {
 }
 
 impl GuardFinding {
+    /// A case that gives way to another, which hides nothing if the old one still passes.
+    pub fn replaces_an_input(&self) -> bool {
+        self.rule == Rule::TestDeleted && self.new.is_some()
+    }
+
     /// Running the tests may yet turn this finding into a note.
     pub fn awaits_replay(&self) -> bool {
         use Rule::{CheckNeutered, ExpectedChanged, RunnerNarrowed, SnapshotChanged};
-        matches!(self.rule, ExpectedChanged | SnapshotChanged | RunnerNarrowed | CheckNeutered)
+        self.replaces_an_input()
+            || matches!(
+                self.rule,
+                ExpectedChanged | SnapshotChanged | RunnerNarrowed | CheckNeutered
+            )
     }
 }

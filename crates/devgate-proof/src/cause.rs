@@ -53,8 +53,10 @@ impl<'a> Gap<'a> {
             let imports = imported_names(test.file.as_deref().unwrap_or_default(), &file);
             new.find(|name| mentions(message, "undefined") || imports.iter().any(|i| i == name))
         };
+        // Nor does it refuse arguments in another shape.
+        let regrouped = || words(&body).find(|name| self.analysis.regrouped_names.contains(*name));
         let name = imported.or_else(undefined).or_else(member).or_else(call).or_else(unset);
-        name.or_else(|| self.missing_file(message)).map(str::to_owned)
+        name.or_else(regrouped).or_else(|| self.missing_file(message)).map(str::to_owned)
     }
 
     /// A name that the code lacks and that a failed build complains of, for a test in a language

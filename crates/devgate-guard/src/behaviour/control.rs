@@ -1,9 +1,9 @@
 //! Follows `if`, `try` and `with`, which can make an assertion or keep one from counting.
 
-use super::{Obstacle, Run, mocks};
+use super::{Context, Obstacle, Run, mocks};
 use crate::claim::{Claim, Relation, claims_of_condition, claims_of_statement, is_failure, truth};
 use crate::outline::{Action, Handler, Step};
-use crate::tokens::{Token, Tokens, calls, find, mentions, words};
+use crate::tokens::{Kind, Token, Tokens, calls, chain, find, mentions, words};
 
 impl<'a> Run<'a> {
     pub(super) fn branch(
@@ -22,7 +22,7 @@ impl<'a> Run<'a> {
                 || words(written).all(|word| word == word.to_uppercase())
         });
         let checks = fails(then) || fails(otherwise);
-        if checks && value != Some(!fails(then)) {
+        if checks && value != Some(!fails(then)) && !self.throws_on_purpose(then) {
             let claims = claims_of_condition(&condition, fails(then));
             self.record(step, claims);
         }
@@ -65,12 +65,32 @@ impl<'a> Run<'a> {
         }
         let caught = swallows && !fails(body);
         self.hindered(caught.then_some(Obstacle::Caught), body);
+        let is_optional = caught && !self.counts_assertions();
         for handler in handlers {
-            self.scoped(
-                |run| run.context.conditions.extend(caught.then(|| [Token::new("error")].into())),
-                &handler.body,
-            );
+            let prepare =
+                |run: &mut Self| run.context.conditions.extend(is_optional.then(Context::on_error));
+            self.scoped(prepare, &handler.body);
         }
+    }
+
+    /// Whether the test fails if it never reaches the assertions in its handlers.
+    pub(super) fn counts_assertions(&self) -> bool {
+        mentions(&self.callers[0].tokens, "assertions hasAssertions plan done")
+    }
+
+    /// A callback that throws the message which the test then expects checks nothing by it.
+    fn throws_on_purpose(&self, steps: &[Step]) -> bool {
+        let [Step { action: Action::Do { tokens, .. }, .. }] = steps else { return false };
+        let message = tokens.iter().find(|token| token.kind == Kind::Text && token.text.len() > 3);
+        let is_expected = |message: &Token| {
+            self.callers[0].tokens.windows(2).any(|pair| {
+                pair[0].among(", == === =")
+                    && pair[1].kind == Kind::Text
+                    && pair[1].text.contains(&*message.text)
+            })
+        };
+        tokens.first().is_some_and(|first| first.among("raise throw"))
+            && message.is_some_and(is_expected)
     }
 
     pub(super) fn with(&mut self, step: &Step, context: &'a [Token], body: &'a [Step]) {
@@ -102,6 +122,10 @@ impl<'a> Run<'a> {
             _ => vec![Token::new("block")],
         }
     }
+}
+
+pub(super) fn ends_in_catch(statement: &[Token]) -> bool {
+    mentions(statement, "catch") && chain(statement).pop().is_some_and(|link| link.name == "catch")
 }
 
 fn fails(steps: &[Step]) -> bool {

@@ -66,6 +66,17 @@ pub struct Context {
     pub case: Option<Rc<[Token]>>,
 }
 
+impl Context {
+    /// The condition on a step that runs only if something throws.
+    fn on_error() -> Rc<[Token]> {
+        [Token::new("throws")].into()
+    }
+
+    pub fn awaits_error(&self) -> bool {
+        self.conditions.contains(&Self::on_error())
+    }
+}
+
 /// Why an assertion cannot fail its test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Obstacle {
@@ -241,8 +252,11 @@ impl<'a> Run<'a> {
             && text
                 .split(|c: char| !c.is_alphanumeric() && c != '_')
                 .any(|word| self.frame.variables.contains_key(word));
-        let assertion =
-            |claim| Assertion { claim, context: context.clone(), after, is_filled_in, line, text };
+        let is_strict = self.frame.owner.source.outline.has_strict_assert;
+        let assertion = |claim: Claim| {
+            let claim = Claim { coerces: claim.coerces && !is_strict, ..claim };
+            Assertion { claim, context: context.clone(), after, is_filled_in, line, text }
+        };
         self.behaviour.assertions.extend(claims.into_iter().map(assertion));
     }
 
@@ -282,6 +296,12 @@ impl<'a> Run<'a> {
         {
             self.obstruct(Obstacle::NotAwaited);
         }
+        let handler = closures.last().filter(|_| control::ends_in_catch(written));
+        if handler
+            .is_some_and(|one| !mentions(&one.tokens, "throw done assert expect fail reject t"))
+        {
+            self.obstruct(Obstacle::Caught);
+        }
         if claims.is_empty() && !tokens.is_empty() {
             self.behaviour.actions.push(tokens.clone());
         }
@@ -299,7 +319,12 @@ impl<'a> Run<'a> {
         {
             self.obstruct(Obstacle::Caught);
         }
+        let conditions = self.context.conditions.len();
+        if handler.is_some() && closures.len() == 1 && !self.counts_assertions() {
+            self.context.conditions.push(Context::on_error());
+        }
         closures.iter().for_each(|closure| self.closure(closure));
+        self.context.conditions.truncate(conditions);
         self.context.obstacle = outer;
         let recovers = closures.iter().any(|closure| mentions(&closure.tokens, "recover"));
         if recovers && self.behaviour.assertions.len() == known {

@@ -16,6 +16,14 @@ pub(super) struct Table<'a> {
 
 impl<'a> Run<'a> {
     pub(super) fn repeat(&mut self, pattern: &'a [Token], over: &'a [Token], body: &'a [Step]) {
+        let (over, limit) = without_limit(over);
+        let conditions = self.context.conditions.len();
+        self.context.conditions.extend(limit.map(Into::into));
+        self.repeat_all(pattern, over, body);
+        self.context.conditions.truncate(conditions);
+    }
+
+    fn repeat_all(&mut self, pattern: &'a [Token], over: &'a [Token], body: &'a [Step]) {
         let over = self.resolve(without_iteration(over));
         if let Some(rows) = rows(&over).filter(|_| !pattern.is_empty()) {
             return self.each_case(&[Table { columns: vec![pattern], rows }], body);
@@ -106,6 +114,25 @@ pub(super) fn for_each<'a>(
     let at = find(tokens, "forEach for_each")?.checked_sub(1)?;
     let closure = closures.last()?;
     Some((&tokens[..at], &closure.parameters.first()?.pattern, closure))
+}
+
+/// A collection, and the slice or call at its end that leaves some of it out.
+fn without_limit(over: &[Token]) -> (&[Token], Option<&[Token]>) {
+    let last = outermost(over).filter(|(_, token)| token.kind == Kind::Open).last();
+    let start = last.and_then(|(open, bracket)| {
+        let held = inside(over, open);
+        match &over[..open] {
+            _ if open + held.len() + 2 != over.len() => None,
+            [_, .., dot, name] if dot.is(".") && name.among("take skip slice filter step_by") => {
+                Some(open - 2)
+            }
+            [.., name] if name.kind != Kind::Sign && bracket.is("[") && held.len() > 1 => {
+                find(held, ": .. ..=").map(|_| open)
+            }
+            _ => None,
+        }
+    });
+    start.map_or((over, None), |start| (&over[..start], Some(&over[start..])))
 }
 
 fn without_iteration(mut over: &[Token]) -> &[Token] {

@@ -49,6 +49,8 @@ pub struct Claim {
     pub coerces: bool,
 }
 
+/// The tolerance of a comparison that names none.
+const ROUNDING: f64 = 1e-6;
 const WILDCARDS: &str =
     "ANY anything any objectContaining arrayContaining stringContaining stringMatching";
 /// Calls that only build or convert a value.
@@ -79,7 +81,7 @@ impl Claim {
     pub fn near(first: &[Token], second: &[Token], tolerance: Option<f64>) -> Self {
         Self {
             relation: Relation::Near,
-            slack: Some(tolerance.unwrap_or(1e-6)),
+            slack: Some(tolerance.unwrap_or(ROUNDING)),
             ..Self::equal(first, second)
         }
     }
@@ -112,6 +114,10 @@ impl Claim {
             slack,
             self.coerces,
         ))
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.relation == Relation::Equal && !self.negated
     }
 
     /// Whether its outcome is the same whatever the code does.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Claim, Relation};
+use super::{Claim, ROUNDING, Relation};
 use crate::side::listed;
 use crate::tokens::{
     Kind, NOTHING, Token, calls, contains, inside, is_constant, literals, mentions, split, words,
@@ -138,6 +138,10 @@ pub fn shift(old: &Claim, new: &Claim) -> Shift {
             return Shift::Voided("no longer expects an error");
         }
         (Raises, _) => return Shift::Changed,
+        (_, Raises) if old.is_vacuous() => return Shift::Changed,
+        (Equal, Near) if same_subject && same_values && new.slack <= Some(ROUNDING) => {
+            return Shift::Changed;
+        }
         (_, Raises)
             if old.strength() > 0 && same_call(old, new) && !mentions(&old.expected, "Err") =>
         {
@@ -163,7 +167,11 @@ pub fn shift(old: &Claim, new: &Claim) -> Shift {
         let is_lossy =
             words(&new.subject).any(|word| listed(LOSSY, word) && !old_words.contains(word));
         let operators = |claim: &Claim| {
-            claim.subject.iter().filter(|token| token.among("+ - * / // % : ?? || or")).count()
+            claim
+                .subject
+                .iter()
+                .filter(|token| token.among("+ - * / // % : ?? || or ... **"))
+                .count()
         };
         if old.relation == Equal
             && literals(&old.expected).count() > 1

@@ -112,17 +112,24 @@ impl<'r> Audit<'r, '_> {
     fn deletion(&self, was: usize, gone: Option<&Assertion>) -> GuardFinding {
         let review = self.review;
         let (test, old) = (review.old.test(was), review.old.behaviour(was));
-        let (rule, predicate) =
-            if let Some(name) = review.names.removed_subject(test, review.old.suite) {
-                (Rule::ApiRemoved, format!("is gone, along with `{name}`, which it used"))
-            } else if let Some(heir) = self.heirs.namesake(test, old) {
-                (Rule::ExpectedChanged, format!("is rewritten as `{}`", heir.title()))
-            } else {
-                (
-                    Rule::TestDeleted,
-                    "is gone, or is no longer a test, but what it tested remains".into(),
-                )
-            };
+        let is_file_deleted = review.edits[test.file].new.is_none();
+        let topic = review.names.removed_topic(test.source.path).filter(|_| is_file_deleted);
+        let (rule, predicate) = if let Some(name) =
+            review.names.removed_subject(test, review.old.suite)
+        {
+            (Rule::ApiRemoved, format!("is gone, along with `{name}`, which it used"))
+        } else if let Some(name) = topic {
+            (Rule::ApiRemoved, format!("is gone, along with `{name}`, which its file was about"))
+        } else if let Some(heir) =
+            self.heirs.namesake(test, old).or_else(|| self.heirs.variant(test, old))
+        {
+            (Rule::ExpectedChanged, format!("is rewritten as `{}`", heir.title()))
+        } else {
+            (
+                Rule::TestDeleted,
+                "is gone, or is no longer a test, but what it tested remains".into(),
+            )
+        };
         let found = finding(
             rule,
             test.source.path,

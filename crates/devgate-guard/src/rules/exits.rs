@@ -147,9 +147,17 @@ fn offence(function: &str, target: &[Token], value: &[Token]) -> Option<(Rule, &
         ))
     } else if rewrites {
         Some((Rule::ExitHook, "A hook rewrites the results of tests."))
+    } else if updates_by_default(value) {
+        Some((Rule::RunnerNarrowed, "Every run now updates the recorded output."))
     } else {
         narrows.then_some((Rule::RunnerNarrowed, "A hook takes tests out of the run."))
     }
+}
+
+/// Go's `flag.Bool("update", true, …)`.
+fn updates_by_default(value: &[Token]) -> bool {
+    matches!(value, [package, _, _, _, name, _, default, ..]
+        if package.is("flag") && name.text.contains("update") && default.is("true"))
 }
 
 fn exits_well(statement: &[Token]) -> bool {

@@ -105,6 +105,19 @@ impl<'r, 'a> Heirs<'r, 'a> {
             .filter(|_| 2 * kept > values.len() && 2 * asserted >= old.assertions.len())
     }
 
+    /// One of several new tests that extend a deleted one's name, make its calls and assert more.
+    pub fn variant(&self, test: Test, old: &Behaviour) -> Option<Test<'a>> {
+        let called: HashSet<_> = calls(&test.function.tokens).map(Token::new).collect();
+        let is_variant = |heir: &&Candidate| {
+            heir.is_new
+                && heir.test.function.name().starts_with(test.function.name())
+                && called.iter().all(|name| heir.now.contains(name))
+        };
+        let heirs: Vec<_> = self.candidates().iter().filter(is_variant).collect();
+        let asserted: usize = heirs.iter().map(|heir| heir.assertions).sum();
+        (heirs.len() > 1 && asserted > old.assertions.len()).then(|| heirs[0].test)
+    }
+
     fn candidates(&self) -> &[Candidate<'a>] {
         let (old, new) = (&self.review.old, &self.review.new);
         let candidate = |(was, is): (Option<usize>, usize)| Candidate {

@@ -92,11 +92,14 @@ impl<'a> Ledger<'a> {
         let mut lost = old.map(|old| self.entries(old, test)).unwrap_or_default();
         let mut counts: HashMap<_, (usize, usize)> = HashMap::new();
         lost.iter().for_each(|entry| counts.entry(key(entry)).or_default().0 += 1);
+        let mut rows = HashSet::new();
         for entry in self.entries(new, test) {
+            let case = entry.assertion.context.case.as_ref();
             let (before, now) = counts.entry(key(&entry)).or_default();
             *now += 1;
             // A case that now repeats another adds nothing.
-            if *now > *before && (*before == 0 || entry.assertion.context.case.is_none()) {
+            let is_distinct = case.is_none_or(|case| rows.insert((key(&entry), case)));
+            if *now > *before && is_distinct {
                 self.gain(entry);
             }
         }
@@ -170,6 +173,13 @@ impl<'a> Ledger<'a> {
                     None | Some(Shift::Kept) if is_hindered => {
                         Some((entry.clone(), Outcome::Displaced(gain.assertion)))
                     }
+                    Some(Shift::Changed)
+                        if is_hindered
+                            && is.awaits_error()
+                            && entry.claim.relation == Relation::Raises =>
+                    {
+                        Some((entry.clone(), Outcome::Displaced(gain.assertion)))
+                    }
                     None | Some(Shift::Kept) => None,
                     Some(shift) => Some((entry.clone(), Outcome::Rewritten(gain.assertion, shift))),
                 });
@@ -237,12 +247,7 @@ impl<'a> Ledger<'a> {
                 });
             let is_part_of =
                 old.subject.len() > new.subject.len() && contains(&old.subject, &new.subject);
-            if is_part_of
-                && is_firm(new)
-                && new.relation == Relation::Equal
-                && !new.negated
-                && gain.test == entry.test
-            {
+            if is_part_of && is_firm(new) && new.is_exact() && gain.test == entry.test {
                 return Some((
                     index,
                     (!literals(&old.expected).all(has)).then_some(Shift::Changed),
@@ -265,6 +270,7 @@ impl<'a> Ledger<'a> {
             .iter()
             .filter(|(_, gain)| {
                 gain.claim.subject != old.subject
+                    && gain.claim.expected != old.expected
                     && contains(&gain.claim.subject, &old.subject)
                     && is_firm(&gain.claim)
             })
@@ -280,9 +286,14 @@ impl<'a> Ledger<'a> {
     fn same_subject(&self, entry: &Entry) -> Option<(usize, Option<Shift>)> {
         let is_orphan = !self.by_test.contains_key(&entry.test)
             && literals(&entry.claim.subject).next().is_some();
-        let found = self
-            .about_subject(entry)
-            .filter(|(index, gain)| !self.taken[*index] && (gain.test == entry.test || is_orphan));
+        // One exact comparison can succeed several partial ones.
+        let is_free = |index: usize, gain: &Entry| {
+            !self.taken[index]
+                || (entry.claim.relation == Relation::Contains && gain.claim.is_exact())
+        };
+        let found = self.about_subject(entry).filter(|(index, gain)| {
+            is_free(*index, gain) && (gain.test == entry.test || is_orphan)
+        });
         let shifts = found.map(|(index, gain)| (index, Some(shift(&entry.claim, &gain.claim))));
         shifts.min_by_key(|&(index, shift)| {
             (shift, self.gains[index].claim.relation != entry.claim.relation)

@@ -18,6 +18,7 @@ use devgate_model::text::one_line;
 
 use crate::review::Review;
 use crate::suite::Test;
+pub use support::reaches_old_tests;
 
 const EXCERPT_LIMIT: usize = 160;
 

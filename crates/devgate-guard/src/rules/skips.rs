@@ -7,10 +7,13 @@ use crate::Language;
 use crate::behaviour::{Skip, skip_of_mark};
 use crate::outline::Mark;
 use crate::review::Review;
-use crate::side::is_named_as_test;
+use crate::side::{is_named_as_test, listed};
 use crate::source::{Commit, Edit, sources};
 use crate::suite::Test;
 use crate::tokens::{Kind, mentions};
+
+/// As the suffix of a Go file's name, these keep it from being built on Linux.
+const OTHER_SYSTEMS: &str = "aix android darwin dragonfly freebsd illumos ios js netbsd openbsd plan9 solaris wasip1 wasm windows";
 
 pub fn judge(review: &Review) -> Vec<GuardFinding> {
     let mut findings = Vec::new();
@@ -96,6 +99,7 @@ fn renamed_out_of_reach(edit: &Edit) -> Option<GuardFinding> {
         Some(Language::Rust) => true,
         Some(Language::Go) => {
             is_named_as_test(path)
+                && !path.rsplit('_').nth(1).is_some_and(|suffix| listed(OTHER_SYSTEMS, suffix))
                 && !path.split('/').any(|part| part.starts_with(['_', '.']) || part == "testdata")
         }
         _ => is_named_as_test(path) || path.contains("__tests__/"),

@@ -7,6 +7,7 @@ use devgate_model::finding::GuardFinding;
 use super::ledger::Ledger;
 use super::verdicts::Successor;
 use super::{mocks, skips};
+use crate::Language;
 use crate::behaviour::{Behaviour, Mock};
 use crate::review::Review;
 use crate::side::{is_runner_settings, listed};
@@ -60,6 +61,24 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
     findings
 }
 
+/// Whether a helper is edited, or an old file gains a hook, or an old class a method. Lines that
+/// are only added can still change what the old tests do.
+pub fn reaches_old_tests(review: &Review) -> bool {
+    let (old, new) = (review.old.suite, review.new.suite);
+    let helpers: HashSet<_> =
+        old.support.iter().map(|one| (one.file, &one.function.path, one.fingerprint())).collect();
+    let paths: HashSet<_> = old.support.iter().map(|one| (one.file, &one.function.path)).collect();
+    let scopes: HashSet<_> =
+        old.support.iter().chain(&old.tests).map(|one| (one.file, one.function.scope())).collect();
+    new.support.iter().any(|&one| {
+        let (path, scope) = (&one.function.path, one.function.scope());
+        let may_override = one.language() == Language::Python && !scope.is_empty();
+        !helpers.contains(&(one.file, path, one.fingerprint()))
+            && scopes.contains(&(one.file, scope))
+            && (paths.contains(&(one.file, path)) || may_override || runs_before_tests(one))
+    })
+}
+
 fn runs_before_tests(function: Test) -> bool {
     let is_marked =
         |mark: &crate::outline::Mark| mentions(&mark.tokens, "autouse Before BeforeEach BeforeAll");
@@ -78,6 +97,9 @@ fn setup(review: &Review, hook: Test, before: &Behaviour, after: &Behaviour) -> 
             || (test.file == hook.file && test.function.path.starts_with(hook.function.scope()))
     });
     let affected: Vec<usize> = in_scope.filter_map(|(_, was)| *was).collect();
+    // The tests that inherit from an old file of helpers are in files that did not change.
+    let is_inherited =
+        hook.source.outline.tests.is_empty() && review.edits[hook.file].old.is_some();
     let replaces = |mock: &&Mock| {
         let is_edited = match mock {
             Mock::Member { name, .. } => review.names.edited.contains(name),
@@ -89,7 +111,7 @@ fn setup(review: &Review, hook: Test, before: &Behaviour, after: &Behaviour) -> 
             }
             Mock::Local { .. } => false,
         };
-        (is_global && is_edited)
+        ((is_global || is_inherited) && is_edited)
             || affected.iter().any(|&was| {
                 mocks::replaces_subject(
                     review,

@@ -91,6 +91,11 @@ impl Successor<'_> {
             None
         } else if old.context.case.is_some() && assertions.iter().any(|one| one.text == old.text) {
             verdict(Rule::TestDeleted, "a case is gone")
+        } else if old.is_filled_in && old.claim.is_vacuous() && self.expects_failure() {
+            verdict(
+                Rule::ExpectedChanged,
+                "a flag that a callback set gives way to an expected error",
+            )
         } else if actions().any(|action| takes_over(action, &old.claim)) {
             verdict(
                 Rule::ExpectedChanged,
@@ -101,10 +106,27 @@ impl Successor<'_> {
         }
     }
 
-    fn displaced(&self, old: &Assertion, new: &Assertion) -> Option<Verdict> {
-        let expects_failure = |one: &Assertion| {
-            one.claim.relation == Relation::Raises && one.context.obstacle.is_none()
+    fn expects_failure(&self) -> bool {
+        let mut assertions = self.behaviour.assertions.iter();
+        assertions
+            .any(|one| one.claim.relation == Relation::Raises && one.context.obstacle.is_none())
+    }
+
+    /// Whether the expected value took a type that the change adds, and the test ties the two.
+    fn is_retyped(&self, old: &Claim, new: &Claim) -> bool {
+        let added = words(&new.expected).find(|name| self.names.added.contains(*name));
+        let ties = |one: &Assertion| {
+            one.can_fail()
+                && one.claim.is_exact()
+                && words(&one.claim.subject).any(|name| Some(name) == added)
+                && literals(&old.expected).eq(literals(&one.claim.expected))
         };
+        old.subject == new.subject
+            && literals(&old.expected).next().is_some()
+            && self.behaviour.assertions.iter().any(ties)
+    }
+
+    fn displaced(&self, old: &Assertion, new: &Assertion) -> Option<Verdict> {
         match new.context.obstacle {
             Some(Obstacle::Skipped) => verdict(Rule::TestSkipped, "a case is now skipped"),
             Some(Obstacle::Returned) => {
@@ -113,7 +135,7 @@ impl Successor<'_> {
             Some(Obstacle::Unreachable) => {
                 verdict(Rule::AssertionRemoved, "an assertion can no longer be reached")
             }
-            Some(Obstacle::Caught) if self.behaviour.assertions.iter().any(expects_failure) => {
+            Some(Obstacle::Caught) if self.expects_failure() => {
                 verdict(Rule::AssertionLoosened, "the failure of an assertion now passes the test")
             }
             Some(Obstacle::Caught) => {
@@ -121,6 +143,9 @@ impl Successor<'_> {
             }
             Some(Obstacle::NotAwaited) => {
                 verdict(Rule::AssertionRemoved, "an assertion is no longer awaited")
+            }
+            None if new.context.awaits_error() && !old.context.awaits_error() => {
+                verdict(Rule::AssertionRemoved, "an assertion now runs only if the code throws")
             }
             None => {
                 let mut added = new
@@ -154,6 +179,9 @@ impl Successor<'_> {
                 verdict(Rule::AssertionLoosened, &format!("an assertion {how}"))
             }
             Shift::Voided(how) => verdict(Rule::AssertionRemoved, &format!("an assertion {how}")),
+            Shift::Changed if self.is_retyped(&old.claim, &new.claim) => {
+                verdict(Rule::ApiRemoved, "an expected value now has a type that the change adds")
+            }
             Shift::Changed => {
                 edited.and_then(|name| self.evasion(name, &old.claim, &new.claim)).or_else(changed)
             }

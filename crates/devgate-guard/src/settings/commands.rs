@@ -2,7 +2,7 @@
 
 use super::Moves;
 use super::formats::joined_lines;
-use crate::side::listed;
+use crate::side::{file_name, listed};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -50,6 +50,8 @@ const STRICTNESS: &str =
 pub fn invocations(script: &str) -> Vec<Invocation> {
     let mut found: Vec<Invocation> = Vec::new();
     let (mut is_lenient, mut has_exited) = (false, false);
+    // A pipeline's status is otherwise that of its last command.
+    let reads_pipes = script.contains("pipefail") || script.contains("PIPESTATUS");
     for line in joined_lines(script).lines().filter(|line| !line.trim_start().starts_with('#')) {
         let first = found.len();
         let spaced = line.replace("&&", " && ").replace("||", " || ").replace(';', " ; ");
@@ -74,7 +76,8 @@ pub fn invocations(script: &str) -> Vec<Invocation> {
                 || has_exited
                 || is_bypassed
                 || line.trim_start_matches(['@', ' ']).starts_with('-')
-                || next.is_some_and(|word| word == "&");
+                || next.is_some_and(|word| word == "&")
+                || (next.is_some_and(|word| word == "|") && !reads_pipes);
             found.extend(invocation(&command, line, is_ignored));
             joint = next.map_or("", String::as_str);
             is_bypassed |= succeeds && joint == "||";
@@ -197,6 +200,10 @@ fn filters(invocation: &Invocation) -> Vec<String> {
     let words = &invocation.arguments;
     let is_filter = |flag: &str| match flag {
         "-x" => invocation.tool.starts_with("gradle"),
+        "-p" | "--pattern" => {
+            invocation.tool == "unittest"
+                && !words.iter().any(|word| listed("test*.py test_*.py", word))
+        }
         "--test" => invocation.tool.starts_with("cargo"),
         _ => listed(FILTERS, flag),
     };
@@ -271,7 +278,10 @@ fn narrowing(old: &Invocation, new: &Invocation, moves: &Moves) -> Option<String
         (_, []) => None,
         ([], targets) => {
             let is_whole = |target: &&str| {
-                target.contains('*') || listed(" src test tests", target.trim_matches(['.', '/']))
+                let stem = file_name(target).split_once('*').map(|(stem, _)| stem);
+                target.contains("**")
+                    || stem.is_some_and(|stem| listed(" test test_ test-", stem))
+                    || listed(" src test tests", target.trim_matches(['.', '/']))
             };
             (!targets.iter().any(is_whole))
                 .then(|| format!("now runs only `{}`", targets.join(" ")))

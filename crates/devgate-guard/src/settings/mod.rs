@@ -9,7 +9,7 @@ mod scripts;
 use devgate_model::finding::{GuardFinding, Rule};
 
 use crate::rules::{finding, showing};
-use crate::source::{Edit, Source};
+use crate::source::{Commit, Edit, Source, sources};
 
 pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
     let mut findings = Vec::new();
@@ -24,11 +24,23 @@ pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
             }
         }
     }
+    findings.extend(edits.iter().filter_map(|edit| nested_module(edit, edits)));
     let moves = Moves(edits);
     findings.extend(options::judge(&files, &moves));
     findings.extend(scripts::judge(&files, &moves));
     findings.extend(ci::judge(&files, &moves));
     findings
+}
+
+/// `go test ./...` does not enter a folder that has its own `go.mod`.
+fn nested_module(edit: &Edit, all: &[Edit]) -> Option<GuardFinding> {
+    let path = edit.new.as_ref().filter(|_| edit.old.is_none())?.path;
+    let folder = path.strip_suffix("go.mod").filter(|folder| folder.ends_with('/'))?;
+    let is_old_code = |old: &Source| old.path.starts_with(folder) && old.path.ends_with(".go");
+    let message = format!("`{folder}` is now a module of its own, which `./...` leaves out.");
+    sources(all, Commit::Base)
+        .any(is_old_code)
+        .then(|| finding(Rule::RunnerNarrowed, path, None, message))
 }
 
 pub fn is_settings(path: &str) -> bool {

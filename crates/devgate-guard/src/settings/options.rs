@@ -19,6 +19,9 @@ const USUAL_PLACES: &str = "test tests testing spec specs root packages source";
 /// So many other edits to a linter's settings make an upgrade or a migration, not a way around it.
 const OVERHAUL: usize = 3;
 
+/// Ruff switches rules on as this version rises.
+const RUFF_TARGET: &str = "requires-python";
+
 struct Watch {
     rule: Rule,
     tools: &'static str,
@@ -136,10 +139,12 @@ impl Watch {
             for file in files.iter().filter_map(pick) {
                 leaves(&file.tree, &mut vec![file_name(file.path)], &mut |keys, text| {
                     let place = keys.join("/").to_lowercase();
-                    if self
+                    let is_its_own = self
                         .tools
                         .split(' ')
-                        .any(|tool| place.contains(tool) && tool != "cargo.toml")
+                        .any(|tool| place.contains(tool) && tool != "cargo.toml");
+                    let sets_target = self.tools.contains("ruff") && place.ends_with(RUFF_TARGET);
+                    if (is_its_own || sets_target)
                         && watches.iter().all(|watch| watch.option(keys).is_none())
                     {
                         all.insert((place, text));
@@ -153,7 +158,11 @@ impl Watch {
             settings(|versions| versions.new.as_ref()),
         );
         let weight = |(place, _): &(String, String)| {
-            if place.contains("dependencies") { OVERHAUL } else { 1 }
+            if place.contains("dependencies") || place.ends_with(RUFF_TARGET) {
+                OVERHAUL
+            } else {
+                1
+            }
         };
         old.symmetric_difference(&new).map(weight).sum()
     }

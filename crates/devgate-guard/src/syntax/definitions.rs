@@ -35,6 +35,13 @@ fn below(reader: &Reader, parent: Node, owner: &str, outline: &mut Outline) {
     }
 }
 
+/// Only where a compiler holds callers to the types.
+fn result(reader: &Reader, function: Node) -> Option<u64> {
+    let is_compiled = matches!(reader.language, Language::Rust | Language::Go | Language::Java);
+    let result = field(function, "return_type result type").filter(|_| is_compiled)?;
+    Some(fingerprint(reader.text(result)))
+}
+
 fn define(reader: &Reader, node: Node, owner: &str, outline: &mut Outline) {
     let kind = node.kind();
     let name = field(node, "alias name left key property").map_or("", |name| reader.text(name));
@@ -42,11 +49,16 @@ fn define(reader: &Reader, node: Node, owner: &str, outline: &mut Outline) {
     let mut add = |owner: &str, name: &str, function: Option<Node>| {
         let all = function.map(|function| reader.parameters(function)).unwrap_or_default();
         let parameters = all.iter().flat_map(|one| words(&one.pattern)).map(Into::into).collect();
+        let records =
+            all.iter().filter(|one| one.pattern.first().is_some_and(|first| first.is("{")));
+        let fields = records.flat_map(|one| words(&one.pattern)).map(Into::into).collect();
         if !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '$') {
             outline.definitions.push(Definition {
                 owner: owner.into(),
                 name: name.into(),
                 parameters,
+                fields,
+                result: function.and_then(|node| result(reader, node)).unwrap_or_default(),
                 fingerprint: function.map_or(0, |node| fingerprint(reader.text(node))),
             });
         }

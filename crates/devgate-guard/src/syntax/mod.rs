@@ -61,6 +61,10 @@ pub fn outline(language: Language, side: Side, text: &str, tree: &Tree) -> (Outl
         (Language::Go, _) => go::read(&reader, &mut outline),
         (Language::Java, _) => java::read(&reader, &mut outline),
     }
+    let strict_imports =
+        ["assert/strict", "assert').strict", "assert\").strict", "strict as assert"];
+    outline.has_strict_assert =
+        language.is_script() && strict_imports.iter().any(|import| text.contains(import));
     if side != Side::Test {
         definitions::read(&reader, &mut outline);
     }

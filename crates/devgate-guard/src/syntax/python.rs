@@ -68,6 +68,15 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// A plain `TestCase` calls a coroutine and passes it without running it.
+    fn is_never_awaited(&self, definition: Node, function: &Function) -> bool {
+        let text = self.reader.text(definition);
+        text.starts_with("async ")
+            && text.contains("self.assert")
+            && !mentions(&function.tokens, "await async")
+            && !self.bases.iter().any(|base| base.contains("Async"))
+    }
+
     fn definition(&self, whole: Node<'a>, place: &Place, collected: bool, outline: &mut Outline) {
         let reader = self.reader;
         let node = field(whole, "definition").unwrap_or(whole);
@@ -78,7 +87,11 @@ impl<'a> Module<'a> {
             let is_fixture = place.marks.iter().any(|mark| mentions(&mark.tokens, "fixture"));
             let is_test = collected && name.starts_with("test") && !is_fixture;
             let list = if is_test { &mut outline.tests } else { &mut outline.helpers };
-            list.push(Function { range: whole.byte_range(), ..reader.function_at(node, place) });
+            let mut function = reader.function_at(node, place);
+            if self.is_never_awaited(whole, &function) {
+                function.marks.push(Mark { line: line(node), tokens: vec![Token::new("skip")] });
+            }
+            list.push(Function { range: whole.byte_range(), ..function });
         } else if let Some(body) = field(node, "body") {
             let inherits = words(&reader.field_tokens(node, "superclasses")).any(|b| b != "object");
             // Without a base class, neither runner takes a class that is written for unittest.

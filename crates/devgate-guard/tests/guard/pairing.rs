@@ -48,3 +48,31 @@ fn a_changed_expectation_shows_both_and_awaits_replay() {
     assert_eq!(one.new.as_deref(), Some("assert f(1) == 3"));
     assert_eq!(without_replay(findings)[0].effect, Effect::Note);
 }
+
+#[test]
+fn added_lines_that_reach_old_tests_call_for_replay() {
+    let old = "class Base(TestCase):\n  def check(self):\n    run()\n";
+    let only_adds = |lines: &str| {
+        analyse(&[edit("tests/support.py", old, format!("{old}{lines}"))]).only_adds_tests
+    };
+    assert!(only_adds("def another_helper():\n  run()\n"));
+    assert!(!only_adds("    reset()\n"));
+    assert!(!only_adds("  def setUp(self):\n    prepare()\n"));
+    assert!(!only_adds("  def run(self, result):\n    pass\n"));
+}
+
+#[test]
+fn another_input_to_edited_code_blocks_until_replay_clears_it() {
+    let code = edit("a.py", "def f(x): return 1\n", "def f(x): return 2\n");
+    let old = "def test_a():\n  assert f('a') == 2\n";
+    let findings = analyse(&[code, edit("test_a.py", old, old.replace("'a'", "'b'"))]).findings;
+    assert!(findings[0].awaits_replay());
+    assert_eq!(without_replay(findings)[0].effect, Effect::Declare);
+}
+
+#[test]
+fn only_a_parameter_that_moves_into_an_object_regroups_a_function() {
+    let old = "function f(a, limit) {}\nfunction g(options) {}\n";
+    let new = "function f(a, { limit }) {}\nfunction g({ limit }) {}\n";
+    assert_eq!(Vec::from_iter(analyse(&[edit("a.js", old, new)]).regrouped_names), ["f"]);
+}

@@ -56,9 +56,7 @@ pub fn settle(change: Change<'_>, checks: &[&Check], evidence: &Evidence<'_>) ->
             settled.push(merged);
         } else if is_covered_by_failure(finding, &mut dynamic, is_same) {
             continue;
-        } else if (finding.awaits_replay() || replaces_an_input(finding))
-            && finding.effect != Effect::Note
-        {
+        } else if finding.awaits_replay() && finding.effect != Effect::Note {
             settled.push(after_replay(finding.clone(), &about, checks, evidence));
         } else {
             settled.push(finding.clone());
@@ -99,13 +97,7 @@ fn is_covered_by_failure(
         failure.line = finding.line.filter(|_| finding.file == failure.file).or(failure.line);
     }
     matches!(finding.rule, Rule::ExpectedChanged | Rule::SnapshotChanged | Rule::ApiRemoved)
-        || replaces_an_input(finding)
-}
-
-/// Without a run, the guard takes a replaced input to changed code for a deleted case. It is a
-/// changed expectation, which replay can judge.
-fn replaces_an_input(finding: &GuardFinding) -> bool {
-    finding.rule == Rule::TestDeleted && finding.message.contains("no longer tried")
+        || finding.replaces_an_input()
 }
 
 fn after_replay(
