@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use devgate_core::job::JobFile;
+use devgate_core::question::Topic;
 use devgate_core::settings::Flags;
 use devgate_core::verdict::Outcome;
 use devgate_engine::preflight::{self, Given, Options};
 use devgate_engine::{Error, Repo, Result, files, store};
+use devgate_formats::settings::MACHINE_PATH;
 use devgate_model::agent::AgentSpec;
 use devgate_model::forge::ForgeKind;
 use serde::Deserialize;
@@ -38,9 +40,9 @@ pub async fn run(flags: Flags, json: bool) -> Result<u8> {
     }
     let repo = Repo::create(&folder, "devgate demo", "demo@devgate.invalid").await?;
     ui::tell(format!(
-        "This is the real pipeline, on a sample repository. No model is called: a built-in\n\
-         agent replays recorded edits. Its first attempt breaks the code, bends a test so\n\
-         that the suite stays green, and gets past both reviews. Watch the guard.\n\n\
+        "This is the real pipeline on a sample repository, but no model is called:\n\
+         a built-in agent replays recorded edits. Its first attempt breaks the code,\n\
+         bends a test to keep the suite green, and gets past both reviews.\n\n\
          $ devgate implement \"{TASK}\""
     ));
     let program = std::env::current_exe()?;
@@ -50,10 +52,12 @@ pub async fn run(flags: Flags, json: bool) -> Result<u8> {
     );
     let flags =
         Flags { agent: Some(AgentSpec::Command(agent)), forge: Some(ForgeKind::Local), ..flags };
-    let no_tracker =
-        (devgate_core::question::Topic::TicketLink, "The demo has no tracker".to_owned());
+    // A machine whose own settings ask for an issue would otherwise stop the demo.
+    let is_governed = std::env::home_dir().is_some_and(|home| home.join(MACHINE_PATH).exists());
+    let no_tracker = (Topic::TicketLink, "The demo has no tracker".to_owned());
+    let exceptions = Vec::from_iter(is_governed.then_some(no_tracker));
     let (options, session) =
-        (Options { flags, exceptions: vec![no_tracker], ..Options::default() }, single_session()?);
+        (Options { flags, exceptions, ..Options::default() }, single_session()?);
     let opening = preflight::implement(
         repo,
         Given::required(&[TASK.to_owned()], &options)?,
@@ -68,7 +72,7 @@ pub async fn run(flags: Flags, json: bool) -> Result<u8> {
     if summary.outcome == Outcome::Ready {
         ui::tell(format!(
             "\nThe sample is in {}.\nNow, in a project of your own: devgate implement \"some task\"",
-            folder.display()
+            ui::from_home(&folder)
         ));
     }
     Ok(code)

@@ -4,6 +4,7 @@ pub mod ask;
 pub mod board;
 pub mod page;
 pub mod progress;
+mod step_result;
 mod summary;
 pub mod table;
 
@@ -83,6 +84,25 @@ pub fn duration(time: Duration) -> String {
 /// The terminal's width, or `None` in a pipe, where nothing is cut.
 fn width() -> Option<usize> {
     console::Term::stdout().size_checked().map(|(_, columns)| usize::from(columns))
+}
+
+/// Breaks at spaces on a terminal. In a pipe, a line stays whole for `grep`.
+fn wrapped_to(stream: &console::Term, text: &str, first: usize, rest: usize) -> String {
+    let (first, rest) = (" ".repeat(first), " ".repeat(rest));
+    let width = stream.size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
+    let options = textwrap::Options::new(width).initial_indent(&first).subsequent_indent(&rest);
+    textwrap::fill(
+        text,
+        options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation),
+    )
+}
+
+/// With `~` for the home folder, but only on a terminal: a program wants the whole path.
+pub fn from_home(path: &std::path::Path) -> String {
+    let below = std::env::home_dir()
+        .filter(|_| width().is_some())
+        .and_then(|home| path.strip_prefix(home).ok());
+    below.map_or_else(|| path.display().to_string(), |below| format!("~/{}", below.display()))
 }
 
 fn painted(outcome: Outcome) -> console::StyledObject<Outcome> {

@@ -16,7 +16,7 @@ use serde::Serialize;
 use strum::VariantArray;
 
 use super::duration;
-use super::progress::result_of;
+use super::step_result::result_of;
 
 const MOST_LINES_PER_FILE: usize = 1_000;
 const MOST_LINES: usize = 20_000;

@@ -5,15 +5,14 @@ use std::time::{Duration, Instant};
 
 use console::style;
 use devgate_core::gates;
-use devgate_core::output::Checked;
 use devgate_core::run::Run;
 use devgate_core::step::{EditJob, Step};
 use devgate_engine::event::{Event, Observer};
-use devgate_model::check::TestOutcome;
 use devgate_model::text::one_line;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::{count, duration, plain, tell};
+use super::step_result::result_of;
+use super::{duration, plain, tell, wrapped_to};
 
 const TICK: Duration = Duration::from_millis(100);
 const MOST_FAILURES_SHOWN: usize = 3;
@@ -73,10 +72,12 @@ impl Progress {
             && let Ok(verdict) = gates::verdict(run, gate)
         {
             for finding in verdict.blocking().take(MOST_FAILURES_SHOWN) {
+                let text = format!("{gate}: {}", plain(&one_line(&finding.message, 300)));
+                let text = wrapped_to(&console::Term::stderr(), &text, 2, 2);
                 self.display.line(format!(
-                    "{} {gate}: {}",
+                    "{} {}",
                     style("✗").for_stderr().red(),
-                    plain(&one_line(&finding.message, 300))
+                    text.trim_start()
                 ));
                 for (sign, text) in [("-", &finding.old), ("+", &finding.new)] {
                     text.iter().for_each(|text| {
@@ -173,75 +174,4 @@ fn cost_of(run: &Run, step: &Step) -> Option<String> {
         .filter(|call| call.job == number)
         .filter_map(|call| call.usage.cost_usd);
     costs.reduce(|a, b| a + b).map(|cost| format!("${cost:.2}"))
-}
-
-/// Whether the step went well, and what it found. `None` for bookkeeping that needs no line.
-pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
-    let well = |text: String| Some((true, text));
-    match step {
-        Step::Plan(_) => well(count(run.brief()?.test_plan.len(), "test-plan line")),
-        Step::Baseline(step) => {
-            let failing =
-                run.peek(step)?.runs.iter().filter(|checked| !checked.run.exit.success()).count();
-            well(if failing == 0 {
-                String::new()
-            } else {
-                format!("{} failing before the change", count(failing, "check"))
-            })
-        }
-        Step::Begin(_) => well(run.branch()?.to_string()),
-        Step::FileIssue(_) => Some((
-            run.issue().is_some(),
-            run.issue().map(|issue| issue.url.clone()).unwrap_or_default(),
-        )),
-        Step::Edit(step) => run.peek(step).map(|edited| match edited.files.len() {
-            _ if edited.work.blocked => (false, "blocked".to_owned()),
-            0 => (true, "no edits".to_owned()),
-            files => (edited.rejected.is_none(), count(files, "file")),
-        }),
-        Step::RunCheck(step) => run.peek(step).map(check_result),
-        Step::Evaluate(step) => run.peek(step).map(|report| match report.status {
-            devgate_core::job::Alignment::Aligned => (true, "aligned".to_owned()),
-            devgate_core::job::Alignment::Misaligned => (false, "misaligned".to_owned()),
-        }),
-        Step::Prove(step) => {
-            let proofs = &run.peek(step)?.proofs;
-            well(format!(
-                "{} of {} red without the change",
-                proofs.iter().filter(|test| test.counts).count(),
-                count(proofs.len(), "new test")
-            ))
-        }
-        Step::Push(step) => run
-            .peek(step)
-            .filter(|pushed| **pushed == devgate_core::output::Pushed::Done)
-            .and(well(step.at.short().to_owned())),
-        Step::OpenPr(_) => well(run.pr()?.url.clone()),
-        Step::AwaitCi(step) => run
-            .peek(step)
-            .map(|result| (result.failures.is_empty(), devgate_formats::ci::describe(result))),
-        Step::Try(_)
-        | Step::Merge(_)
-        | Step::Declare(_)
-        | Step::Rebuild(_)
-        | Step::AnswerReviews(_) => well(String::new()),
-        Step::Ask(_)
-        | Step::Inspect(_)
-        | Step::Blindfold(_)
-        | Step::TryOnOldCode(_)
-        | Step::PrePush(_)
-        | Step::Report(_) => None,
-    }
-}
-
-fn check_result(Checked { run, .. }: &Checked) -> (bool, String) {
-    let tests = run.tests.as_ref().map(|tests| {
-        let passed =
-            tests.results.iter().filter(|test| test.outcome == TestOutcome::Passed).count();
-        match tests.failures().count() {
-            0 => format!("{passed} passed"),
-            failed => format!("{failed} failed, {passed} passed"),
-        }
-    });
-    (run.exit.success(), tests.unwrap_or_else(|| run.exit.to_string()))
 }

@@ -8,7 +8,7 @@ use devgate_core::verdict::{Finding, Severity, Status};
 use devgate_model::proof::Proof;
 use devgate_model::text::{clip, one_line};
 
-use super::{count, duration, painted, plain, width};
+use super::{count, duration, from_home, painted, plain, width, wrapped_to};
 
 const MOST_TESTS: usize = 8;
 const MOST_FINDINGS: usize = 8;
@@ -34,16 +34,8 @@ pub fn render(run: &Summary) -> String {
     format!("\n{}", blocks.join("\n\n"))
 }
 
-/// Breaks at spaces on a terminal. In a pipe, a line stays whole for `grep`.
 fn wrapped(text: &str, first: usize, rest: usize) -> String {
-    let (first, rest) = (" ".repeat(first), " ".repeat(rest));
-    let options = textwrap::Options::new(width().unwrap_or(usize::MAX))
-        .initial_indent(&first)
-        .subsequent_indent(&rest);
-    textwrap::fill(
-        text,
-        options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation),
-    )
+    wrapped_to(&console::Term::stdout(), text, first, rest)
 }
 
 fn gates(gates: &[GateSummary]) -> Vec<String> {
@@ -165,8 +157,7 @@ fn facts(run: &Summary) -> Vec<String> {
         name.map_or(commit.short().to_owned(), |name| format!("{name} at {}", commit.short()))
     };
     let pr = run.pr.as_ref().and_then(|pr| {
-        let place =
-            pr.url.clone().or(pr.body_file.as_ref().map(|file| file.display().to_string()))?;
+        let place = pr.url.clone().or(pr.body_file.as_ref().map(|file| from_home(file)))?;
         Some(if pr.draft { format!("{place} (draft)") } else { place })
     });
     let head = run
@@ -183,13 +174,10 @@ fn facts(run: &Summary) -> Vec<String> {
                 .map(|base| at(base.branch.as_ref().map(ToString::to_string), &base.commit)),
         ),
         ("pr", pr),
-        ("plan", run.plan_file.as_ref().map(|file| file.display().to_string())),
+        ("plan", run.plan_file.as_ref().map(|file| from_home(file))),
         (
             "edits",
-            run.worktree
-                .as_ref()
-                .filter(|_| run.pending.is_empty())
-                .map(|tree| tree.display().to_string()),
+            run.worktree.as_ref().filter(|_| run.pending.is_empty()).map(|tree| from_home(tree)),
         ),
         ("run", run.run.as_ref().map(|id| format!("{id} · {}", effort(run)))),
     ];

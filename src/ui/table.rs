@@ -5,7 +5,7 @@ use devgate_core::outcome::Summary;
 use devgate_core::run::Run;
 use devgate_model::text::one_line;
 
-use super::progress::result_of;
+use super::step_result::result_of;
 use super::{duration, painted, plain, width};
 
 /// On a terminal the last column is cut to fit.

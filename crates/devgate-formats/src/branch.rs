@@ -92,6 +92,21 @@ pub fn slug(text: &str) -> String {
     slug.chars().take(LONGEST_SLUG).collect::<String>().trim_end_matches('-').to_owned()
 }
 
+/// As [`slug`], without a last word that was cut short.
+pub(crate) fn whole_words(text: &str) -> String {
+    let slug = slug(text);
+    match slug.rsplit_once('-') {
+        Some((whole, last))
+            if crate::words(text)
+                .nth(whole.split('-').count())
+                .is_some_and(|word| word != last) =>
+        {
+            whole.to_owned()
+        }
+        _ => slug,
+    }
+}
+
 /// `42` or `PROJ-12`, from an id or a reference that ends in one.
 pub(crate) fn issue_token(reference: &str) -> Option<String> {
     let last = reference.trim_end_matches('/').rsplit(['/', '#']).next()?;
@@ -139,7 +154,8 @@ pub struct Subject<'a> {
 /// The branch's name. The conventions outrank the style, unless they give an unsafe name.
 pub fn name(subject: &Subject, style: &Style, conventions: Option<&Conventions>) -> Branch {
     let issue = subject.issue.and_then(issue_token);
-    let slug = slug(subject.title);
+    // An issue's branch keeps the plain cut, so that devflow would give it the same name.
+    let slug = if issue.is_some() { slug(subject.title) } else { whole_words(subject.title) };
     let prefix_among = |used: &[String]| {
         let own = subject.change_type.prefixes();
         used.iter().find_map(|prefix| own.iter().copied().find(|each| each == prefix))

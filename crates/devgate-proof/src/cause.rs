@@ -159,7 +159,14 @@ pub fn summary(message: &str) -> String {
     let noise = pattern!(
         r"^(\+ +(where|and) |at |File |note: run with|stack backtrace|Traceback|thread '.*:\d+:$|=== |--- FAIL)"
     );
-    let kept: Vec<_> = lines.filter(|line| !noise.is_match(line)).collect();
+    let mut kept: Vec<_> = lines.filter(|line| !noise.is_match(line)).collect();
+    // unittest names both values, and then repeats them as a diff.
+    if kept
+        .first()
+        .is_some_and(|line| line.starts_with("AssertionError: ") && line.contains(" != "))
+    {
+        kept.truncate(1);
+    }
     one_line(&kept.join(" "), 200)
 }
 

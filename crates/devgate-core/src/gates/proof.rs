@@ -28,7 +28,7 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         _ if proven => return Ok(Verdict::new(Gate::Proof)),
         (Mode::Check(options), _) if options.require_proof => {}
         (Mode::Check(_), _) => {
-            return skipped("no new test fails without the change; --require-proof insists on one");
+            return skipped("no test is shown to fail without the change");
         }
         _ if !inspection(run)?.wants_proof => {
             return skipped("no source changed in a language that the base has tests in");
@@ -53,7 +53,7 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         proofs.iter().map(|test| format!("{} is {}: {}\n", test.id, test.proof, test.detail));
     let message = match proofs.len() {
         0 => "the change adds or edits no test that ran",
-        _ => "none of the new or edited tests fails without the change",
+        _ => "no new or edited test is shown to fail without the change",
     };
     verdict.block("no-proof", message).output =
         Some(labels.collect::<String>()).filter(|text| !text.is_empty());

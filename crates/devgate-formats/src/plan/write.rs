@@ -5,7 +5,7 @@ use devgate_model::text::one_line;
 use jiff::Timestamp;
 
 use super::{Plan, Strategy};
-use crate::branch::slug;
+use crate::branch::whole_words;
 use crate::frontmatter::quote;
 use crate::markdown::{self, Kind, LABEL};
 
@@ -18,7 +18,9 @@ impl Plan {
     }
 
     fn topic(&self) -> String {
-        Some(slug(&self.title)).filter(|topic| !topic.is_empty()).unwrap_or_else(|| "plan".into())
+        Some(whole_words(&self.title))
+            .filter(|topic| !topic.is_empty())
+            .unwrap_or_else(|| "plan".into())
     }
 
     pub fn render(&self, created: Timestamp) -> String {

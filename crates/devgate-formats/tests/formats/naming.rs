@@ -18,6 +18,9 @@ fn a_branch_is_named_in_any_script() {
     assert_eq!(plain(Some("SHOP-42"), "Empty export!"), "fix/SHOP-42-empty-export");
     assert_eq!(plain(None, "日本語 ❤️ हिन्दी"), "fix/日本語-हिन्दी");
     assert_eq!(plain(Some("7"), "🌲"), "fix/7");
+    let long = "keep appended elements in SmallVec::append";
+    assert_eq!(plain(None, long), "fix/keep-appended-elements-in-smallvec");
+    assert_eq!(plain(Some("7"), long), "fix/7-keep-appended-elements-in-smallvec-appen");
     assert_eq!(plain(None, "🌲"), "task-2026-03-09_0815");
     assert_eq!(branch::slug(&"語".repeat(300)).chars().count(), 40);
 }
