@@ -102,7 +102,9 @@ fn what_plan_writes_implement_carries_out() {
     assert_eq!(world.git("status --porcelain -uall"), format!("?? {path}"));
     assert_eq!(world.git("branch"), "* main");
     world.agent("implement.1", script::edits(&[script::FIX_SOURCE]));
-    assert!(world.json(&["implement", path]).ends("ready").pr().contains(TICKED));
+    let run = world.json(&["implement", path]).ends("ready");
+    assert!(run.pr().contains(TICKED));
+    assert_eq!(run.json["notes"], json!([]), "the plan itself is no uncommitted change");
     assert_eq!([world.count("plan"), world.count("implement")], [1, 2]);
     assert!(world.prompt("implement.2").contains("Subtask 2 of 2: Test"));
     assert!(world.prompt("implement.2").contains("Use re.findall."));

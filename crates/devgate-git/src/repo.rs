@@ -75,18 +75,17 @@ impl Repo {
 
     /// Whether the user's checkout has edits to tracked files.
     pub async fn has_edits(&self) -> Result<bool> {
-        Ok(!self.status("--untracked-files=no").await?.is_empty())
+        self.has_status(&["--untracked-files=no"]).await
     }
 
-    /// Edited and untracked paths in the user's checkout.
-    pub async fn uncommitted(&self) -> Result<Vec<String>> {
-        self.status("--untracked-files=normal").await
+    /// Whether it has edited or untracked files outside the folder `except`.
+    pub async fn has_uncommitted(&self, except: &str) -> Result<bool> {
+        self.has_status(&["--untracked-files=normal", "--", &format!(":(exclude){except}")]).await
     }
 
-    async fn status(&self, untracked: &str) -> Result<Vec<String>> {
-        let entries = self.git(&["status", "--porcelain", "-z", "--no-renames", untracked]);
-        let entries = entries.names().await?;
-        Ok(entries.iter().filter_map(|entry| Some(entry.get(3..)?.to_owned())).collect())
+    async fn has_status(&self, flags: &[&str]) -> Result<bool> {
+        let status = self.git(&["status", "--porcelain", "--no-renames"]).args(flags);
+        Ok(!status.bytes().await?.is_empty())
     }
 
     pub async fn tracks(&self, path: &str) -> Result<bool> {

@@ -1,6 +1,7 @@
 //! Opens a run of `implement` or `plan`.
 
 use devgate_core::opening::{Base, Mode};
+use devgate_formats::plan;
 
 use super::request::Given;
 use super::site::Site;
@@ -22,7 +23,7 @@ pub async fn implement(
     site.connect(&settings).await?;
     site.list().await?;
     let base = base::for_new_work(&site, options.base.as_deref()).await?;
-    let uncommitted = async { Ok(site.repo.uncommitted().await?) };
+    let uncommitted = async { Ok(site.repo.has_uncommitted(plan::FOLDER).await?) };
     let ((devflow, notes), checks_differ, uncommitted) = tokio::try_join!(
         devflow::devflow(&site),
         rules::checks_differ(&site.repo, &base.commit),
@@ -30,7 +31,7 @@ pub async fn implement(
     )?;
     let mut opening = opening(&site, options, Mode::Implement, (settings, base))?;
     (opening.devflow, opening.notes, opening.checks_differ) = (Some(devflow), notes, checks_differ);
-    if !uncommitted.is_empty() {
+    if uncommitted {
         opening.notes.push("Your uncommitted changes are not part of this run.".to_owned());
     }
     given.complete(&site, options, &mut opening).await?;

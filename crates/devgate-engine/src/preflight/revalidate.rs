@@ -5,6 +5,7 @@ use devgate_core::output::PrRef;
 use devgate_core::question::Topic;
 use devgate_core::run::Run;
 use devgate_formats::branch::is_protected;
+use devgate_formats::plan;
 use devgate_git::Repo;
 use devgate_model::forge::Pr;
 use devgate_model::ids::Branch;
@@ -81,7 +82,7 @@ pub async fn revalidate(
     (opening.devflow, opening.notes, opening.checks_differ) =
         (Some(devflow), notes, rules.note.is_some());
     opening.notes.extend(rules.note);
-    if !site.repo.uncommitted().await?.is_empty() {
+    if site.repo.has_uncommitted(plan::FOLDER).await? {
         opening.notes.push("Your untracked files are not part of this run.".to_owned());
     }
     if let Some(pr) = pr.as_ref().filter(|pr| Some(&pr.base_branch) != target) {
