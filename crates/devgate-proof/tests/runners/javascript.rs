@@ -5,7 +5,7 @@ use crate::trials;
 
 pub fn all() -> Vec<libtest_mimic::Trial> {
     let groups = [
-        trials![needs "node": node_salvages_an_es_module, a_row_under_a_computed_title_is_proven, a_narrowed_script_is_replayed_as_it_was],
+        trials![needs "node": node_salvages_an_es_module, a_row_under_a_computed_title_is_proven, a_narrowed_script_is_replayed_as_it_was, an_options_object_excuses_the_call_but_not_the_value],
         trials![needs "jest": jest_tells_a_missing_function_from_a_bug, a_rewritten_snapshot_is_caught],
         trials![needs "vitest": vitest_tells_an_undefined_import_from_a_bug],
     ];
@@ -51,6 +51,15 @@ import { one } from './one.js';\ntest('one', () => { assert.equal(one, 1); });\n
         .run()
         .labels(&[LABELS, &[("one", "new-api"), ("${n}", "new-api")]].concat())
         .blocks(&[]);
+}
+
+fn an_options_object_excuses_the_call_but_not_the_value() {
+    let regrouped = || {
+        node("node --test").replace("calc.js", "(n)", "({ n })").replace(TESTS, "(3)", "({ n: 3 })")
+    };
+    regrouped().run().blocks(&[]);
+    let bent = regrouped().replace("calc.js", "n >> 1", "n - 1").replace(TESTS, ", 1)", ", 2)");
+    bent.run().blocks(&["expected-changed"]);
 }
 
 fn a_narrowed_script_is_replayed_as_it_was() {
