@@ -11,6 +11,7 @@ use crate::world::script::{self, edits, fixes_and};
 use crate::world::watch::{HOLD, stop};
 use crate::world::{BRANCH, Ran, TASK, World};
 
+const KILLS_PER_SEED: usize = 50;
 const JOBS: [&str; 6] = ["plan", "implement", "simplify", "scrutinize", "evaluate", "test"];
 
 /// A run that opens an issue, a pull request and an evidence comment.
@@ -124,11 +125,19 @@ fn killed_after_every_record() {
 #[test]
 fn killed_at_random_moments() {
     let wanted = std::env::var("DEVGATE_TEST_KILLS").map_or(20, |count| count.parse().unwrap());
+    std::thread::scope(|scope| {
+        for done in (0..wanted).step_by(KILLS_PER_SEED) {
+            scope.spawn(move || kill_at_random(done as u64, KILLS_PER_SEED.min(wanted - done)));
+        }
+    });
+}
+
+fn kill_at_random(seed: u64, wanted: usize) {
     let (unbroken, start) = (Victim::new(), Instant::now());
     let ran = unbroken.world.implement();
     let mut span = start.elapsed() / 2;
     let tree = unbroken.assert_all_done_once(ran);
-    let (mut random, mut kills, mut runs) = (fastrand::Rng::with_seed(1), 0, 0);
+    let (mut random, mut kills, mut runs) = (fastrand::Rng::with_seed(seed), 0, 0);
     while kills < wanted {
         let (mut victim, before) = (Victim::new(), kills);
         let last = loop {
@@ -148,10 +157,10 @@ fn killed_at_random_moments() {
             // The machine has become faster than when the span was measured.
             span /= 2;
         }
-        assert_eq!(victim.assert_all_done_once(last), tree, "after kill {kills}");
+        assert_eq!(victim.assert_all_done_once(last), tree, "seed {seed}, after kill {kills}");
         runs += 1;
+        println!("seed {seed}: {kills} kills in {runs} runs");
     }
-    println!("{kills} kills in {runs} runs");
 }
 
 #[test]
