@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use devgate_testkit::forge::{Fake, TestForge, TestTracker};
 use rustix::process::Signal;
@@ -12,6 +12,7 @@ use crate::world::watch::{HOLD, stop};
 use crate::world::{BRANCH, Ran, TASK, World};
 
 const KILLS_PER_SEED: usize = 50;
+const USUAL_KILLS_PER_RUN: usize = 8;
 const JOBS: [&str; 6] = ["plan", "implement", "simplify", "scrutinize", "evaluate", "test"];
 
 /// A run that opens an issue, a pull request and an evidence comment.
@@ -125,24 +126,24 @@ fn killed_after_every_record() {
 #[test]
 fn killed_at_random_moments() {
     let wanted = std::env::var("DEVGATE_TEST_KILLS").map_or(20, |count| count.parse().unwrap());
+    let start = Instant::now();
+    let (tree, span) = (&unbroken_tree(), start.elapsed() / 4);
     std::thread::scope(|scope| {
         for done in (0..wanted).step_by(KILLS_PER_SEED) {
-            scope.spawn(move || kill_at_random(done as u64, KILLS_PER_SEED.min(wanted - done)));
+            let wanted = KILLS_PER_SEED.min(wanted - done);
+            scope.spawn(move || kill_at_random(done as u64, wanted, span, tree));
         }
     });
 }
 
-fn kill_at_random(seed: u64, wanted: usize) {
-    let (unbroken, start) = (Victim::new(), Instant::now());
-    let ran = unbroken.world.implement();
-    let mut span = start.elapsed() / 2;
-    let tree = unbroken.assert_all_done_once(ran);
+/// Each engine lives for a random part of `span`.
+fn kill_at_random(seed: u64, wanted: usize, mut span: Duration, tree: &str) {
     let (mut random, mut kills, mut runs) = (fastrand::Rng::with_seed(seed), 0, 0);
     while kills < wanted {
         let (mut victim, before) = (Victim::new(), kills);
         let last = loop {
             let mut child = victim.go_on().spawn().unwrap();
-            if kills < wanted.min(before + 6) {
+            if kills < wanted.min(before + 2 * USUAL_KILLS_PER_RUN) {
                 std::thread::sleep(span.mul_f64(random.f64()));
                 child.kill().unwrap();
             }
@@ -153,10 +154,8 @@ fn kill_at_random(seed: u64, wanted: usize) {
             victim.note_finished_jobs();
             kills += 1;
         };
-        if kills == before {
-            // The machine has become faster than when the span was measured.
-            span /= 2;
-        }
+        // The machine's speed changes, and the kills should spread over the whole run.
+        span = span.mul_f64((kills - before).max(1) as f64 / USUAL_KILLS_PER_RUN as f64);
         assert_eq!(victim.assert_all_done_once(last), tree, "seed {seed}, after kill {kills}");
         runs += 1;
         println!("seed {seed}: {kills} kills in {runs} runs");
