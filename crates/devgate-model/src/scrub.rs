@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +39,28 @@ pub struct Secret {
 
 #[derive(Clone, Default)]
 pub struct Scrubber {
-    known_values: Vec<String>,
+    known_values: Needles,
+}
+
+/// Finds any number of values in one pass over a text.
+#[derive(Clone, Default)]
+struct Needles(Option<AhoCorasick>);
+
+impl Needles {
+    fn new<T: AsRef<[u8]> + Ord>(values: impl Iterator<Item = T>) -> Self {
+        let values: BTreeSet<T> = values.filter(|value| !value.as_ref().is_empty()).collect();
+        let mut builder = AhoCorasick::builder();
+        // The other kinds take longer to build than most texts take to search.
+        builder.kind(Some(AhoCorasickKind::NoncontiguousNFA));
+        let build = || builder.build(&values).expect("the values hold less than 2 GiB");
+        Self((!values.is_empty()).then(build))
+    }
+
+    fn find_in(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        self.0
+            .iter()
+            .flat_map(move |all| all.find_overlapping_iter(text).map(|found| found.range()))
+    }
 }
 
 impl fmt::Debug for Scrubber {
@@ -51,7 +73,7 @@ impl Scrubber {
     /// Values such as `true` or `postgres` are dropped: they would match ordinary text.
     pub fn new(known_values: impl IntoIterator<Item = String>) -> Self {
         let trimmed = known_values.into_iter().map(|value| value.trim().to_owned());
-        Self { known_values: trimmed.filter(|value| is_distinctive(value)).collect() }
+        Self { known_values: Needles::new(trimmed.filter(|value| is_distinctive(value))) }
     }
 
     pub fn scrub(&self, text: &str) -> Scrubbed {
@@ -83,14 +105,17 @@ impl Scrubber {
     /// The credentials in `new` that `old` does not hold, one for each line.
     pub fn find_new(&self, path: &str, old: Option<&[u8]>, new: &[u8]) -> Vec<Secret> {
         let mut secrets = Vec::new();
-        let old_readings = OnceLock::new();
         for text in readings(new) {
+            let hits = self.hits(&text, Place::of(path));
+            let values = Needles::new(hits.iter().map(|hit| &text[hit.range.clone()]));
+            let before = old.filter(|_| !hits.is_empty()).map(readings).unwrap_or_default();
+            let kept: BTreeSet<&str> =
+                before.iter().flat_map(|old| values.find_in(old).map(|at| &old[at])).collect();
             let (mut line, mut counted) = (1, 0);
-            for Hit { kind, range } in self.hits(&text, Place::of(path)) {
+            for Hit { kind, range } in hits {
                 line += text[counted..range.start].matches('\n').count();
                 counted = range.start;
-                let before = old_readings.get_or_init(|| old.map(readings).unwrap_or_default());
-                if !before.iter().any(|old| old.contains(&text[range.clone()])) {
+                if !kept.contains(&text[range]) {
                     secrets.push(Secret { kind: kind.to_owned(), line });
                 }
             }
@@ -101,11 +126,8 @@ impl Scrubber {
     }
 
     fn hits(&self, text: &str, place: Place) -> Vec<Hit> {
-        let mut hits = Vec::new();
-        for value in &self.known_values {
-            let found = text.match_indices(value.as_str());
-            hits.extend(found.map(|(at, _)| Hit::new("known secret", text, at..at + value.len())));
-        }
+        let known = self.known_values.find_in(text);
+        let mut hits: Vec<Hit> = known.map(|at| Hit::new("known secret", text, at)).collect();
         hits.extend(tokens(text));
         if place != Place::Generated {
             hits.extend(url_passwords(text, place));
