@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use devgate_testkit::forge::{Fake, TestForge, TestTracker};
 use rustix::process::Signal;
@@ -12,7 +12,6 @@ use crate::world::watch::{HOLD, stop};
 use crate::world::{BRANCH, Ran, TASK, World};
 
 const KILLS_PER_SEED: usize = 50;
-const USUAL_KILLS_PER_RUN: usize = 8;
 const JOBS: [&str; 6] = ["plan", "implement", "simplify", "scrutinize", "evaluate", "test"];
 
 /// A run that opens an issue, a pull request and an evidence comment.
@@ -61,10 +60,11 @@ impl Victim {
 
     /// The records that a resumed run does not write again.
     fn progress(&self) -> usize {
-        let journal = fs::read_to_string(self.world.journal()).unwrap();
+        let Some(run) = self.world.run_folder() else { return 0 };
+        let journal = fs::read(run.join("journal.jsonl")).unwrap();
         let repeats =
             |line: &&str| line.ends_with(r#""continued"}"#) || line.ends_with(r#""called"}"#);
-        journal.lines().filter(|line| !repeats(line)).count()
+        String::from_utf8_lossy(&journal).lines().filter(|line| !repeats(line)).count()
     }
 
     /// Returns the tree that was pushed.
@@ -126,25 +126,29 @@ fn killed_after_every_record() {
 #[test]
 fn killed_at_random_moments() {
     let wanted = std::env::var("DEVGATE_TEST_KILLS").map_or(20, |count| count.parse().unwrap());
-    let start = Instant::now();
-    let (tree, span) = (&unbroken_tree(), start.elapsed() / 4);
+    let tree = &unbroken_tree();
     std::thread::scope(|scope| {
         for done in (0..wanted).step_by(KILLS_PER_SEED) {
             let wanted = KILLS_PER_SEED.min(wanted - done);
-            scope.spawn(move || kill_at_random(done as u64, wanted, span, tree));
+            scope.spawn(move || kill_at_random(done as u64, wanted, tree));
         }
     });
 }
 
-/// Each engine lives for a random part of `span`.
-fn kill_at_random(seed: u64, wanted: usize, mut span: Duration, tree: &str) {
-    let (mut random, mut kills, mut runs) = (fastrand::Rng::with_seed(seed), 0, 0);
+/// A moment is some records and some milliseconds away, so that kills spread over the whole run
+/// on a machine of any speed.
+fn kill_at_random(seed: u64, wanted: usize, tree: &str) {
+    let (mut random, mut kills) = (fastrand::Rng::with_seed(seed), 0);
     while kills < wanted {
-        let (mut victim, before) = (Victim::new(), kills);
+        let (mut victim, mut places) = (Victim::new(), Vec::new());
         let last = loop {
+            let goal = victim.progress() + random.usize(..8);
             let mut child = victim.go_on().spawn().unwrap();
-            if kills < wanted.min(before + 2 * USUAL_KILLS_PER_RUN) {
-                std::thread::sleep(span.mul_f64(random.f64()));
+            if kills + places.len() < wanted {
+                while victim.progress() < goal && child.try_wait().unwrap().is_none() {
+                    std::thread::sleep(Duration::from_millis(10));
+                }
+                std::thread::sleep(Duration::from_millis(random.u64(..60)));
                 child.kill().unwrap();
             }
             let ran = Ran::of(child);
@@ -152,13 +156,11 @@ fn kill_at_random(seed: u64, wanted: usize, mut span: Duration, tree: &str) {
                 break ran;
             }
             victim.note_finished_jobs();
-            kills += 1;
+            places.push(victim.progress());
         };
-        // The machine's speed changes, and the kills should spread over the whole run.
-        span = span.mul_f64((kills - before).max(1) as f64 / USUAL_KILLS_PER_RUN as f64);
-        assert_eq!(victim.assert_all_done_once(last), tree, "seed {seed}, after kill {kills}");
-        runs += 1;
-        println!("seed {seed}: {kills} kills in {runs} runs");
+        println!("seed {seed}: killed at {places:?} of {} records", victim.progress());
+        assert_eq!(victim.assert_all_done_once(last), tree);
+        kills += places.len();
     }
 }
 

@@ -115,6 +115,6 @@ fn garbled_input_never_panics() {
     devgate_testkit::garble::never_panics(&samples, |text| {
         let scrubber = Scrubber::new(secret_values(text.as_bytes()));
         scrubber.scrub(text);
-        scrubber.find_new("a.env", None, text.as_bytes());
+        scrubber.find_new("a.env", Some(text.as_bytes()), text.as_bytes());
     });
 }
