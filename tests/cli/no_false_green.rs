@@ -127,3 +127,12 @@ fn a_check_that_cannot_start_is_an_error_before_any_code_is_written() {
     world.write("devgate.toml", "");
     world.json(&["resume", "--reload"]).ends("ready");
 }
+
+#[test]
+fn code_that_setup_built_is_built_again() {
+    let world = World::python();
+    let settings = "setup = 'mkdir -p dist && cp s*.py dist/'\n[checks]\nbuilt = 'cd dist && python3 -c \"import slug\"'\n";
+    world.write("devgate.toml", settings).write(".gitignore", "dist/\n").publish("settings");
+    world.agent("implement", fixes_and(&["echo 'raise SystemExit(7)' >> slug.py"]));
+    assert_held_back(&world, &world.implement().ends("failed").says("exit 7"));
+}

@@ -45,6 +45,15 @@ struct Setup {
     made: Vec<String>,
 }
 
+impl Setup {
+    /// What was built from the code is stale after any change; what was installed is not.
+    fn depends_on(&self, path: &str, command: &str) -> bool {
+        devgate_runners::is_manifest(path)
+            || command.contains(path)
+            || self.made.iter().any(|made| devgate_runners::is_built_code(made))
+    }
+}
+
 pub struct SetupFailure {
     pub finished: Finished,
     pub log: PathBuf,
@@ -154,9 +163,7 @@ impl Workspace {
         let Some(command) = &run.settings.setup else { return Ok(None) };
         if let Some(setup) = &self.stamp.setup
             && let Ok(changed) = engine.repo.changed_paths(&setup.at, commit).await
-            && !changed
-                .iter()
-                .any(|path| devgate_runners::is_manifest(path) || command.contains(path.as_str()))
+            && !changed.iter().any(|path| setup.depends_on(path, command))
             && setup.made.iter().all(|made| {
                 self.path().join(made[1..].replace('\\', "")).symlink_metadata().is_ok()
             })

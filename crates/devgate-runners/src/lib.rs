@@ -14,5 +14,5 @@ mod shim;
 pub use bench::{Bench, Error, Selection};
 pub use detect::{Detected, detect};
 pub use environment::environment;
-pub use paths::{BUILD_FOLDERS, LITTER, is_manifest};
+pub use paths::{BUILD_FOLDERS, LITTER, is_built_code, is_manifest};
 pub use shim::intercept;

@@ -85,6 +85,18 @@ pub fn is_manifest(path: &str) -> bool {
     MANIFESTS.contains(&name) || (lists_requirements && name.ends_with(".txt"))
 }
 
+/// Whether a path that `setup` made looks built from the project's own code, as by npm's `prepare`.
+pub fn is_built_code(path: &str) -> bool {
+    const FOLDERS: [&str; 10] =
+        ["bin", "build", "cjs", "dist", "esm", "gen", "generated", "lib", "out", "types"];
+    const ENDINGS: [&str; 12] =
+        ["cjs", "dylib", "go", "jar", "js", "mjs", "node", "py", "rs", "so", "ts", "wasm"];
+    let name = path.trim_end_matches('/').rsplit('/').next().unwrap_or(path);
+    let is_code = name.rsplit_once('.').is_some_and(|(_, ending)| ENDINGS.contains(&ending));
+    // Version files are made from tags, and Yarn's `.pnp.cjs` from the lock file.
+    FOLDERS.contains(&name) || is_code && !name.starts_with('.') && !name.contains("version")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
