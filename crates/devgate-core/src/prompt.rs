@@ -20,9 +20,6 @@ use crate::run::Run;
 use crate::step::{Begin, EditJob, Merge, Step};
 use crate::verdict::{Finding, Gate};
 
-const DIFF_BYTES: usize = 48_000;
-/// A fix starts from its failures, and reads the files that they name.
-const FIX_DIFF_BYTES: usize = 16_000;
 const FAILURE_BYTES: usize = 32_000;
 const COMMENT_BYTES: usize = 24_000;
 
@@ -61,6 +58,16 @@ impl Prompt {
     }
 }
 
+/// A prompt is sent again with every request of its job, so only those who must read every line
+/// get a large diff whole. The others read the files that they turn to.
+fn diff_bytes(role: Role) -> usize {
+    match role {
+        Role::Scrutinize | Role::Evaluate => 40_000,
+        Role::Simplify => 24_000,
+        Role::Plan | Role::Code | Role::Test | Role::Knowledge => 12_000,
+    }
+}
+
 fn template(role: Role) -> &'static str {
     match role {
         Role::Plan => include_str!("../prompts/plan.md"),
@@ -79,8 +86,7 @@ pub fn render(run: &Run, step: &Step, around: &Surroundings) -> Result<Prompt, P
     let (brief, request) = (run.brief(), &run.opening.request);
     let known = run.peek(&Begin {}).map(|begun| &begun.knowledge);
     let gate = if let Some(EditJob::Fix { gate, .. }) = job { Some(*gate) } else { None };
-    let diff =
-        patch::render(around.changes, if role == Role::Code { FIX_DIFF_BYTES } else { DIFF_BYTES });
+    let diff = patch::render(around.changes, diff_bytes(role));
     let criteria = brief.map_or_else(|| request.criteria(), |brief| brief.criteria.clone());
     let criteria =
         lines(criteria.iter().enumerate().map(|(index, text)| format!("AC-{}: {text}", index + 1)));
