@@ -50,3 +50,16 @@ fn the_page_shows_the_run_and_keeps_text_as_text() {
     );
     assert!(page.contains("<span class=\"added\">+import re</span>"));
 }
+
+#[test]
+fn the_page_holds_no_credential_that_html_spells_otherwise() {
+    let (world, password) = (World::python(), "Zq7/vLw2&kR9xT4mB8");
+    world.write(".gitignore", ".env\n").write(".env", format!("DB_PASSWORD={password}\n"));
+    world.write("devgate.toml", "copy = [\".env\"]\n").publish("settings");
+    let remark = json!({"message": format!("it connects with {password}")});
+    world.agent("scrutinize", report(json!({"status": "pass", "findings": [remark]})));
+    world.implement().ends("ready");
+    world.devgate(&["report", "--html", "page.html"]).exits(0);
+    let page = world.read("page.html");
+    assert!(page.contains("it connects with (redacted)") && !page.contains("kR9xT4mB8"), "{page}");
+}

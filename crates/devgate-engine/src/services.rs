@@ -1,12 +1,10 @@
 //! The forge, the tracker and the scrubber of a run, each made when first needed.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use devgate_core::run::Run;
 use devgate_forges::{Environment, Forge, Tracker, TrackerSettings};
 use devgate_formats::settings::{Provider, Resolved};
-use devgate_model::inert::{inert, inert_line, inert_title};
 use devgate_model::scrub::{Scrubbed, Scrubber, secret_values};
 use tokio::sync::OnceCell;
 
@@ -72,13 +70,9 @@ pub fn scrubber(forge: Option<&dyn Forge>, checkout: &Path, copy: &[String]) -> 
     };
     let model_keys =
         std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_model_key));
-    let values =
-        tokens.chain(copied).chain(model_keys.filter_map(|(_, value)| value.into_string().ok()));
-    // Text is made inert before it is scrubbed, which respells a value that holds `@` or `&`.
-    let spellings = |value: String| {
-        BTreeSet::from([inert(&value), inert_line(&value), inert_title(&value), value])
-    };
-    Scrubber::new(values.flat_map(spellings))
+    Scrubber::new(
+        tokens.chain(copied).chain(model_keys.filter_map(|(_, value)| value.into_string().ok())),
+    )
 }
 
 impl Engine {

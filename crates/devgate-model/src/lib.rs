@@ -8,5 +8,6 @@ pub mod forge;
 pub mod ids;
 pub mod inert;
 pub mod proof;
+mod respelling;
 pub mod scrub;
 pub mod text;

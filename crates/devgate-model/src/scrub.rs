@@ -9,6 +9,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
+use crate::respelling::{Remnants, Unescaped};
 use crate::text::decode_lossy;
 
 /// Holds no character that a test-plan line or an exception's reason forbids.
@@ -40,6 +41,7 @@ pub struct Secret {
 #[derive(Clone, Default)]
 pub struct Scrubber {
     known_values: Needles,
+    remnants: Remnants,
 }
 
 /// Finds any number of values in one pass over a text.
@@ -73,20 +75,31 @@ impl Scrubber {
     /// Values such as `true` or `postgres` are dropped: they would match ordinary text.
     pub fn new(known_values: impl IntoIterator<Item = String>) -> Self {
         let trimmed = known_values.into_iter().map(|value| value.trim().to_owned());
-        Self { known_values: Needles::new(trimmed.filter(|value| is_distinctive(value))) }
+        let values: Vec<String> = trimmed.filter(|value| is_distinctive(value)).collect();
+        Self { known_values: Needles::new(values.iter()), remnants: Remnants::of(&values) }
     }
 
     pub fn scrub(&self, text: &str) -> Scrubbed {
+        let mut places = self.to_mask(text);
+        if let Some(plain) = Unescaped::of(text) {
+            places.extend(self.to_mask(&plain.text).into_iter().map(|place| plain.origin(place)));
+        }
+        places.sort_by_key(|place| place.start);
         let mut clean = String::with_capacity(text.len());
         let mut done = 0;
-        for hit in self.hits(text, Place::Outgoing) {
-            if hit.range.start >= done {
-                clean.push_str(&text[done..hit.range.start]);
+        for place in places {
+            if place.start >= done {
+                clean.push_str(&text[done..place.start]);
                 clean.push_str(MASK);
             }
-            done = done.max(hit.range.end);
+            done = done.max(place.end);
         }
         Scrubbed(clean + &text[done..])
+    }
+
+    fn to_mask(&self, text: &str) -> Vec<Range<usize>> {
+        let whole = self.hits(text, Place::Outgoing).into_iter().map(|hit| hit.range);
+        whole.chain(self.remnants.find_in(text)).collect()
     }
 
     /// Scrubs a new version of someone's text, but leaves alone the lines that `old` already has.

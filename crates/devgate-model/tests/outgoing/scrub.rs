@@ -1,4 +1,6 @@
+use devgate_model::inert::{inert, inert_line};
 use devgate_model::scrub::{Scrubber, Secret, secret_values};
+use devgate_model::text::{clip, one_line};
 
 /// Made at run time, so that no scanner takes this file for a leak.
 fn random(length: usize) -> String {
@@ -117,4 +119,34 @@ fn garbled_input_never_panics() {
         scrubber.scrub(text);
         scrubber.find_new("a.env", Some(text.as_bytes()), text.as_bytes());
     });
+}
+
+#[test]
+fn escaping_does_not_hide_a_credential() {
+    let password = "Zq7@v/w2&kR|x<4#1B8";
+    let scrubber = Scrubber::new([password.to_owned()]);
+    let in_page = password.replace('&', "&amp;").replace('/', "&#x2f;").replace('<', "&lt;");
+    let in_test_plan = password.replace('@', "＠").replace('/', "／");
+    for escaped in [inert(password), inert_line(password), in_page, in_test_plan] {
+        assert_ne!(escaped, password);
+        let text = format!("é &lt; {escaped} ＠end");
+        assert_eq!(scrubber.scrub(&text).as_str(), "é &lt; (redacted) ＠end");
+    }
+    let address = format!("postgres:／／app:{}＠db.internal／shop", random(12));
+    assert_eq!(scrubber.scrub(&address).as_str(), "postgres:／／app:(redacted)＠db.internal／shop");
+}
+
+#[test]
+fn a_cut_does_not_hide_a_known_value() {
+    let secret = random(60);
+    let scrubber = Scrubber::new([secret.clone()]);
+    let as_pytest_shows_it = format!("'{}...{}'", &secret[..12], &secret[47..]);
+    for (cut, masked) in [
+        (one_line(&format!("é {secret}"), 60), "é (redacted)…"),
+        (clip(&secret, 40).into_owned(), "(redacted)\n[… 20 bytes cut …]\n(redacted)"),
+        (as_pytest_shows_it, "'(redacted)...(redacted)'"),
+        ("wait… for it...".to_owned(), "wait… for it..."),
+    ] {
+        assert_eq!(scrubber.scrub(&cut).as_str(), masked);
+    }
 }
