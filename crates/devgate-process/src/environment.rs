@@ -124,5 +124,6 @@ fn default_of(variable: &str) -> Option<&'static str> {
 fn names_token(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let has = |words: &[&str]| name.split('_').any(|word| words.contains(&word));
-    has(SERVICES) && has(SECRET_WORDS)
+    // `glab` takes its token from this name too.
+    has(SERVICES) && has(SECRET_WORDS) || name == "OAUTH_TOKEN"
 }

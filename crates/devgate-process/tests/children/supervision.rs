@@ -154,6 +154,7 @@ async fn credentials_and_repository_variables_are_dropped() {
         ("CLONE_URL", "https://dropped-0123456789@example.invalid"),
         ("JIRA_API_TOKEN", "dropped"),
         ("LINEAR_API_KEY", "dropped"),
+        ("OAUTH_TOKEN", "dropped"),
         ("SSH_AUTH_SOCK", "dropped"),
         ("GIT_DIR", "dropped"),
         ("ANTHROPIC_API_KEY", "kept"),
