@@ -26,7 +26,7 @@ const RETRY_PAUSES: [Duration; 3] =
 /// A longer limit is reported, so that the run can be resumed instead.
 const LONGEST_RATE_WAIT: Duration = Duration::from_secs(90);
 const MAX_REDIRECTS: usize = 5;
-const MAX_PAGES: usize = 400;
+pub(crate) const MAX_PAGES: usize = 400;
 
 pub(crate) type Query<'a> = &'a [(&'a str, &'a str)];
 

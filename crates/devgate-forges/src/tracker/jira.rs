@@ -17,7 +17,7 @@ use super::{
 };
 use crate::environment::Environment;
 use crate::error::{Absent, Error, ErrorKind, Result};
-use crate::http::{Auth, Client, Query, parse_url, segment};
+use crate::http::{Auth, Client, MAX_PAGES, Query, parse_url, segment, too_many_pages};
 
 const FIELDS: &str = "summary,description,status,labels,issuetype";
 /// Jira takes 32,767 characters.
@@ -103,7 +103,7 @@ impl Jira {
     ) -> Result<Vec<T>> {
         let mut items = Vec::new();
         let mut next: Option<(&str, String)> = None;
-        loop {
+        for _ in 0..MAX_PAGES {
             let mut query = [query, &[("maxResults", "100")]].concat();
             query.extend(next.as_ref().map(|(name, value)| (*name, value.as_str())));
             let reply = self.client.read(path, &query).await?;
@@ -119,6 +119,7 @@ impl Jira {
                 _ => return Ok(items),
             };
         }
+        Err(too_many_pages(path))
     }
 
     async fn search(&self, condition: &str, limit: usize) -> Result<Vec<Issue>> {

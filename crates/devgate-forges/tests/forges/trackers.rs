@@ -116,3 +116,12 @@ fn a_jira_site_that_only_the_repository_names_is_refused() {
     assert!(error.to_string().contains("set JIRA_URL to https://jira.example.invalid"), "{error}");
     assert!(open(&fake, Some(&fake.url())).is_ok());
 }
+
+#[tokio::test]
+async fn a_jira_list_that_never_ends_is_an_error() {
+    let fake = Fake::jira_cloud();
+    let page = serde_json::json!({"issues": [{"key": "A-1", "fields": {}}], "nextPageToken": "1"});
+    fake.answer("/search/jql", 200, page);
+    let error = open(&fake, None).unwrap().open_issues("ready").await.unwrap_err();
+    assert!(error.to_string().contains("too many to read"), "{error}");
+}
