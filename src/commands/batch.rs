@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use devgate_core::outcome::Summary;
-use devgate_core::verdict::{End, Outcome};
+use devgate_core::verdict::{End, Outcome, Reason};
 use devgate_engine::event::Session;
 use devgate_engine::preflight::{self, Given, Options};
 use devgate_engine::store::Store;
@@ -15,8 +15,6 @@ use super::attend::{interrupted, unless_interrupted};
 use super::runs;
 use crate::cli::Batch;
 use crate::ui::{self, board::Board};
-
-const USAGE_LIMIT: &str = "usage-limit";
 
 struct Backlog<'a> {
     repo: Repo,
@@ -98,7 +96,8 @@ impl Backlog<'_> {
         let earlier = self.earlier.get(given.key());
         let is_unfinished = |run: &&Summary| {
             matches!(run.outcome, Outcome::Interrupted | Outcome::Error | Outcome::Waiting)
-                || matches!(run.reason.as_deref(), Some("max-cost" | "max-time"))
+                || run.stopped_for(Reason::MaxCost)
+                || run.stopped_for(Reason::MaxTime)
         };
         if let Some(done) = earlier.filter(|run| !is_unfinished(run)) {
             return Ok(done.clone());
@@ -112,7 +111,7 @@ impl Backlog<'_> {
         }
         if self.is_limited.get() {
             let message = "Not started: the agent is at its usage limit.";
-            return Ok(Summary::bare(End::new(Outcome::Waiting, USAGE_LIMIT, message)));
+            return Ok(Summary::bare(End::new(Outcome::Waiting, Reason::UsageLimit, message)));
         }
         let open = async {
             if let Some(id) = earlier.and_then(|run| run.run.as_ref()) {
@@ -134,7 +133,7 @@ impl Backlog<'_> {
             Some(Err(has_pr)) => has_pr,
             None => interrupted(),
         };
-        if summary.reason.as_deref() == Some(USAGE_LIMIT) {
+        if summary.stopped_for(Reason::UsageLimit) {
             self.is_limited.set(true);
         }
         Ok(summary)

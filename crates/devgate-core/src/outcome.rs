@@ -20,7 +20,7 @@ use crate::pipeline::next;
 use crate::question::{Choice, Topic};
 use crate::run::Run;
 use crate::step::{EditJob, FileIssue, OpenPr, Step};
-use crate::verdict::{End, Finding, Gate, Outcome, Status, Verdict};
+use crate::verdict::{End, Finding, Gate, Outcome, Reason, Status, Verdict};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
@@ -112,12 +112,16 @@ pub enum Liveness {
 }
 
 impl Summary {
+    pub fn stopped_for(&self, reason: Reason) -> bool {
+        self.reason == Some(reason.to_string())
+    }
+
     /// For an end that no run led to.
     pub fn bare(End { outcome, reason, message }: End) -> Self {
         Self {
             run: None,
             outcome,
-            reason,
+            reason: reason.map(|reason| reason.to_string()),
             message,
             next: None,
             title: None,
@@ -220,7 +224,7 @@ fn state(run: &Run, liveness: Liveness, pending: &[Pending]) -> End {
         }
         (_, Some(pause), _) if !pause.message.is_empty() => pause.clone(),
         (_, _, Some(Pending::Question { topic, text, .. })) => {
-            End::new(Outcome::Waiting, topic, text)
+            End::new(Outcome::Waiting, Reason::Question(*topic), text)
         }
         (_, _, Some(Pending::Job { .. })) => End::new(
             Outcome::Waiting,
@@ -266,8 +270,7 @@ fn next_command(
         let near = file.strip_prefix(&run.opening.checkout).unwrap_or(file);
         return Some(format!("devgate implement {}", near.display()));
     }
-    let is_topic = |reason: &str| reason.parse::<Topic>().is_ok();
-    Some(match (end.outcome, end.reason.as_deref(), pending.first()) {
+    Some(match (end.outcome, &end.reason, pending.first()) {
         _ if run.is_check() => return None,
         (Outcome::Ready | Outcome::Pass, ..) => return None,
         (_, _, Some(Pending::Job { id, .. })) => format!("devgate submit {id} REPORT.json"),
@@ -277,14 +280,14 @@ fn next_command(
         }
         (Outcome::Running, ..) => format!("devgate wait {id}"),
         (Outcome::NoChange, ..) => "devgate implement \"the task, with more detail\"".to_owned(),
-        (_, Some("max-cost"), _) => format!("devgate resume {id} --max-cost USD"),
-        (_, Some("max-time"), _) => format!("devgate resume {id} --max-time DURATION"),
+        (_, Some(Reason::MaxCost), _) => format!("devgate resume {id} --max-cost USD"),
+        (_, Some(Reason::MaxTime), _) => format!("devgate resume {id} --max-time DURATION"),
         (Outcome::Failed, ..) => format!("devgate resume {id} --retry --hint \"what to try\""),
-        (Outcome::Blocked, Some("secrets"), _) => "devgate revalidate".to_owned(),
-        (Outcome::Blocked, Some(reason), _) if !is_topic(reason) => {
+        (Outcome::Blocked, Some(Reason::Gate(Gate::Secrets)), _) => "devgate revalidate".to_owned(),
+        (Outcome::Blocked, Some(reason), _) if !matches!(reason, Reason::Question(_)) => {
             format!("devgate resume {id} --retry --hint \"what to try\"")
         }
-        (Outcome::Unverified, reason, _) if reason != Some("ci") => format!("devgate logs {id}"),
+        (Outcome::Unverified, ..) if end.gate() != Some(Gate::Ci) => format!("devgate logs {id}"),
         _ => format!("devgate resume {id}"),
     })
 }

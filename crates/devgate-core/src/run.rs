@@ -18,7 +18,7 @@ use crate::output::{Edited, Filed, Merged, PrRef, Pushed, Reported};
 use crate::question::{Answer, Choice, Question, Topic};
 use crate::settings::Settings;
 use crate::step::{self, Done, EditJob, Need, Step};
-use crate::verdict::{End, Gate};
+use crate::verdict::{End, Gate, Outcome, Reason};
 
 #[derive(Clone, Debug)]
 pub struct Run {
@@ -156,7 +156,7 @@ impl Run {
         {
             let role = edit.job.role();
             let message = format!("The {} job could not go on: {}", edit.job, edited.work.summary);
-            self.blocked = Some(End::new(crate::verdict::Outcome::Blocked, role, message));
+            self.blocked = Some(End::new(Outcome::Blocked, Reason::Job(role), message));
         }
         self.done.push(Rc::new(done));
     }

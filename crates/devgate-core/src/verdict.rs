@@ -1,7 +1,11 @@
 //! What a gate says about a commit, and how a run ends.
 
+use devgate_model::finding::Effect;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::job::Role;
+use crate::question::Topic;
 
 #[derive(
     Clone,
@@ -65,6 +69,9 @@ pub struct Finding {
     pub output: Option<String>,
     /// The file with all of that output.
     pub log: Option<std::path::PathBuf>,
+    /// Of a guard finding, before anything excused it.
+    #[serde(skip)]
+    pub effect: Option<Effect>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -121,6 +128,7 @@ impl Verdict {
             remedy: None,
             output: None,
             log: None,
+            effect: None,
         })
     }
 
@@ -170,18 +178,47 @@ impl Outcome {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct End {
     pub outcome: Outcome,
-    /// One word for programs: a gate, a question's topic, a role, `budget` and so on.
-    pub reason: Option<String>,
+    pub reason: Option<Reason>,
     pub message: String,
 }
 
 impl End {
-    pub fn new(outcome: Outcome, reason: impl ToString, message: impl Into<String>) -> Self {
-        Self { outcome, reason: Some(reason.to_string()), message: message.into() }
+    pub fn new(outcome: Outcome, reason: impl Into<Reason>, message: impl Into<String>) -> Self {
+        Self { outcome, reason: Some(reason.into()), message: message.into() }
     }
 
     /// The gate that the run ended at, if one did end it.
     pub fn gate(&self) -> Option<Gate> {
-        self.reason.as_ref()?.parse().ok()
+        match self.reason.as_ref()? {
+            Reason::Gate(gate) => Some(*gate),
+            Reason::Question(Topic::Guard) => Some(Gate::Guard),
+            Reason::Question(Topic::Proof) => Some(Gate::Proof),
+            _ => None,
+        }
+    }
+}
+
+/// What ended or paused a run. It displays as one word.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Reason {
+    #[strum(to_string = "{0}")]
+    Gate(Gate),
+    #[strum(to_string = "{0}")]
+    Question(Topic),
+    #[strum(to_string = "{0}")]
+    Job(Role),
+    MaxCost,
+    MaxTime,
+    UsageLimit,
+    /// Only shown: devgate decides nothing by it.
+    #[strum(to_string = "{0}")]
+    Label(String),
+}
+
+impl From<&str> for Reason {
+    fn from(label: &str) -> Self {
+        Self::Label(label.to_owned())
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use devgate_core::flow::Halt;
 use devgate_core::pipeline::next;
 use devgate_core::run::Run;
-use devgate_core::verdict::{End, Outcome};
+use devgate_core::verdict::{End, Outcome, Reason};
 use tokio::time::Instant;
 
 use crate::event::Shared;
@@ -35,9 +35,9 @@ pub fn time_left(run: &Run, shared: &Shared) -> Option<Duration> {
 pub fn out_of_money(run: &Run) -> End {
     let spent = run.usage().cost_usd.unwrap_or_default();
     let message = format!("The budget of --max-cost is used up; this run has spent ${spent:.2}.");
-    End::new(Outcome::Blocked, "max-cost", message)
+    End::new(Outcome::Blocked, Reason::MaxCost, message)
 }
 
 pub fn out_of_time() -> End {
-    End::new(Outcome::Blocked, "max-time", "The time of --max-time is used up.")
+    End::new(Outcome::Blocked, Reason::MaxTime, "The time of --max-time is used up.")
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use devgate_formats::settings::ReviewPublication;
 use devgate_formats::test_plan::Method;
 use devgate_model::check::TestOutcome;
+use devgate_model::finding::{Effect, GuardFinding};
 use devgate_model::ids::Commit;
 use devgate_model::inert::{code_span, inert_line};
 use devgate_model::proof::Proof;
@@ -16,7 +17,7 @@ use crate::gates::{self, proof, qa, validate};
 use crate::job::Role;
 use crate::question::Topic;
 use crate::run::Run;
-use crate::verdict::{Gate, Severity, Status};
+use crate::verdict::{Finding, Gate, Severity, Status};
 
 pub(super) const MOST_ROWS: usize = 50;
 pub(super) const CHECKS_HEADER: [&str; 3] = ["Check", "Result", "Command"];
@@ -121,7 +122,7 @@ fn list(title: &str, items: Vec<String>) -> String {
 fn test_changes(run: &Run) -> Vec<String> {
     let evaluated =
         gates::verdict(run, Gate::Evaluate).is_ok_and(|verdict| verdict.status == Status::Pass);
-    let entry = |found: &devgate_model::finding::GuardFinding| {
+    let entry = |found: &GuardFinding| {
         let how = match guard::excuse(run, found).ok()?? {
             Excuse::Declared(entry) => {
                 let criterion = run.brief()?.criteria.get(entry.ac - 1)?;
@@ -150,21 +151,18 @@ fn test_changes(run: &Run) -> Vec<String> {
 }
 
 fn findings(run: &Run) -> Vec<String> {
-    let excused: Vec<&str> = guard::findings(run)
-        .unwrap_or_default()
-        .iter()
-        .filter(|found| matches!(guard::excuse(run, found), Ok(Some(_))))
-        .map(|found| found.message.as_str())
-        .collect();
+    // Those are listed as declared test changes, once the tests have run.
+    let is_excused = |finding: &Finding| {
+        finding.severity == Severity::Note
+            && matches!(finding.effect, Some(Effect::Declare | Effect::Ask))
+    };
+    let has_test_changes = guard::findings(run).is_ok();
     let verdicts = gates::of(run)
         .iter()
         .filter(|gate| **gate != Gate::Scrutinize)
         .filter_map(|&gate| gates::verdict(run, gate).ok());
     let mut found: Vec<_> = verdicts.flat_map(|verdict| verdict.findings).collect();
-    found.retain(|finding| {
-        finding.gate != Gate::Guard
-            || !excused.iter().any(|message| finding.message.starts_with(message))
-    });
+    found.retain(|finding| !(has_test_changes && is_excused(finding)));
     found.sort_by_key(|finding| finding.severity == Severity::Note);
     let blocks = |severity| if severity == Severity::Block { ", blocks" } else { "" };
     found

@@ -58,6 +58,7 @@ fn judge<'a>(run: &Run, findings: impl Iterator<Item = &'a GuardFinding>) -> Flo
                 finding
             }
         };
+        finding.effect = Some(found.effect);
         (finding.file, finding.line) = (Some(found.file.clone()), found.line);
         (finding.test, finding.old, finding.new) =
             (found.test.clone(), found.old.clone(), found.new.clone());
@@ -174,7 +175,7 @@ pub fn unrecorded(run: &Run) -> Flow<Vec<String>> {
 pub fn question(verdict: &Verdict) -> Option<Question> {
     let for_person = |finding: &Finding| {
         let file = finding.file.as_deref().unwrap_or_default();
-        let is_for_person = finding.remedy.as_deref() == Some(ONLY_A_PERSON);
+        let is_for_person = finding.effect == Some(Effect::Ask);
         is_for_person.then(|| subject(file, &finding.message, finding.new.as_deref()))
     };
     let subjects = verdict.blocking().map(for_person).collect::<Option<_>>()?;

@@ -9,7 +9,7 @@ use crate::opening::Mode;
 use crate::question::{Choice, Question, Topic};
 use crate::run::Run;
 use crate::step::{Begin, FileIssue, Plan};
-use crate::verdict::{End, Outcome};
+use crate::verdict::{End, Outcome, Reason};
 
 pub fn settle(run: &Run) -> Flow<()> {
     let opening = &run.opening;
@@ -18,7 +18,7 @@ pub fn settle(run: &Run) -> Flow<()> {
         if ask(run, question)?.choice == Choice::Exclude && opening.base.published.is_none() {
             let message = "The remote has no commit to start from, so yours cannot be left out. \
                            Push a base, and run devgate again.";
-            return stop(End::new(Outcome::Blocked, Topic::Unpushed, message));
+            return stop(End::new(Outcome::Blocked, Reason::Question(Topic::Unpushed), message));
         }
     }
     if run.settings.checks.is_none() {

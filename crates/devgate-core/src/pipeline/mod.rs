@@ -17,7 +17,7 @@ use crate::opening::{CheckOptions, FollowUp, Mode};
 use crate::question::{Answer, Choice, Question};
 use crate::run::Run;
 use crate::step::{Ask, EditJob, Report};
-use crate::verdict::{End, Gate, Outcome, Status, Verdict};
+use crate::verdict::{End, Gate, Outcome, Reason, Status, Verdict};
 
 pub fn next(run: &Run) -> Flow<End> {
     if let Some((end, _)) = run.conclusion() {
@@ -108,7 +108,11 @@ fn ask(run: &Run, question: Question) -> Flow<&Answer> {
         .branch()
         .zip(base)
         .map(|(branch, base)| format!(" The branch is {branch}, from {base}."));
-    stop(End::new(Outcome::Blocked, topic, topic.stopped() + &place.unwrap_or_default()))
+    stop(End::new(
+        Outcome::Blocked,
+        Reason::Question(topic),
+        topic.stopped() + &place.unwrap_or_default(),
+    ))
 }
 
 fn failure(verdict: &Verdict, after: &str) -> End {
@@ -117,7 +121,11 @@ fn failure(verdict: &Verdict, after: &str) -> End {
         count => format!(" (and {} more)", count - 1),
     };
     let (gate, reason) = (verdict.gate, verdict.reason.as_deref().unwrap_or_default());
-    End::new(Outcome::Failed, gate, format!("The {gate} gate failed{after}: {reason}{more}"))
+    End::new(
+        Outcome::Failed,
+        Reason::Gate(gate),
+        format!("The {gate} gate failed{after}: {reason}{more}"),
+    )
 }
 
 fn unverified(verdicts: &[Verdict]) -> Option<End> {
@@ -128,5 +136,5 @@ fn unverified(verdicts: &[Verdict]) -> Option<End> {
         .collect();
     let reasons: Vec<String> = unknown.iter().map(|(gate, why)| format!("{gate}: {why}")).collect();
     let message = format!("Nothing failed, but not all could be verified. {}", reasons.join("; "));
-    unknown.first().map(|(gate, _)| End::new(Outcome::Unverified, gate, message))
+    unknown.first().map(|(gate, _)| End::new(Outcome::Unverified, Reason::Gate(*gate), message))
 }

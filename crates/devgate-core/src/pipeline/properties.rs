@@ -18,7 +18,7 @@ use crate::job::Alignment;
 use crate::output::Pushed;
 use crate::run::Run;
 use crate::step::*;
-use crate::verdict::{End, Gate, Outcome, Status};
+use crate::verdict::{End, Gate, Outcome, Reason, Status};
 
 const SEEDS: u64 = 1_000;
 const MOST_STEPS: usize = 600;
@@ -90,7 +90,7 @@ impl Story {
             self.record(Fact::Started(step.clone()));
         }
         match self.chance.rng.usize(..150) {
-            0 => self.record(Fact::Halted(End::new(Outcome::Blocked, "max-time", ""))),
+            0 => self.record(Fact::Halted(End::new(Outcome::Blocked, Reason::MaxTime, ""))),
             1 if !self.run.is_check() && self.resumptions < MOST_RESUMPTIONS => self.resume(None),
             _ => {
                 let step = self.chance.pick(&steps);

@@ -8,7 +8,7 @@ use crate::output::Pushed;
 use crate::question::{Question, Topic};
 use crate::run::Run;
 use crate::step::{AnswerReviews, Declare, Edit, EditJob, OpenPr, PrePush, Push, Rebuild};
-use crate::verdict::{End, Gate, Outcome, Verdict};
+use crate::verdict::{End, Gate, Outcome, Reason, Verdict};
 
 const FIXES: usize = 2;
 /// Before a person is asked, the agent gets one chance to make the question needless.
@@ -77,7 +77,7 @@ fn keep_secrets_out(run: &Run) -> Flow<()> {
     if secrets::in_fixed_commit(run)? {
         let advice = ". devgate never rewrites your commits: take it out of their history.";
         let message = failure(&verdict, "").message + advice;
-        return stop(End::new(Outcome::Blocked, Gate::Secrets, message));
+        return stop(End::new(Outcome::Blocked, Reason::Gate(Gate::Secrets), message));
     }
     if is_rebuild_due(run)? {
         mend_refusal(run)?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use devgate_core::opening::{Budget, FollowUp, Mode};
 use devgate_core::outcome::Summary;
 use devgate_core::run::Run;
-use devgate_core::verdict::{End, Gate, Outcome};
+use devgate_core::verdict::{End, Gate, Outcome, Reason};
 use devgate_core::{describe, prompt};
 use devgate_forges::Forge;
 use devgate_formats::branch::is_protected;
@@ -48,10 +48,9 @@ pub async fn follow(target: Option<&str>, options: &Options, session: &Session) 
     let pr = own_pr(&site, number).await?;
     if pr.state != PrState::Open {
         let outcome = if pr.state == PrState::Merged { Outcome::Ready } else { Outcome::Blocked };
-        return Ok(Pass::Over(
-            about(&pr, End::new(outcome, pr.state, format!("The pull request is {}.", pr.state)))
-                .into(),
-        ));
+        let state = pr.state.to_string();
+        let end = End::new(outcome, state.as_str(), format!("The pull request is {state}."));
+        return Ok(Pass::Over(about(&pr, end).into()));
     }
     site.list().await?;
     let gone = || {
@@ -216,7 +215,7 @@ async fn pass_without_new_run(
             return Ok(None);
         }
         Some(_) if !is_quiet && !has_tried => return Ok(None),
-        Some(end) if matches!(end.reason.as_deref(), Some("max-cost" | "max-time")) => true,
+        Some(end) if matches!(end.reason, Some(Reason::MaxCost | Reason::MaxTime)) => true,
         Some(end) => {
             end.gate() == Some(Gate::Ci) && (end.outcome == Outcome::Unverified || !found.red_ci)
         }

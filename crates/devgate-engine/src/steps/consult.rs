@@ -9,7 +9,7 @@ use devgate_core::prompt::{self, Prompt, Surroundings};
 use devgate_core::run::Run;
 use devgate_core::settings::Worker;
 use devgate_core::step::Step;
-use devgate_core::verdict::{End, Outcome};
+use devgate_core::verdict::{End, Outcome, Reason};
 use devgate_model::agent::AgentSpec;
 use devgate_model::ids::Commit;
 use jiff::Timestamp;
@@ -341,7 +341,7 @@ impl<'a> Job<'a> {
                 format!("It resets at {at}, later than --max-time allows.")
             });
             let message = format!("The agent is at its usage limit ({why}). {when}");
-            return Err(Stall::Limited(End::new(Outcome::Waiting, "usage-limit", message)));
+            return Err(Stall::Limited(End::new(Outcome::Waiting, Reason::UsageLimit, message)));
         };
         let notice =
             format!("usage limit: waiting until it resets at {}", resets.unwrap_or_default());

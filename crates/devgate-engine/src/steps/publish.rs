@@ -4,7 +4,7 @@ use devgate_core::opening::Mode;
 use devgate_core::output::{PrRef, Pushed};
 use devgate_core::run::Run;
 use devgate_core::step::{EditJob, Step};
-use devgate_core::verdict::{End, Outcome, Verdict};
+use devgate_core::verdict::{End, Outcome, Reason, Verdict};
 use devgate_core::{describe, gates};
 use devgate_forges::{CI_CONFIG_PATHS, CiWait, Forge, NewPr, is_ci_config, wait_for_ci};
 use devgate_git::Push;
@@ -121,7 +121,7 @@ pub async fn open_pr(engine: &Engine, run: &Run) -> Result<Option<PrRef>> {
     let mut verdicts = gates::of(run).iter().filter_map(|&gate| gates::verdict(run, gate).ok());
     let failed = verdicts.find(Verdict::failed).map(|verdict| verdict.gate);
     if let Some(gate) = failed {
-        let end = End::new(Outcome::Failed, gate, format!("The {gate} gate failed."));
+        let end = End::new(Outcome::Failed, Reason::Gate(gate), format!("The {gate} gate failed."));
         body = describe::with_draft_notice(&body, &end).map_err(Error::plain)?;
     }
     let new = NewPr {
