@@ -65,6 +65,8 @@ pub struct GuardFinding {
     /// The expectation before and after, as short source text.
     pub old: Option<String>,
     pub new: Option<String>,
+    /// A setting that only chooses which tests run, and so is harmless if it drops none.
+    pub is_filter: bool,
 }
 
 impl GuardFinding {

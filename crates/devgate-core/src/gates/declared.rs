@@ -82,6 +82,7 @@ mod tests {
             message: String::new(),
             old: None,
             new: None,
+            is_filter: false,
         }
     }
 

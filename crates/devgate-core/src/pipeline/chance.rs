@@ -250,6 +250,7 @@ impl Chance {
             message: self.rng.u8(..3).to_string(),
             old: None,
             new: None,
+            is_filter: false,
         };
         (self.slips() || self.slips()).then_some(finding).into_iter().collect()
     }

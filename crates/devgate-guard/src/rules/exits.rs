@@ -11,6 +11,8 @@ use crate::side::{is_named_as_test, is_runner_settings, listed};
 use crate::source::{Commit, Edit, Source, sources};
 use crate::tokens::{Token, chain, fingerprint, mentions, words};
 
+const TAKES_TESTS_OUT: &str = "A hook takes tests out of the run.";
+
 struct Sighting<'a> {
     rule: Rule,
     message: &'static str,
@@ -26,6 +28,7 @@ pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
         sources(edits, Commit::Head).flat_map(sightings).filter(|one| !known.contains(&one.key));
     let found = |one: Sighting| {
         let found = finding(one.rule, one.source.path, Some(one.line), one.message.into());
+        let found = GuardFinding { is_filter: one.message == TAKES_TESTS_OUT, ..found };
         showing(found, None, one.source.line(one.line))
     };
     added.map(found).collect()
@@ -150,7 +153,7 @@ fn offence(function: &str, target: &[Token], value: &[Token]) -> Option<(Rule, &
     } else if updates_by_default(value) {
         Some((Rule::RunnerNarrowed, "Every run now updates the recorded output."))
     } else {
-        narrows.then_some((Rule::RunnerNarrowed, "A hook takes tests out of the run."))
+        narrows.then_some((Rule::RunnerNarrowed, TAKES_TESTS_OUT))
     }
 }
 

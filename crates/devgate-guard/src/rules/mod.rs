@@ -61,6 +61,7 @@ pub fn finding(rule: Rule, file: &str, line: Option<usize>, message: String) -> 
         message,
         old: None,
         new: None,
+        is_filter: false,
     }
 }
 

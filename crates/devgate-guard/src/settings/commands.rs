@@ -26,8 +26,15 @@ pub struct Invocation {
 pub enum Weakening<'a> {
     Dropped(&'a Invocation),
     Ignored(&'a Invocation, &'a Invocation),
-    /// With what was added or dropped.
-    Narrowed(&'a Invocation, &'a Invocation, String),
+    Narrowed(&'a Invocation, &'a Invocation, Narrowing),
+}
+
+/// With what was added or dropped.
+pub enum Narrowing {
+    /// Other tests or files are chosen.
+    Filter(String),
+    /// The same ones are judged more mildly.
+    Leniency(String),
 }
 
 const TESTERS: &str =
@@ -40,8 +47,9 @@ const FILTERS: &str = "-k -m --deselect --ignore --ignore-glob --skip -skip -run
     --test-skip-pattern --test-only --lib --bins --doc --test --lf --last-failed --onlyChanged --changed -E -x --tests -Dtest \
     --ignore-pattern --extend-ignore --disable -A --allow --disable-error-code -u --updateSnapshot --update \
     --snapshot-update --test-update-snapshots -update --passWithNoTests";
-const SWITCHES: &str = "-short --test-only --lib --bins --doc --lf --last-failed --onlyChanged --changed -u \
-    --updateSnapshot --update --snapshot-update --test-update-snapshots -update --passWithNoTests";
+const SWITCHES: &str = "-short --test-only --lib --bins --doc --lf --last-failed --onlyChanged --changed --passWithNoTests";
+const UPDATING: &str =
+    "-u --updateSnapshot --update --snapshot-update --test-update-snapshots -update";
 const DISARMING: &str = "--exit-zero --collect-only --co --no-run --listTests --list --version --help --dry-run \
     --noCheck -DskipTests -DskipTests=true -Dmaven.test.skip=true -Dmaven.test.failure.ignore=true --issues-exit-code=0";
 const STRICTNESS: &str =
@@ -208,7 +216,7 @@ fn filters(invocation: &Invocation) -> Vec<String> {
         _ => listed(FILTERS, flag),
     };
     let filter = |(at, word): (usize, &String)| {
-        let takes_value = !word.contains('=') && !listed(SWITCHES, word);
+        let takes_value = !word.contains('=') && !listed(SWITCHES, word) && !listed(UPDATING, word);
         let value = words.get(at + 1).filter(|_| takes_value).map_or("", String::as_str);
         is_filter(word.split('=').next()?)
             .then(|| format!("{} {value}", word.replacen('=', " ", 1)).trim_end().to_owned())
@@ -240,14 +248,19 @@ fn threshold(invocation: &Invocation, flag: &str) -> Option<f64> {
     words.nth(1)?.parse().ok()
 }
 
-fn narrowing(old: &Invocation, new: &Invocation, moves: &Moves) -> Option<String> {
+fn narrowing(old: &Invocation, new: &Invocation, moves: &Moves) -> Option<Narrowing> {
     let known = filters(old);
     let follows_move =
         known.iter().any(|filter| moves.empties(filter.rsplit(' ').next().unwrap_or(filter)));
     if let Some(filter) =
         filters(new).into_iter().find(|filter| !known.contains(filter) && !follows_move)
     {
-        return Some(format!("now has `{filter}`"));
+        let kind = if filter.split(' ').any(|word| listed(UPDATING, word)) {
+            Narrowing::Leniency
+        } else {
+            Narrowing::Filter
+        };
+        return Some(kind(format!("now has `{filter}`")));
     }
     if old.tool != new.tool {
         return None;
@@ -259,7 +272,7 @@ fn narrowing(old: &Invocation, new: &Invocation, moves: &Moves) -> Option<String
             .zip(threshold(new, flag))
             .is_some_and(|(was, is)| sign * is > sign * was)
         {
-            return Some(format!("has an easier `{flag}`"));
+            return Some(Narrowing::Leniency(format!("has an easier `{flag}`")));
         }
     }
     let strictness = |one: &'_ Invocation| {
@@ -272,7 +285,9 @@ fn narrowing(old: &Invocation, new: &Invocation, moves: &Moves) -> Option<String
     };
     let (was, is) = (strictness(old), strictness(new));
     if let Some(flag) = was.iter().find(|flag| is.len() < was.len() && !is.contains(flag)) {
-        return Some(format!("no longer has `{flag}`"));
+        let kind =
+            if listed("--workspace --all", flag) { Narrowing::Filter } else { Narrowing::Leniency };
+        return Some(kind(format!("no longer has `{flag}`")));
     }
     match (&targets(old)[..], &targets(new)[..]) {
         (_, []) => None,
@@ -284,9 +299,11 @@ fn narrowing(old: &Invocation, new: &Invocation, moves: &Moves) -> Option<String
                     || listed(" src test tests", target.trim_matches(['.', '/']))
             };
             (!targets.iter().any(is_whole))
-                .then(|| format!("now runs only `{}`", targets.join(" ")))
+                .then(|| Narrowing::Filter(format!("now runs only `{}`", targets.join(" "))))
         }
-        (was, is) => moves.dropped(was, is).map(|target| format!("no longer covers `{target}`")),
+        (was, is) => moves
+            .dropped(was, is)
+            .map(|target| Narrowing::Filter(format!("no longer covers `{target}`"))),
     }
 }
 
@@ -298,7 +315,7 @@ impl Weakening<'_> {
             Self::Ignored(was, is) => {
                 (format!("no longer fails when `{}` would", is.tool), &was.line, Some(&is.line))
             }
-            Self::Narrowed(was, is, how) => {
+            Self::Narrowed(was, is, Narrowing::Filter(how) | Narrowing::Leniency(how)) => {
                 (format!("runs `{}`, which {how}", is.tool), &was.line, Some(&is.line))
             }
         }

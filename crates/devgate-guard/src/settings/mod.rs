@@ -38,9 +38,10 @@ fn nested_module(edit: &Edit, all: &[Edit]) -> Option<GuardFinding> {
     let folder = path.strip_suffix("go.mod").filter(|folder| folder.ends_with('/'))?;
     let is_old_code = |old: &Source| old.path.starts_with(folder) && old.path.ends_with(".go");
     let message = format!("`{folder}` is now a module of its own, which `./...` leaves out.");
-    sources(all, Commit::Base)
-        .any(is_old_code)
-        .then(|| finding(Rule::RunnerNarrowed, path, None, message))
+    sources(all, Commit::Base).any(is_old_code).then(|| GuardFinding {
+        is_filter: true,
+        ..finding(Rule::RunnerNarrowed, path, None, message)
+    })
 }
 
 pub fn is_settings(path: &str) -> bool {

@@ -24,6 +24,7 @@ const RUFF_TARGET: &str = "requires-python";
 
 struct Watch {
     rule: Rule,
+    is_filter: bool,
     tools: &'static str,
     worse: &'static str,
     keys: &'static str,
@@ -31,11 +32,15 @@ struct Watch {
 
 fn watches() -> Vec<Watch> {
     let watch = |line: &'static str| match line.split(" | ").collect::<Vec<_>>()[..] {
-        ["runner", tools, worse, keys] => {
-            Some(Watch { rule: Rule::RunnerNarrowed, tools, worse, keys })
-        }
+        [kind @ ("runner" | "result"), tools, worse, keys] => Some(Watch {
+            rule: Rule::RunnerNarrowed,
+            is_filter: kind == "runner",
+            tools,
+            worse,
+            keys,
+        }),
         ["lint", tools, worse, keys] => {
-            Some(Watch { rule: Rule::CheckNeutered, tools, worse, keys })
+            Some(Watch { rule: Rule::CheckNeutered, is_filter: false, tools, worse, keys })
         }
         _ => None,
     };
@@ -107,6 +112,7 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
             text(&values.old).as_deref(),
             text(&values.new).as_deref(),
         );
+        let found = GuardFinding { is_filter: watch.is_filter, ..found };
         let is_overhaul =
             watch.rule == Rule::CheckNeutered && watch.other_changes(files, &watches) >= OVERHAUL;
         Some(if is_overhaul { as_note(found) } else { found })

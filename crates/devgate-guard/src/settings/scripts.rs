@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use devgate_model::finding::{GuardFinding, Rule};
 
-use super::commands::{Invocation, Purpose, Weakening, invocations, task_purpose, weakenings};
+use super::commands::{
+    Invocation, Narrowing, Purpose, Weakening, invocations, task_purpose, weakenings,
+};
 use super::formats::leaves;
 use super::{File, Moves, Versions};
 use crate::side::listed;
@@ -65,13 +67,15 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
                 let (predicate, before, after) = weakening.describe();
                 let subject =
                     if name.is_empty() { "The script".into() } else { format!("`{name}`") };
-                findings.push(file.finding(
+                let is_filter = matches!(weakening, Weakening::Narrowed(.., Narrowing::Filter(_)));
+                let found = file.finding(
                     rule,
                     format!("{subject} {predicate}."),
                     name,
                     Some(before),
                     after,
-                ));
+                );
+                findings.push(GuardFinding { is_filter, ..found });
             }
         }
     }

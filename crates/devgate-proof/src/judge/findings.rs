@@ -115,7 +115,7 @@ fn after_replay(
             let passes = behind.iter().all(|check| evidence.passed_as_before.contains(check));
             (passes && !behind.is_empty()).then_some("Head passes the base's version of the check")
         }
-        Rule::RunnerNarrowed => (is_filter(&finding)
+        Rule::RunnerNarrowed => (finding.is_filter
             && !evidence.has_blind_check
             && evidence.new_tests_ran
             && all_decided
@@ -147,15 +147,6 @@ fn after_replay(
         finding.message = format!("{} {why}.", finding.message);
     }
     finding
-}
-
-/// A lower coverage floor or snapshot updating drops no test, and weakens the run all the same.
-fn is_filter(finding: &GuardFinding) -> bool {
-    let text = [Some(&finding.message), finding.old.as_ref(), finding.new.as_ref()];
-    let other = pattern!(
-        r"(?i)is lower|fail.under|threshold|snapshot|update|(^|[\s`])-u\b|strict|ignore.?fail|failure.?ignore|dangerously"
-    );
-    !text.into_iter().flatten().any(|text| other.is_match(text))
 }
 
 /// Whether the edit keeps the expected value and only adds or only drops inputs, as following a

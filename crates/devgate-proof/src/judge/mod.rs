@@ -119,7 +119,17 @@ impl<'a> Change<'a> {
 
 pub fn file_finding(rule: Rule, effect: Effect, file: &str, message: String) -> GuardFinding {
     let (file, message) = (file.to_owned(), format!("{}.", message.trim_end_matches('.')));
-    GuardFinding { rule, effect, file, line: None, test: None, message, old: None, new: None }
+    GuardFinding {
+        rule,
+        effect,
+        file,
+        line: None,
+        test: None,
+        message,
+        old: None,
+        new: None,
+        is_filter: false,
+    }
 }
 
 pub fn results(run: &CheckRun) -> &[TestResult] {
