@@ -35,8 +35,6 @@ pub struct ChangedTest {
     pub is_new: bool,
     /// It, or a helper that it calls, asserts something.
     pub asserts: bool,
-    /// The names in it, and in the helpers and constants that it uses.
-    pub names_used: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,8 +43,6 @@ pub struct BaseTest {
     pub path: Vec<String>,
     pub line: usize,
     pub fate: Fate,
-    /// A name that it uses and that the change removes, renames or gives another signature.
-    pub lost_subject: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,14 +108,13 @@ impl ChangedTest {
             line: test.function.line,
             is_new,
             asserts: assertions.any(|one| one.can_fail()),
-            names_used: review.new.suite.names_used(test).into_iter().map(Into::into).collect(),
         }
     }
 }
 
 impl BaseTest {
     fn of(review: &Review, index: usize, is_absorbed: bool) -> Self {
-        let (test, suite, names) = (review.old.test(index), review.old.suite, &review.names);
+        let test = review.old.test(index);
         let fate = match review.pairing.successors[index] {
             Some(is) => {
                 let successor = review.new.test(is);
@@ -132,17 +127,11 @@ impl BaseTest {
             None if is_absorbed => Fate::Absorbed,
             None => Fate::Deleted,
         };
-        let is_touched = !matches!(fate, Fate::Paired { edited: false, .. });
-        let reshaped =
-            || suite.names_used(test).into_iter().find(|name| names.reshaped.contains(*name));
-        let lost =
-            is_touched.then(|| names.removed_subject(test, suite).or_else(reshaped)).flatten();
         Self {
             file: test.source.path.into(),
             path: test.function.path.clone(),
             line: test.function.line,
             fate,
-            lost_subject: lost.map(Into::into),
         }
     }
 }

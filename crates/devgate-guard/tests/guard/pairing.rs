@@ -15,9 +15,9 @@ fn each_base_test_has_a_fate() {
         kept.fate,
         Fate::Paired { file: "test_a.py".into(), path: vec!["test_c".into()], edited: false }
     );
-    assert_eq!((&deleted.fate, deleted.lost_subject.as_deref()), (&Fate::Deleted, Some("g")));
+    assert_eq!(deleted.fate, Fate::Deleted);
     let [added] = &analysis.tests[..] else { panic!("{analysis:?}") };
-    assert!(added.is_new && !added.asserts && added.names_used.contains("h"));
+    assert!(added.is_new && !added.asserts);
     assert_eq!(Vec::from_iter(analysis.added_names), ["h", "y"]);
     assert_eq!(Vec::from_iter(analysis.removed_names), ["g"]);
     assert!(!analysis.only_adds_tests);
