@@ -1,21 +1,11 @@
 //! Recognises a usage-limit notice, and reads when the limit lifts.
 
-use std::sync::LazyLock;
-
 use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
-use regex::Regex;
+use regex::regex;
 
 use crate::failure::{Failure, last_words};
-
-macro_rules! pattern {
-    ($text:expr) => {{
-        static PATTERN: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(concat!("(?ix)", $text)).expect("the pattern is valid"));
-        &PATTERN
-    }};
-}
 
 /// Only for output that holds no report, since a report may quote a notice.
 pub fn failure(output: &str) -> Option<Failure> {
@@ -25,8 +15,8 @@ pub fn failure(output: &str) -> Option<Failure> {
 }
 
 fn is_notice(text: &str) -> bool {
-    pattern!(
-        r"(hit|reached|exceeded)\ your\ ([^\s]+\ ){0,3}limit
+    regex!(
+        r"(?ix)(hit|reached|exceeded)\ your\ ([^\s]+\ ){0,3}limit
         | (usage|hour|daily|weekly|monthly|session)[\ _]limit[\ _](has\ been\ |was\ |is\ )?(reached|exceeded|hit)
         | limit\ (reached|exceeded).{0,40}\ resets?
         | out\ of\ (extra\ )?usage | daily\ quota | quota\ will\ reset"
@@ -41,11 +31,11 @@ fn reset_time(notice: &str, now: &ZonedDateTime) -> Option<Timestamp> {
 }
 
 fn absolute(notice: &str, now: &ZonedDateTime) -> Option<Timestamp> {
-    let iso = pattern!(
-        r"([0-9]{4}-[0-9]{2}-[0-9]{2}[T\ ][0-9:]{5,8}(?:\.[0-9]+)?)\ ?(Z|UTC|[+-][0-9:]{2,5})?"
+    let iso = regex!(
+        r"(?ix)([0-9]{4}-[0-9]{2}-[0-9]{2}[T\ ][0-9:]{5,8}(?:\.[0-9]+)?)\ ?(Z|UTC|[+-][0-9:]{2,5})?"
     );
     let Some(found) = iso.captures(notice) else {
-        let seconds = pattern!(r"(?:[|=:]|at)\ ?([0-9]{10})(?:[^0-9]|$)").captures(notice)?;
+        let seconds = regex!(r"(?ix)(?:[|=:]|at)\ ?([0-9]{10})(?:[^0-9]|$)").captures(notice)?;
         return Timestamp::from_second(seconds[1].parse().ok()?).ok();
     };
     match found.get(2) {
@@ -57,9 +47,9 @@ fn absolute(notice: &str, now: &ZonedDateTime) -> Option<Timestamp> {
 }
 
 fn relative(notice: &str, now: Timestamp) -> Option<Timestamp> {
-    let phrase = pattern!(r"\ (?:in|after)\ ((?:[0-9.]+\ ?[dhms][a-z]*,?\ ?(?:and\ )?)+)");
+    let phrase = regex!(r"(?ix)\ (?:in|after)\ ((?:[0-9.]+\ ?[dhms][a-z]*,?\ ?(?:and\ )?)+)");
     let phrase = phrase.captures(notice)?;
-    pattern!(r"([0-9.]+)\ ?(ms|[dhms])").captures_iter(&phrase[1]).try_fold(now, |time, part| {
+    regex!(r"(?ix)([0-9.]+)\ ?(ms|[dhms])").captures_iter(&phrase[1]).try_fold(now, |time, part| {
         let unit = match &*part[2].to_lowercase() {
             "d" => 86_400.0,
             "h" => 3_600.0,
@@ -74,8 +64,8 @@ fn relative(notice: &str, now: Timestamp) -> Option<Timestamp> {
 
 /// Such as `resets 3pm (Europe/Paris)` or `try again at Jan 3rd, 2027 1:05 PM`.
 fn on_the_clock(notice: &str, now: &ZonedDateTime) -> Option<Timestamp> {
-    let found = pattern!(
-        r"(?:resets?|again|until)\ (?:at\ |on\ )?
+    let found = regex!(
+        r"(?ix)(?:resets?|again|until)\ (?:at\ |on\ )?
         (?:(?<month>[a-z]{3})[a-z]*\ (?<day>[0-9]{1,2})[a-z]*,?\ (?:(?<year>[0-9]{4}),?\ )?(?:at\ )?)?
         (?<time>[0-9]{1,2}(?::[0-9]{2}){0,2})(?:\ ?(?<half>[ap]m))?
         (?:\ \(?(?<zone>UTC|[a-z_]+(?:/[a-z_-]+)+))?"

@@ -5,6 +5,7 @@ use std::fmt;
 use devgate_model::ids::{Commit, TpId};
 use devgate_model::text::digest;
 use jiff::Timestamp;
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::claim::{Claim, Outcome};
@@ -183,10 +184,9 @@ fn cell(text: &str) -> String {
 
 impl LineRecord {
     fn parse(text: &str) -> Option<Self> {
-        let shape = regex!(concat!(
-            r"^- (TP-[0-9]+) ([A-Z-]+) sha:([0-9a-z]+) out:([A-Za-z]+)",
-            r"(?: run:(none|[0-9]+/[0-9]+))?(?: exit:([0-9]+))? h:([0-9a-f]{12})$"
-        ));
+        let shape = regex!(
+            r"^- (TP-[0-9]+) ([A-Z-]+) sha:([0-9a-z]+) out:([A-Za-z]+)(?: run:(none|[0-9]+/[0-9]+))?(?: exit:([0-9]+))? h:([0-9a-f]{12})$"
+        );
         let parts = shape.captures(text)?;
         let id = parts[1].parse().ok()?;
         let run = match parts.get(5).map(|run| run.as_str().split_once('/')) {

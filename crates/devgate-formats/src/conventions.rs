@@ -2,6 +2,7 @@
 
 use devgate_model::ids::Branch;
 use devgate_model::text::one_line;
+use regex::regex;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::Fault;
@@ -72,10 +73,9 @@ impl FromStr for Exception {
     type Err = &'static str;
 
     fn from_str(line: &str) -> Result<Self, &'static str> {
-        let shape = regex!(concat!(
-            r"^- `([^`]*)` self-attested by (?:@([A-Za-z0-9][A-Za-z0-9-]{0,38})|\(login unavailable\))",
-            r" at ([0-9-]{10}T[0-9:]{8}Z): (.*)$"
-        ));
+        let shape = regex!(
+            r"^- `([^`]*)` self-attested by (?:@([A-Za-z0-9][A-Za-z0-9-]{0,38})|\(login unavailable\)) at ([0-9-]{10}T[0-9:]{8}Z): (.*)$"
+        );
         let parts = shape
             .captures(line)
             .ok_or("expected ``- `<kind>` self-attested by @<login> at <utc>: <reason>``")?;

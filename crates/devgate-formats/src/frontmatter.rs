@@ -1,5 +1,6 @@
 //! YAML frontmatter, read one key at a time, so that a slip such as `title: Fix: this` costs nothing.
 
+use regex::regex;
 use serde_json::Value;
 
 use crate::Fault;

@@ -2,6 +2,7 @@
 
 use devgate_model::ids::Branch;
 use devgate_model::text::clip;
+use regex::regex;
 
 use crate::evidence::sections;
 use crate::exception::{self, Exception};

@@ -1,6 +1,7 @@
 //! What the user asked for: the shape of INPUT, and the criteria that a request states.
 
 use devgate_model::text::INPUT_LIMIT;
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::markdown::{self, Item, Kind, Line};

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use devgate_model::text::one_line;
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::frontmatter::Frontmatter;

@@ -1,14 +1,5 @@
 //! The files, PR blocks and comments that devgate reads and writes.
 
-macro_rules! regex {
-    ($pattern:expr) => {{
-        static COMPILED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex::Regex::new($pattern).expect("a built-in pattern is valid")
-        });
-        &*COMPILED
-    }};
-}
-
 /// An enum whose variants are spelled the same in text and in JSON, and ordered as listed.
 macro_rules! word_enum {
     ($(#[$meta:meta])* pub enum $name:ident: $case:tt { $($variants:tt)* }) => {

@@ -2,6 +2,7 @@
 //! bold line for a heading and `•` for a bullet all count.
 
 use devgate_model::inert::Fence;
+use regex::regex;
 
 /// The level of a line that only looks like a heading: `**Title**` or `Title:`.
 pub(crate) const LABEL: usize = 7;

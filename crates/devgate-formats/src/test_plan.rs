@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use devgate_model::ids::TpId;
 use devgate_model::text::{digest, one_line};
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::{Fault, glob};
@@ -74,10 +75,9 @@ impl TpLine {
         let id = head[1].parse().ok().and_then(TpId::new).ok_or(InvalidLine::Number)?;
         let cited = regex!(r"^[(（\[] *(?i-u:AC)[-‐‑– ]?([0-9]+) *[)）\]](?:\*\*)?:? *(.*)$");
         let cited = cited.captures(&head[2]).ok_or(InvalidLine::Criterion)?;
-        let tail = regex!(concat!(
-            r"^(.*)[*`(]*(?i-u:method)\** *[:：][*` ]*([A-Za-z]+)[*`).]*",
-            r" *(?:[\[(] *(?i-u:files?) *:(.*)[\])])?\.?$"
-        ));
+        let tail = regex!(
+            r"^(.*)[*`(]*(?i-u:method)\** *[:：][*` ]*([A-Za-z]+)[*`).]* *(?:[\[(] *(?i-u:files?) *:(.*)[\])])?\.?$"
+        );
         let tail = tail.captures(&cited[2]).ok_or(InvalidLine::Method)?;
         let scenario = tail[1].trim_end_matches(['*', '`', '(']).trim_end();
         let files: Vec<_> = tail.get(3).map_or(vec![], |list| list.as_str().split(',').collect());

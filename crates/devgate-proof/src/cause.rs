@@ -3,10 +3,11 @@
 use devgate_guard::{Analysis, Language, Side};
 use devgate_model::check::TestResult;
 use devgate_model::text::{decode_lossy, one_line};
+use regex::regex;
 
 use crate::salvage::javascript::imported_names;
 use crate::sources::{Commit, Sources};
-use crate::syntax::{mentions, pattern, split_path, words};
+use crate::syntax::{mentions, split_path, words};
 
 /// What the code of the tests' own commit has and the code under them has not.
 pub struct Gap<'a> {
@@ -65,7 +66,7 @@ impl<'a> Gap<'a> {
         if Language::of(&self.sources.place(self.tests, test).0).is_some() {
             return None;
         }
-        let complaint = pattern!(
+        let complaint = regex!(
             r"(?i)undefined|undeclared|not declared|unresolved|cannot find|not found|no such|not exist|implicit decl|uninitialized constant|cannot load"
         );
         let mut names = output.lines().filter(|line| complaint.is_match(line)).flat_map(words);
@@ -87,11 +88,11 @@ impl<'a> Gap<'a> {
 
     fn missing_file(&self, message: &str) -> Option<&str> {
         let is_absence =
-            pattern!(r"(?i)no such file|ENOENT|not ?found|cannot (find|open|load)|not exist");
+            regex!(r"(?i)no such file|ENOENT|not ?found|cannot (find|open|load)|not exist");
         let lines = || message.lines().filter(|line| is_absence.is_match(line));
         let files = self.sources.only_in(self.tests).filter(|f| self.sources.side(f) == Side::Code);
         files.map(|file| split_path(file).1).find(|name| {
-            lines().any(|line| pattern!(r#"[\s/'"`:,]"#).split(line).any(|part| part == *name))
+            lines().any(|line| regex!(r#"[\s/'"`:,]"#).split(line).any(|part| part == *name))
         })
     }
 
@@ -125,8 +126,7 @@ impl<'a> Gap<'a> {
         let called = if matches!(function, "__init__" | "__new__") { owner } else { function };
         let called = called.rsplit('.').next().unwrap_or(called);
         let headers = |code: &'_ str| -> Vec<String> {
-            let definitions =
-                pattern!(r"(?s)def (\w+)(\(.*?\))\s*(?:->[^:]*)?:").captures_iter(code);
+            let definitions = regex!(r"(?s)def (\w+)(\(.*?\))\s*(?:->[^:]*)?:").captures_iter(code);
             definitions.filter(|found| &found[1] == function).map(|found| found[2].into()).collect()
         };
         let (own, other) = (headers(&self.own_code), headers(&self.other_code));
@@ -137,26 +137,24 @@ impl<'a> Gap<'a> {
 }
 
 pub fn is_prose(path: &str) -> bool {
-    pattern!(r"(?i)\.(md|rst|adoc)$|(^|/)(changes|changelog|readme|news)(\.txt)?$").is_match(path)
+    regex!(r"(?i)\.(md|rst|adoc)$|(^|/)(changes|changelog|readme|news)(\.txt)?$").is_match(path)
 }
 
 /// Whether the message is about a time limit or a program, and so says nothing about the code.
 pub fn is_environmental(message: &str) -> bool {
-    pattern!(
-        r"Exceeded timeout of|[Tt]est timed out (in|after)|Failed: Timeout|: command not found"
-    )
-    .is_match(message)
+    regex!(r"Exceeded timeout of|[Tt]est timed out (in|after)|Failed: Timeout|: command not found")
+        .is_match(message)
 }
 
 pub fn is_missing_package(message: &str) -> bool {
-    pattern!(r"No module named|Cannot find (module|package)|Failed to (load url|resolve)")
+    regex!(r"No module named|Cannot find (module|package)|Failed to (load url|resolve)")
         .is_match(message)
 }
 
 /// The line of a failure that says most, for a person.
 pub fn summary(message: &str) -> String {
     let lines = message.lines().map(str::trim);
-    let noise = pattern!(
+    let noise = regex!(
         r"^(\+ +(where|and) |at |File |note: run with|stack backtrace|Traceback|thread '.*:\d+:$|=== |--- FAIL)"
     );
     let mut kept: Vec<_> = lines.filter(|line| !noise.is_match(line)).collect();
@@ -176,7 +174,7 @@ fn captured<'m>(pattern: &'static regex::Regex, message: &'m str) -> impl Iterat
 }
 
 fn imports(message: &str) -> impl Iterator<Item = &str> {
-    let pattern = pattern!(
+    let pattern = regex!(
         r#"(?x)cannot\ import\ name\ '(\w+)' | No\ module\ named\ '(?:\w+\.)*(\w+)'
         | export\ named\ '([\w$]+)' | Named\ export\ '([\w$]+)' | no\ exported\ member\ (?:named\ )?'([\w$]+)'
         | (?:Cannot\ find\ module|Failed\ to\ load\ url|Failed\ to\ resolve\ import)\ ['"]?(?:[^\s'"]*/)?(?:[\w$]+-)*([\w$]+)"#
@@ -187,7 +185,7 @@ fn imports(message: &str) -> impl Iterator<Item = &str> {
 /// Names that were used as variables and not found.
 pub fn variables(message: &str) -> impl Iterator<Item = &str> {
     captured(
-        pattern!(r"name '(\w+)' is not defined|([\w$]+) is not defined|fixture '(\w+)' not found"),
+        regex!(r"name '(\w+)' is not defined|([\w$]+) is not defined|fixture '(\w+)' not found"),
         message,
     )
 }
@@ -195,7 +193,7 @@ pub fn variables(message: &str) -> impl Iterator<Item = &str> {
 /// Attributes, methods and keyword parameters that were not found. A value of a built-in type
 /// that lacks one is the wrong value, not an old interface.
 pub fn members(message: &str) -> impl Iterator<Item = &str> {
-    let pattern = pattern!(
+    let pattern = regex!(
         r#"(?x)'(?:NoneType|str|bytes|int|float|bool|list|tuple|dict|set)'\ object\ has\ no\ attribute
         | has\ no\ attribute\ '(\w+)' | does\ not\ have\ the\ attribute\ '(\w+)' | AttributeError:\ (\w+)(?:\n|$)
         | unexpected\ keyword\ argument\ '(\w+)' | ([\w$]+)\)?\ is\ not\ a\ (?:function|constructor)
@@ -208,7 +206,7 @@ pub fn members(message: &str) -> impl Iterator<Item = &str> {
 
 /// Python functions that were called with arguments that they do not take.
 fn miscalled(message: &str) -> impl Iterator<Item = &str> {
-    let pattern = pattern!(
+    let pattern = regex!(
         r"([\w.]+)\(\) (?:takes .*(?:given|no arguments)|missing \d+ required|got multiple values|got some positional-only)"
     );
     captured(pattern, message)

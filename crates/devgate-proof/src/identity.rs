@@ -2,9 +2,9 @@
 
 use devgate_guard::Language;
 use devgate_model::check::TestResult;
-use regex::Regex;
+use regex::{Regex, regex};
 
-use crate::syntax::{join_path, mentions, pattern, split_path, stem};
+use crate::syntax::{join_path, mentions, split_path, stem};
 
 /// Whether `result` can have come from a test in `file`.
 pub fn may_hold(file: &str, result: &TestResult) -> bool {
@@ -64,7 +64,7 @@ pub fn function_id(result: &TestResult, source: Option<&[String]>) -> String {
     let Some(shown) = result.path.last() else { return id.to_owned() };
     let name = source.and_then(<[String]>::last).unwrap_or(shown);
     let head = id.split_once(&format!("{name}[")).map(|(before, _)| format!("{before}{name}"));
-    let is_end = |rest: &str| pattern!(r"^($|/|::|\(| [(\[#>])").is_match(rest);
+    let is_end = |rest: &str| regex!(r"^($|/|::|\(| [(\[#>])").is_match(rest);
     let mut ends = id.rmatch_indices(name.as_str()).map(|(at, _)| at + name.len());
     match (head, ends.find(|end| is_end(&id[*end..])), id.rfind(shown.as_str())) {
         (Some(head), ..) => head,
@@ -105,7 +105,7 @@ fn title_matches(title: &str, shown: &str) -> bool {
     if title == shown || !title.contains(['%', '$']) {
         return title.trim() == shown.trim();
     }
-    let parts = pattern!(r"%[a-zA-Z#$%]|\$\{[^}]*\}|\$[\w.#]+").split(title);
+    let parts = regex!(r"%[a-zA-Z#$%]|\$\{[^}]*\}|\$[\w.#]+").split(title);
     let parts: Vec<_> = parts.collect();
     shown.starts_with(parts[0]) && {
         let pattern = parts.iter().map(|part| regex::escape(part)).collect::<Vec<_>>().join(".*");

@@ -73,13 +73,3 @@ pub fn stem(path: &str) -> &str {
     let name = split_path(path).1;
     name.split('.').next().unwrap_or(name)
 }
-
-/// A regular expression that is compiled once.
-macro_rules! pattern {
-    ($source:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid pattern"));
-        &*PATTERN
-    }};
-}
-pub(crate) use pattern;

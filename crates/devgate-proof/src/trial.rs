@@ -8,6 +8,7 @@ use devgate_model::change::{FileKind, Version};
 use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult};
 use devgate_model::text::{decode, decode_lossy};
 use devgate_runners::{Bench, Selection};
+use regex::regex;
 
 use crate::Error;
 use crate::cause::Gap;
@@ -15,7 +16,7 @@ use crate::judge::observation::Observation;
 use crate::judge::{Plan, results};
 use crate::salvage::{self, Diagnostic, Losses};
 use crate::sources::{Commit, Sources};
-use crate::syntax::{join_path, pattern};
+use crate::syntax::join_path;
 use crate::tree::{self, Overlay, Tree};
 
 /// Compilers report in phases and target by target, and a lost helper takes its callers next.
@@ -160,5 +161,5 @@ fn has_loaded(run: &CheckRun, plan: &Plan<'_>) -> bool {
 
 fn whole_output(run: &CheckRun) -> String {
     let Ok(log) = fs_err::read(&run.log) else { return run.output.clone() };
-    pattern!(r"\x1b\[[0-9;]*m").replace_all(&decode_lossy(&log), "").into_owned()
+    regex!(r"\x1b\[[0-9;]*m").replace_all(&decode_lossy(&log), "").into_owned()
 }

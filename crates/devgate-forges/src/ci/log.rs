@@ -1,25 +1,21 @@
 //! A CI log as an agent should read it.
 
-use std::sync::LazyLock;
-
 use devgate_model::text::clip;
-use regex::Regex;
+use regex::regex;
 
 const LIMIT: usize = 32 << 10;
 
-/// Timestamps, with GitLab's stream number, and the markers that fold a section.
-static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-    let stamp = r"^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z(?: [0-9a-f]{2}[OE][ +]| |$)";
-    Regex::new(&format!(r"{stamp}|section_(?:start|end):\d+:\S+|##\[(?:end)?group\]"))
-        .expect("valid")
-});
-
 pub(crate) fn clean(raw: &str) -> String {
+    // Timestamps, with GitLab's stream number, and the markers that fold a section.
+    let noise = regex!(
+        r"(?x) ^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z(?:\ [0-9a-f]{2}[OE][\ +]|\ |$)
+        | section_(?:start|end):\d+:\S+ | \#\#\[(?:end)?group\]"
+    );
     let mut lines = Vec::new();
     for line in raw.lines() {
         // A carriage return starts the line again, as progress bars use it.
         let redraws = line.split('\r').map(|part| anstream::adapter::strip_str(part).to_string());
-        let shown = redraws.map(|part| NOISE.replace_all(&part, "").trim_end().to_owned());
+        let shown = redraws.map(|part| noise.replace_all(&part, "").trim_end().to_owned());
         lines.extend(shown.rev().find(|part| !part.is_empty()));
     }
     // What follows GitHub's last error is the clean-up, which would push the failure out.

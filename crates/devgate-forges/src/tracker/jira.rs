@@ -1,12 +1,10 @@
 //! Jira Cloud and Data Center, through version 2 of the API, which both serve.
 
-use std::sync::LazyLock;
-
 use async_trait::async_trait;
 use devgate_model::forge::{Comment, Issue};
 use devgate_model::scrub::Scrubbed;
 use devgate_model::text::clip;
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -224,18 +222,16 @@ fn account(user: &Value) -> String {
 
 /// A block that the text cannot close, so that it mentions nobody and runs no macro.
 fn to_wiki(text: &str) -> String {
-    static CLOSER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)\{(noformat)").expect("valid"));
-    format!("{VERBATIM}\n{}\n{VERBATIM}", clip(&CLOSER.replace_all(text, "{ $1"), TEXT_LIMIT))
+    let closer = regex!(r"(?i)\{(noformat)");
+    format!("{VERBATIM}\n{}\n{VERBATIM}", clip(&closer.replace_all(text, "{ $1"), TEXT_LIMIT))
 }
 
 /// Headings and lists become Markdown, so that acceptance criteria are found as on a forge.
 fn from_wiki(text: &str) -> String {
-    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        let block = r"(?s:\{(?:code(?::[^}]*)?|noformat)\}(?<code>.*?)\{(?:code|noformat)\})";
-        Regex::new(&format!(r"(?m){block}|^h(?<level>[1-6])\. +|^ *(?<depth>[*#]+) +"))
-            .expect("valid")
-    });
+    let markup = regex!(
+        r"(?mx) (?s:\{(?:code(?::[^}]*)?|noformat)\}(?<code>.*?)\{(?:code|noformat)\})
+        | ^h(?<level>[1-6])\.\ + | ^\ *(?<depth>[*\#]+)\ +"
+    );
     let inner = text.strip_prefix(VERBATIM).and_then(|rest| rest.strip_suffix(VERBATIM));
     if let Some(inner) = inner.filter(|inner| !inner.contains(VERBATIM)) {
         return inner.trim().into();
@@ -245,7 +241,7 @@ fn from_wiki(text: &str) -> String {
         (_, Some(level)) => "#".repeat(level.as_str().parse().unwrap_or(1)) + " ",
         _ => "  ".repeat(found["depth"].len() - 1) + "- ",
     };
-    MARKUP.replace_all(text, markdown).into_owned()
+    markup.replace_all(text, markdown).into_owned()
 }
 
 #[cfg(test)]

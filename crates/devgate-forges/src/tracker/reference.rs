@@ -1,23 +1,15 @@
 //! The ways in which people write an issue reference.
 
-use std::sync::LazyLock;
-
 use devgate_model::forge::Repository;
 use devgate_model::text::one_line;
-use regex::Regex;
+use regex::{Regex, regex};
 use url::Url;
 
 use crate::error::{Error, ErrorKind, Result};
 
-static NUMBERED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?:(?<path>[^#\s]+)#|#|[Gg][Hh]-)?(?<number>[1-9][0-9]{0,8})$").expect("valid")
-});
-static NUMBERED_PAGE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?<path>.+?)(?:/-)?/(?:issues|work_items)/(?<number>[1-9][0-9]{0,8})(?:/.*)?$")
-        .expect("valid")
-});
-static KEYED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("^[A-Z][A-Z0-9_]{0,9}-[1-9][0-9]{0,8}$").expect("valid"));
+fn short_form() -> &'static Regex {
+    regex!(r"^(?:(?<path>[^#\s]+)#|#|[Gg][Hh]-)?(?<number>[1-9][0-9]{0,8})$")
+}
 
 /// `42`, `#42`, `GH-42`, `owner/name#42` or the issue's address.
 pub(crate) fn numbered(text: &str, repository: &Repository) -> Result<String> {
@@ -26,7 +18,9 @@ pub(crate) fn numbered(text: &str, repository: &Repository) -> Result<String> {
         (Some(url), Some(home)) => (place(&url), place(&home)),
         _ => (text.to_owned(), repository.path.clone()),
     };
-    let parts = NUMBERED.captures(&found).or_else(|| NUMBERED_PAGE.captures(&found));
+    let address =
+        regex!(r"^(?<path>.+?)(?:/-)?/(?:issues|work_items)/(?<number>[1-9][0-9]{0,8})(?:/.*)?$");
+    let parts = short_form().captures(&found).or_else(|| address.captures(&found));
     let parts = parts.ok_or_else(|| wrong_shape(text, "the forge's", "42"))?;
     if parts.name("path").is_some_and(|path| !path.as_str().eq_ignore_ascii_case(&home)) {
         return Err(elsewhere(text, &repository.path));
@@ -42,7 +36,8 @@ pub(super) fn keyed(
     at_home: impl Fn(&Url) -> bool,
 ) -> Result<String> {
     let text = text.trim();
-    let key = |word: &str| Some(word.to_ascii_uppercase()).filter(|word| KEYED.is_match(word));
+    let shape = regex!("^[A-Z][A-Z0-9_]{0,9}-[1-9][0-9]{0,8}$");
+    let key = |word: &str| Some(word.to_ascii_uppercase()).filter(|word| shape.is_match(word));
     let found = match page(text) {
         Some(url) if !at_home(&url) => return Err(elsewhere(text, home)),
         Some(url) => {
@@ -51,7 +46,7 @@ pub(super) fn keyed(
                 url.path().split('/').skip_while(|s| !matches!(*s, "browse" | "issue" | "issues"));
             selected.and_then(|(_, value)| key(&value)).or_else(|| key(segments.nth(1)?))
         }
-        None if NUMBERED.is_match(text) && key(text).is_none() => {
+        None if short_form().is_match(text) && key(text).is_none() => {
             let message = format!(
                 "ambiguous issue reference \"{text}\"; give its {provider} key, such as SHOP-42"
             );
@@ -65,7 +60,7 @@ pub(super) fn keyed(
 /// An address, with or without its scheme.
 fn page(text: &str) -> Option<Url> {
     let has_host = text.split_once('/').is_some_and(|(start, _)| start.contains(['.', ':']));
-    let is_short_form = !text.contains("://") && NUMBERED.is_match(text);
+    let is_short_form = !text.contains("://") && short_form().is_match(text);
     crate::http::parse_url(text).ok().filter(|_| has_host && !is_short_form)
 }
 

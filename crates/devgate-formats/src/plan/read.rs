@@ -1,6 +1,7 @@
 //! Reads a plan as people and models write it, and refuses only what is ambiguous.
 
 use devgate_model::text::one_line;
+use regex::regex;
 
 use super::{Guidance, Plan, Strategy, Subtask};
 use crate::Fault;

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use regex::regex;
+
 use super::json::Object;
 use super::{File, PolicyLevel, Provider, ReviewPublication};
 use crate::Fault;

@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use devgate_guard::{Fate, without_replay};
 use devgate_model::check::Check;
 use devgate_model::finding::{Effect, GuardFinding, Rule};
+use regex::regex;
 
 use super::Change;
 use super::observation::Seen;
 use super::replay::Replayed;
 use crate::identity::is_result_of;
-use crate::syntax::{mentions, pattern, words};
+use crate::syntax::{mentions, words};
 
 /// What the runs showed.
 #[derive(Default)]
@@ -29,7 +30,7 @@ pub struct Evidence<'a> {
 pub fn checks_behind<'c>(finding: &GuardFinding, checks: &[&'c Check]) -> Vec<&'c Check> {
     let text = format!("{} {}", finding.message, finding.old.as_deref().unwrap_or_default());
     let is_about_tests =
-        pattern!(r"\b(tests?|pytest|jest|vitest|unittest|nextest|mocha)\b").is_match(&text);
+        regex!(r"\b(tests?|pytest|jest|vitest|unittest|nextest|mocha)\b").is_match(&text);
     let is_relevant =
         |check: &&&Check| check.is_test() == is_about_tests || mentions(&text, &check.name);
     checks.iter().filter(is_relevant).copied().collect()
@@ -173,7 +174,7 @@ fn keeps_its_values(finding: &GuardFinding) -> bool {
 
 /// Strings, numbers, truth values, constants and variants.
 fn literals(text: &str) -> Vec<&str> {
-    let literal = pattern!(
+    let literal = regex!(
         r#"(?x) "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' | `[^`]*` | -?\b\d[\w.]*
         | \b(?:[Tt]rue|[Ff]alse|None|nil|null|[A-Z][A-Z_\d]+)\b | (?:::|\.)[A-Z]\w*(?:$|[^(\w])"#
     );

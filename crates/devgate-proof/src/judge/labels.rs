@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use devgate_guard::ChangedTest;
 use devgate_model::check::{TestOutcome, TestResult};
 use devgate_model::proof::{Proof, TestProof};
+use regex::regex;
 
 use super::candidates::Candidates;
 use super::observation::{Observation, Seen};
@@ -12,7 +13,6 @@ use super::{Change, Function, has_passed};
 use crate::cause::Gap;
 use crate::identity::may_hold;
 use crate::sources::Commit;
-use crate::syntax::pattern;
 
 const STRONGEST_FIRST: [Proof; 4] = [Proof::Proven, Proof::NewApi, Proof::Unknown, Proof::NotRed];
 
@@ -121,7 +121,7 @@ fn other_failures<'a>(
 /// Whether data changed that the guard cannot tie to a test, or the test's own file with no other
 /// test to account for it.
 fn may_be_edited(change: Change<'_>, test: &TestResult) -> bool {
-    let is_setting = pattern!(r"(^|/)\.[^/]*$|\.ini$|\.config\.");
+    let is_setting = regex!(r"(^|/)\.[^/]*$|\.ini$|\.config\.");
     let is_accounted_for = |file| change.analysis.tests.iter().any(|other| other.file == file);
     change.test_files(Commit::Head).any(|file| {
         (change.is_opaque(file) && !is_setting.is_match(file))

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use devgate_guard::Language;
 use devgate_model::check::{CheckRun, Exit, TestOutcome, TestResult};
+use regex::regex;
 
 use super::{Plan, has_passed, has_run, ids, results};
 use crate::cause::{Gap, is_environmental, is_missing_package, summary};
 use crate::salvage::Losses;
-use crate::syntax::{mentions, pattern, stem};
+use crate::syntax::{mentions, stem};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Seen {
@@ -183,7 +184,7 @@ impl Observation {
 /// What killed a run's test process, if something did.
 fn crash(run: &CheckRun) -> Option<&str> {
     let is_cut_short = run.tests.as_ref().is_some_and(|tests| !tests.complete);
-    let cause = pattern!(
+    let cause = regex!(
         r"has overflowed its stack|SIG(ABRT|SEGV|BUS|ILL|TRAP)\b|Fatal Python error: .*|fatal error: stack overflow"
     );
     let cause = cause.find(&run.output).filter(|_| is_cut_short && run.exit != Exit::TimedOut);

@@ -6,6 +6,7 @@ use devgate_guard::{Language, Side};
 use devgate_model::check::TestResult;
 use devgate_model::finding::{Effect, GuardFinding, Rule};
 use devgate_runners::Selection;
+use regex::regex;
 
 use super::observation::{Observation, Seen};
 use super::{Change, Function, Plan, file_finding, has_passed};
@@ -13,7 +14,6 @@ use crate::Suite;
 use crate::cause::Gap;
 use crate::identity::may_hold;
 use crate::sources::Commit;
-use crate::syntax::pattern;
 use crate::tree::Overlay;
 
 /// A test that passed on the base, and how it does on head's code.
@@ -76,7 +76,7 @@ fn touches_old_tests(change: Change<'_>, file: &str) -> bool {
 
 /// Runners load these without being asked, so even a new one reaches old tests.
 fn is_ambient(file: &str) -> bool {
-    pattern!(r"(^|/)(conftest\.py|__init__\.py|__mocks__/.*|(pytest|tox|nextest)\.(ini|toml)|\.[^/]*rc[^/]*|[^/]*\.(config|setup|workspace)\.\w+|setupTests\.\w+)$")
+    regex!(r"(^|/)(conftest\.py|__init__\.py|__mocks__/.*|(pytest|tox|nextest)\.(ini|toml)|\.[^/]*rc[^/]*|[^/]*\.(config|setup|workspace)\.\w+|setupTests\.\w+)$")
         .is_match(file)
 }
 
@@ -86,13 +86,13 @@ fn shares_a_process(file: &str) -> bool {
 
 /// How many statements run as the file loads and change something outside it.
 fn patches(source: &str) -> usize {
-    pattern!(r"(?m)^(\w+(\.\w+|\[.*?\])+ *=[^=]|setattr\(|\S.*\.start\(\)|(jest|vi)\.(mock|spyOn)|func (init|TestMain)\()")
+    regex!(r"(?m)^(\w+(\.\w+|\[.*?\])+ *=[^=]|setattr\(|\S.*\.start\(\)|(jest|vi)\.(mock|spyOn)|func (init|TestMain)\()")
         .find_iter(source)
         .count()
 }
 
 fn is_snapshot(file: &str) -> bool {
-    pattern!(r"\.(snap|snapshot|ambr)$").is_match(file)
+    regex!(r"\.(snap|snapshot|ambr)$").is_match(file)
 }
 
 fn base_path<'p>(change: Change<'p>, file: &'p str) -> &'p str {

@@ -1,8 +1,9 @@
 //! Mixes a manifest: dependencies from one commit, and how checks run from the other.
 
+use regex::regex;
 use serde_json::Value;
 
-use crate::syntax::{pattern, split_path};
+use crate::syntax::split_path;
 
 const NPM: &[&str] = &[
     "jest",
@@ -119,7 +120,7 @@ fn split_ini(text: &str) -> (String, String) {
     let (mut package, mut checks, mut is_check) = (String::new(), String::new(), false);
     for line in text.lines() {
         if line.starts_with('[') {
-            is_check = pattern!(r"^\[(tool:pytest|coverage:|flake8|mypy|pylint)").is_match(line);
+            is_check = regex!(r"^\[(tool:pytest|coverage:|flake8|mypy|pylint)").is_match(line);
         }
         if is_check { &mut checks } else { &mut package }.extend([line, "\n"]);
     }

@@ -7,9 +7,9 @@ use devgate_guard::{Language, Side};
 use devgate_model::change::{FileChange, FileKind, Version};
 use devgate_model::finding::GuardFinding;
 use devgate_model::text::decode;
+use regex::regex;
 
 use crate::sources::{Commit, Sources};
-use crate::syntax::pattern;
 use crate::tree::Overlay;
 
 /// The base's code under head's tests. Manifests are those of `manifests`, but for the sections
@@ -42,7 +42,7 @@ pub fn restore_settings<'f>(
 }
 
 fn is_source(sources: &Sources<'_>, file: &str) -> bool {
-    let is_setting = pattern!(r"\.config\.|(^|/)(\.[^/]*|noxfile\.py)$").is_match(file);
+    let is_setting = regex!(r"\.config\.|(^|/)(\.[^/]*|noxfile\.py)$").is_match(file);
     sources.side(file) == Side::Code && Language::of(file).is_some() && !is_setting
 }
 

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use devgate_guard::Language;
+use regex::regex;
 use tree_sitter::Node;
 
-use crate::syntax::{children, field, pattern, text};
+use crate::syntax::{children, field, text};
 
 /// Code that only a test build sees, with its attributes.
 pub struct TestItem {
@@ -112,7 +113,7 @@ fn is_test_item(item: Node<'_>, source: &str) -> bool {
     let is_marked = preamble(item)
         .any(|node| node.kind() == "attribute_item" && marks_test(text(node, source)));
     let is_test_macro = matches!(item.kind(), "expression_statement" | "macro_invocation")
-        && pattern!(r"^(\w+::)*(proptest|quickcheck)!").is_match(text(item, source));
+        && regex!(r"^(\w+::)*(proptest|quickcheck)!").is_match(text(item, source));
     let body = item.child_by_field_name("body").filter(|_| item.kind() == "mod_item");
     is_marked || is_test_macro || body.is_some_and(|body| opens_as_test(body, source))
 }
@@ -128,7 +129,7 @@ fn marks_test(attribute: &str) -> bool {
     let inner = compact.trim_start_matches(['#', '!', '[']).trim_end_matches(']');
     match arguments(inner, "cfg") {
         Some(predicate) => requires_test(predicate),
-        None => pattern!(r"^(\w+::)*(test|rstest|test_case|quickcheck|proptest|\w+_test)(\(|$)")
+        None => regex!(r"^(\w+::)*(test|rstest|test_case|quickcheck|proptest|\w+_test)(\(|$)")
             .is_match(inner),
     }
 }

@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use devgate_guard::{Language, Side, parse, tests_in};
 use devgate_model::text::one_line;
+use regex::regex;
 use tree_sitter::Node;
 
 use super::Losses;
 use crate::mix::rust::{Layout, with_attributes};
-use crate::syntax::{
-    ancestors, blank, children, descendants, field, pattern, split_path, text, with_comma,
-};
+use crate::syntax::{ancestors, blank, children, descendants, field, split_path, text, with_comma};
 
 /// A compiler's error.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,7 +23,7 @@ pub struct Diagnostic {
 
 /// The errors in a build's output. The cargo adapter has already followed each out of macros.
 pub fn diagnostics(output: &str) -> Vec<Diagnostic> {
-    let one_liner = pattern!(
+    let one_liner = regex!(
         r"(?x)^(?:\[ERROR\]\ |vet:\ )?\s?(?<file>[^\s:]+\.(?:rs|go|java|[cm]?tsx?))
         (?: :(?<line>\d+):(?<column>\d+)(?::\ |\ -\ error\ ) | :\[(?<l2>\d+),(?<c2>\d+)\]\ 
           | \((?<l3>\d+),(?<c3>\d+)\):\ error\  | :(?<l4>\d+):\ error:\ )(?<message>.*)"
@@ -38,7 +37,7 @@ pub fn diagnostics(output: &str) -> Vec<Diagnostic> {
             file: parts["file"].to_owned(),
             line: number(&["line", "l2", "l3", "l4"]).unwrap_or(1),
             column: number(&["column", "c2", "c3"]).unwrap_or(1),
-            message: pattern!(r"^error(\[\w+\])?: ").replace(&parts["message"], "").into_owned(),
+            message: regex!(r"^error(\[\w+\])?: ").replace(&parts["message"], "").into_owned(),
         });
     }
     found
@@ -75,7 +74,7 @@ pub fn erase(
             if *source != before {
                 let why = one_line(&error.message, 120);
                 losses.record(file, &before, source, &[], &why);
-                if pattern!(r"^(#\[.*\]\s*)*[\w:]+!").is_match(&original[range.clone()]) {
+                if regex!(r"^(#\[.*\]\s*)*[\w:]+!").is_match(&original[range.clone()]) {
                     losses.record_macro(file, &original[range], &why);
                 }
             }

@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use devgate_guard::{Language, parse};
+use regex::regex;
 use tree_sitter::{Node, Tree};
 
 use super::{missing_at_load, prune};
-use crate::syntax::{
-    ancestors, blank, descendants, field, pattern, split_path, stem, text, with_comma,
-};
+use crate::syntax::{ancestors, blank, descendants, field, split_path, stem, text, with_comma};
 
 /// Returns the names that the file has lost.
 pub fn salvage(file: &str, source: &mut String, errors: &str) -> Vec<String> {
@@ -56,8 +55,7 @@ fn module_of<'s>(statement: Node<'_>, source: &'s str) -> Option<&'s str> {
     if statement.kind() == "import_statement" {
         return Some(field(statement, "source", source)?.trim_matches(['"', '\'']));
     }
-    let require =
-        pattern!(r#"^(?:const|let|var)\b[^=]*=\s*(?:require|await import)\(['"]([^'"]+)"#);
+    let require = regex!(r#"^(?:const|let|var)\b[^=]*=\s*(?:require|await import)\(['"]([^'"]+)"#);
     Some(require.captures(text(statement, source))?.get(1)?.as_str())
 }
 
@@ -77,7 +75,7 @@ fn failed_import(file: &str, source: &str, errors: &str) -> Option<(Range<usize>
 }
 
 fn lacks_module(module: &str, errors: &str) -> bool {
-    let missing = pattern!(
+    let missing = regex!(
         r#"(?:Cannot find (?:module|package)|Failed to load url|Failed to resolve import) ['"]?([^\s'"]+)"#
     );
     missing.captures_iter(errors).any(|found| {
@@ -103,7 +101,7 @@ fn runs_at_load(node: Node<'_>, source: &str) -> bool {
     ancestors(node).filter(is_function).all(|function| {
         let call = function.parent().and_then(|arguments| arguments.parent());
         let callee = call.and_then(|call| field(call, "function", source)).unwrap_or_default();
-        pattern!(r"^(describe|suite|context)\b|\.(forEach|map)$").is_match(callee)
+        regex!(r"^(describe|suite|context)\b|\.(forEach|map)$").is_match(callee)
     })
 }
 

@@ -9,10 +9,11 @@ use std::collections::BTreeSet;
 
 use devgate_guard::{Language, tests_in};
 use devgate_model::check::TestResult;
+use regex::regex;
 
 use crate::cause;
 use crate::identity::{is_result_of, may_hold};
-use crate::syntax::{mentions, pattern};
+use crate::syntax::mentions;
 pub use compiled::{Diagnostic, diagnostics, erase};
 
 /// What salvage has erased.
@@ -57,7 +58,7 @@ impl Losses {
 
     fn record_macro(&mut self, file: &str, call: &str, why: &str) {
         // A name that is called is the subject, and may be another test's name as well.
-        let names = pattern!(r"(\w+)\s*(?:[,=]|:[^:]|\(\))")
+        let names = regex!(r"(\w+)\s*(?:[,=]|:[^:]|\(\))")
             .captures_iter(call)
             .map(|name| name[1].to_owned());
         self.generators.push(LostTest {

@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use devgate_guard::{Language, parse};
+use regex::regex;
 use tree_sitter::Node;
 
 use super::{missing_at_load, prune};
-use crate::syntax::{
-    ancestors, blank, children, descendants, field, pattern, text, with_comma, words,
-};
+use crate::syntax::{ancestors, blank, children, descendants, field, text, with_comma, words};
 
 /// Returns the names that the file has lost.
 pub fn salvage(file: &str, source: &mut String, errors: &str) -> Vec<String> {
@@ -70,14 +69,14 @@ fn failed_import(file: &str, source: &str, errors: &str) -> Option<Cut> {
 }
 
 fn lacks_module(module: &str, errors: &str) -> bool {
-    pattern!(r"No module named '([\w.]+)'").captures_iter(errors).any(|found| {
+    regex!(r"No module named '([\w.]+)'").captures_iter(errors).any(|found| {
         let missing = &found[1];
         is_module(module, missing) || module.starts_with(&format!("{missing}."))
     })
 }
 
 fn lacks_name(module: &str, name: &str, errors: &str) -> bool {
-    let mut missing = pattern!(r"cannot import name '(\w+)' from '([\w.]+)'").captures_iter(errors);
+    let mut missing = regex!(r"cannot import name '(\w+)' from '([\w.]+)'").captures_iter(errors);
     let is_own_package = module.chars().all(|c| c == '.');
     missing.any(|found| &found[1] == name && (is_own_package || is_module(module, &found[2])))
 }
