@@ -18,6 +18,12 @@ pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// Without colours and other terminal escapes. One that never ends hides no more than its line.
+pub fn without_escapes(text: &str) -> String {
+    let lines = text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string());
+    lines.collect::<Vec<_>>().join("\n")
+}
+
 /// At most `limit` characters on one line, ending in `…` when cut.
 pub fn one_line(text: &str, limit: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());

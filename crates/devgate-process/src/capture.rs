@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use devgate_model::check::Exit;
-use devgate_model::text::INPUT_LIMIT;
+use devgate_model::text::{INPUT_LIMIT, without_escapes};
 
 use crate::Finished;
 
@@ -59,9 +59,6 @@ impl Capture {
     }
 }
 
-/// Line by line, so that an escape sequence that never ends hides no more than its line.
 fn plain(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes);
-    let lines = text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string());
-    lines.collect::<Vec<_>>().join("\n")
+    without_escapes(&String::from_utf8_lossy(bytes))
 }

@@ -6,9 +6,8 @@ use std::path::Path;
 use devgate_guard::{Language, Side};
 use devgate_model::change::{FileKind, Version};
 use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult};
-use devgate_model::text::{decode, decode_lossy};
+use devgate_model::text::{decode, decode_lossy, without_escapes};
 use devgate_runners::{Bench, Selection};
-use regex::regex;
 
 use crate::Error;
 use crate::cause::Gap;
@@ -161,5 +160,5 @@ fn has_loaded(run: &CheckRun, plan: &Plan<'_>) -> bool {
 
 fn whole_output(run: &CheckRun) -> String {
     let Ok(log) = fs_err::read(&run.log) else { return run.output.clone() };
-    regex!(r"\x1b\[[0-9;]*m").replace_all(&decode_lossy(&log), "").into_owned()
+    without_escapes(&decode_lossy(&log))
 }

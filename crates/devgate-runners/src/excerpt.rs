@@ -5,9 +5,8 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anstream::adapter::strip_bytes;
 use devgate_model::check::TestRun;
-use devgate_model::text::{clip, decode_lossy, one_line};
+use devgate_model::text::{clip, decode_lossy, one_line, without_escapes};
 use regex::bytes::RegexSet;
 
 const LIMIT: usize = 12_000;
@@ -43,8 +42,7 @@ pub fn excerpt(log: &Path, tests: Option<&TestRun>) -> io::Result<String> {
 }
 
 fn plain(bytes: &[u8]) -> String {
-    let bytes = decode_lossy(bytes);
-    decode_lossy(&strip_bytes(bytes.as_bytes()).into_vec()).into()
+    without_escapes(&decode_lossy(bytes))
 }
 
 /// Numbered lines, up to a number of bytes.

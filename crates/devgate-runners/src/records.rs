@@ -124,7 +124,7 @@ pub fn merge(runs: Vec<TestRun>) -> Option<TestRun> {
         }
         let not_loaded = result.outcome == TestOutcome::NotLoaded;
         let limit = if not_loaded { LOAD_ERROR_LIMIT } else { FAILURE_LIMIT };
-        let message = anstream::adapter::strip_str(&result.message).to_string();
+        let message = text::without_escapes(&result.message);
         result.message = text::clip(message.trim(), limit).into();
     }
     Some(TestRun { complete, results })

@@ -1,6 +1,6 @@
 //! A CI log as an agent should read it.
 
-use devgate_model::text::clip;
+use devgate_model::text::{clip, without_escapes};
 use regex::regex;
 
 const LIMIT: usize = 32 << 10;
@@ -14,7 +14,7 @@ pub(crate) fn clean(raw: &str) -> String {
     let mut lines = Vec::new();
     for line in raw.lines() {
         // A carriage return starts the line again, as progress bars use it.
-        let redraws = line.split('\r').map(|part| anstream::adapter::strip_str(part).to_string());
+        let redraws = line.split('\r').map(without_escapes);
         let shown = redraws.map(|part| noise.replace_all(&part, "").trim_end().to_owned());
         lines.extend(shown.rev().find(|part| !part.is_empty()));
     }

@@ -10,6 +10,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use devgate_model::check::{TestOutcome, TestResult, TestRun};
+use devgate_model::text::without_escapes;
 
 use self::build::Build;
 use self::libtest::Transcript;
@@ -84,7 +85,7 @@ fn cargo_test(tool: &Tool, request: &Request, mut call: Invocation) -> io::Resul
         if binaries.is_empty() && build.read(line)? {
             return if format.contains("json") { writeln!(stdout, "{line}") } else { Ok(()) };
         }
-        let plain = anstream::adapter::strip_str(line).to_string();
+        let plain = without_escapes(line);
         if let Some(binary) = Binary::announced(&plain, &mut build) {
             binaries.push((binary, Transcript::default()));
         } else if let Some((_, transcript)) = binaries.last_mut() {
