@@ -47,12 +47,8 @@ pub fn tracker<'a>(devflow: &Resolved, forge: Option<&'a dyn Forge>) -> Result<T
         return forge.map(TrackerHandle::Forge).ok_or_else(none);
     }
     let provider = &settings.tracker.to_string();
-    let wanted = TrackerSettings {
-        provider,
-        site: settings.site.as_deref(),
-        key: settings.key.as_deref(),
-        user_site: None,
-    };
+    let wanted =
+        TrackerSettings { provider, site: settings.site.as_deref(), key: settings.key.as_deref() };
     Ok(TrackerHandle::Own(devgate_forges::open_tracker(wanted, &Environment::current())?))
 }
 

@@ -1,6 +1,5 @@
 //! What the user asked for: the shape of INPUT, and the criteria that a request states.
 
-use devgate_model::text::INPUT_LIMIT;
 use regex::regex;
 use serde::{Deserialize, Serialize};
 
@@ -38,14 +37,6 @@ pub fn classify(arguments: &[impl AsRef<str>], exists: impl Fn(&str) -> bool) ->
         _ if is_token && !is_unspaced_prose => Input::Issue(text.to_owned()),
         _ => Input::Task(markdown::normalise(text).trim().to_owned()),
     }
-}
-
-/// A task from stdin or a file, in the same form whatever saved it.
-pub fn read_task(bytes: &[u8]) -> Result<String, crate::Fault> {
-    if bytes.len() > INPUT_LIMIT {
-        return Err(crate::Fault::whole("the task is over 1 MiB; make it shorter"));
-    }
-    Ok(markdown::normalise(&crate::fault::decode(bytes)?).trim().to_owned())
 }
 
 pub(crate) const CRITERIA_NAMES: &[&str] = &["acceptance criteria", "acceptance criterion"];

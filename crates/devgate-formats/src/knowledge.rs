@@ -66,10 +66,6 @@ impl Entry {
         self.areas().filter(holds).map(str::len).max()
     }
 
-    pub fn documents(&self, path: &str) -> bool {
-        self.depth_of(path).is_some()
-    }
-
     /// Why the index line is too long, for its author to reword it.
     pub fn length_fault(&self) -> Option<&'static str> {
         if self.description.chars().count() > 220 {

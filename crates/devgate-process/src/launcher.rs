@@ -88,11 +88,6 @@ impl Launcher {
         self
     }
 
-    /// A private, writable `TMPDIR`, created if it is missing.
-    pub fn temp_dir(self, dir: PathBuf) -> Self {
-        self.env("TMPDIR", &dir).allow(dir)
-    }
-
     /// Each supervisor keeps a shared lock on this file until all its descendants are dead.
     pub fn holding(mut self, lock_file: PathBuf) -> Self {
         self.lock = Some(lock_file);

@@ -107,10 +107,6 @@ impl Process {
             launcher.environment.set("PWD", std::path::absolute(&dir)?);
             command.current_dir(dir);
         }
-        if let Some(temp) = launcher.path("$TMPDIR").filter(|temp| launcher.allowed.contains(temp))
-        {
-            fs_err::create_dir_all(temp)?;
-        }
         let (policy, own_temp) = Policy::prepare(&mut launcher)?;
         let capture = Capture::new(log)?;
 

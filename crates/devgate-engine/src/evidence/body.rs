@@ -73,7 +73,7 @@ async fn try_edit(
             body = present;
             continue;
         }
-        forge.set_body(number, &(&new).into()).await?;
+        forge.set_body(number, &new).await?;
         let stored = forge.pr(number).await?.body;
         return match without_final_newline(&stored) == without_final_newline(new.as_str()) {
             true => Ok(BodyResult::Edited),

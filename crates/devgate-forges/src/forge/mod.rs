@@ -1,6 +1,5 @@
 //! The `Forge` trait. Adapters give the single calls; what must hold on every forge is built here.
 
-mod body;
 mod draft;
 mod gitea;
 mod github;
@@ -11,7 +10,6 @@ mod product;
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-pub use body::PrBody;
 use devgate_model::forge::{CiCheck, CiRun, Comment, Pr, PrState, Repository, Thread};
 use devgate_model::ids::{Branch, Commit};
 use devgate_model::scrub::Scrubbed;
@@ -76,9 +74,7 @@ pub trait Forge {
     /// Recent ones first.
     async fn merged_titles(&self, limit: usize) -> Result<Vec<String>>;
 
-    async fn set_title(&self, pr: u64, title: &Scrubbed) -> Result<()>;
-
-    async fn set_body(&self, pr: u64, body: &PrBody) -> Result<()>;
+    async fn set_body(&self, pr: u64, body: &Scrubbed) -> Result<()>;
 
     /// Gives the pull request as it is afterwards: some repositories have no drafts.
     async fn set_draft(&self, pr: u64, draft: bool) -> Result<Pr>;

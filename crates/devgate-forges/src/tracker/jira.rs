@@ -45,11 +45,10 @@ struct WireComment {
 
 impl Jira {
     pub fn open(settings: TrackerSettings<'_>, env: &Environment) -> Result<Self> {
-        let own = [settings.user_site, env.first(&["JIRA_URL", "JIRA_BASE_URL", "JIRA_SITE"])];
-        let own: Vec<Url> = own.into_iter().flatten().map(parse_url).collect::<Result<_>>()?;
+        let own =
+            env.first(&["JIRA_URL", "JIRA_BASE_URL", "JIRA_SITE"]).map(parse_url).transpose()?;
         let wanted = settings.site.map(parse_url).transpose()?;
-        let site =
-            own.into_iter().find(|own| wanted.as_ref().is_none_or(|w| w.host() == own.host()));
+        let site = own.filter(|own| wanted.is_none_or(|wanted| wanted.host() == own.host()));
         let site = site.ok_or_else(|| {
             let site = settings.site.unwrap_or("your Jira site");
             not_configured(&format!("set JIRA_URL to {site} to let your token go there"))

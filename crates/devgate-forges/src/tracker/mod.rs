@@ -53,12 +53,10 @@ pub trait Tracker {
 pub struct TrackerSettings<'a> {
     /// `jira` or `linear`.
     pub provider: &'a str,
-    /// May come from a file in the repository.
+    /// May come from a file in the repository, so it gets a token only if the environment names it.
     pub site: Option<&'a str>,
     /// The project or team that takes new issues.
     pub key: Option<&'a str>,
-    /// The site in the user's own settings. Only it, or one in the environment, is sent a token.
-    pub user_site: Option<&'a str>,
 }
 
 /// Uses no network. The error's kind is `NotConfigured` when a site or token is missing; a wrong

@@ -1,6 +1,6 @@
 //! What every forge must do.
 
-use devgate_forges::{CiWait, Environment, ErrorKind, NewPr, PrBody, probe};
+use devgate_forges::{CiWait, Environment, ErrorKind, NewPr, probe};
 use devgate_model::forge::{CiState, CiStatus, PrState, ThreadKind, Visibility};
 use devgate_testkit::forge::{Ci, Fake, Gitea, Person, TestForge, TestTracker, Verdict};
 
@@ -96,18 +96,15 @@ async fn edits_keep_the_draft_state_and_a_persons_text(
     world.push("edits", "a.txt", "one");
     let number = forge.open_pr(&NewPr { draft: true, ..new_pr("edits") }).await.unwrap().pr.number;
     remote.edit_body(number, "Mine\r\n/close");
-    forge.set_title(number, &text("fix: other")).await.unwrap();
-    let (pr, block) = (forge.pr(number).await.unwrap(), text("Block"));
-    assert!(PrBody::spliced(format!("{}\nUnscrubbed", pr.body), &pr, &[&block]).is_err());
+    let body = format!("{}\r\n\r\nBlock", forge.pr(number).await.unwrap().body);
+    forge.set_body(number, &text(&body)).await.unwrap();
 
-    let body = PrBody::spliced(format!("{}\r\n\r\n{block}", pr.body), &pr, &[&block]).unwrap();
-    forge.set_body(number, &body).await.unwrap();
-
-    assert_eq!((pr.draft, &*pr.title), (true, "fix: other"));
+    let (pr, title) = (forge.pr(number).await.unwrap(), new_pr("edits").title);
+    assert_eq!((pr.draft, &*pr.title), (true, title.as_str()));
     for draft in [false, false, true] {
         assert_eq!(forge.set_draft(number, draft).await.unwrap().draft, draft);
         let pr = forge.pr(number).await.unwrap();
-        assert_eq!((pr.draft, pr.state, &*pr.title), (draft, PrState::Open, "fix: other"));
+        assert_eq!((pr.draft, pr.state, &*pr.title), (draft, PrState::Open, title.as_str()));
         assert_eq!(pr.body, "Mine\r\n/close\r\n\r\nBlock");
     }
 }

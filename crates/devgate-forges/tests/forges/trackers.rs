@@ -8,8 +8,7 @@ use crate::world::text;
 const MARKER: &str = "<!-- devgate:run-1 -->";
 
 fn open(fake: &Fake, site: Option<&str>) -> Result<Box<dyn Tracker>> {
-    let settings =
-        TrackerSettings { provider: fake.kind(), site, key: Some(PROJECT_KEY), user_site: None };
+    let settings = TrackerSettings { provider: fake.kind(), site, key: Some(PROJECT_KEY) };
     open_tracker(settings, &Environment::from_iter(fake.env()))
 }
 

@@ -12,7 +12,7 @@ word_enum! {
 }
 
 word_enum! {
-    pub enum PolicySource: "lowercase" { File, Worktree, Default, Invalid, Error }
+    pub enum PolicySource: "lowercase" { File, Worktree, Default, Invalid }
 }
 
 word_enum! {
@@ -50,12 +50,6 @@ impl CopyState {
 }
 
 impl Policy {
-    /// The policy when git gives no answer.
-    pub fn on_error() -> Self {
-        let (level, source) = (PolicyLevel::Required, PolicySource::Error);
-        Self { level, source, default_branch: None, warnings: Vec::new() }
-    }
-
     /// An issue and a test plan are required, conventions apply, and a non-author must approve.
     pub fn is_required(&self) -> bool {
         self.level == PolicyLevel::Required

@@ -87,7 +87,7 @@ fn knowledge_is_chosen_by_path_and_quoted_verbatim() {
         knowledge::update_index("- **export** — old — Old\n- **../x** — src — Escapes", &entry);
     let entries = knowledge::parse_index(&index);
     assert_eq!(knowledge::overlapping(&entries, &["src/export/csv.rs"]), [&entry]);
-    assert!(!entry.documents("src/exports.rs"));
+    assert!(knowledge::overlapping(&entries, &["src/exports.rs"]).is_empty());
     let base = KnowledgeBase::parse("export", document).narrowed(&[], "add a header");
     let rules = "--- Feature knowledge: export ---\nKB: .devflow/features/export/KNOWLEDGE.md\n\
         Rules:\n- **KB-INV-1** Headers match rows.";

@@ -10,7 +10,7 @@ use super::{Connection, DIALECT, threads};
 use crate::error::{Absent, Error, ErrorKind, HIDDEN, MISSING, Result};
 use crate::forge::draft::DraftPrefixes;
 use crate::forge::hub::wire;
-use crate::forge::{Forge, NewPr, Outgoing, PrBody, Review};
+use crate::forge::{Forge, NewPr, Outgoing, Review};
 use crate::http::{parse_url, segment};
 use crate::tracker::Tracker;
 
@@ -52,12 +52,7 @@ impl Forge for Connection {
         self.0.merged_titles(limit).await
     }
 
-    async fn set_title(&self, pr: u64, title: &Scrubbed) -> Result<()> {
-        let title = DRAFT.title(title.as_str(), self.0.pull(pr).await?.draft);
-        self.0.edit_pull(pr, json!({ "title": title })).await
-    }
-
-    async fn set_body(&self, pr: u64, body: &PrBody) -> Result<()> {
+    async fn set_body(&self, pr: u64, body: &Scrubbed) -> Result<()> {
         self.0.edit_pull(pr, json!({ "body": body.as_str() })).await
     }
 

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{Connection, ci, threads};
 use crate::error::Result;
 use crate::forge::hub::wire;
-use crate::forge::{Forge, NewPr, Outgoing, PrBody, Review};
+use crate::forge::{Forge, NewPr, Outgoing, Review};
 use crate::http::segment;
 use crate::tracker::Tracker;
 
@@ -40,11 +40,7 @@ impl Forge for Connection {
         self.0.merged_titles(limit).await
     }
 
-    async fn set_title(&self, pr: u64, title: &Scrubbed) -> Result<()> {
-        self.0.edit_pull(pr, json!({ "title": title })).await
-    }
-
-    async fn set_body(&self, pr: u64, body: &PrBody) -> Result<()> {
+    async fn set_body(&self, pr: u64, body: &Scrubbed) -> Result<()> {
         self.0.edit_pull(pr, json!({ "body": body.as_str() })).await
     }
 

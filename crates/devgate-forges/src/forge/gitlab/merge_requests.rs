@@ -10,7 +10,7 @@ use super::quick_actions::{disarm, restore};
 use super::{Connection, is_developer, wire};
 use crate::error::{Absent, Error, ErrorKind, Result};
 use crate::forge::draft::DraftPrefixes;
-use crate::forge::{Forge, NewPr, Outgoing, PrBody, Review};
+use crate::forge::{Forge, NewPr, Outgoing, Review};
 use crate::http::{Method, segment};
 use crate::tracker::Tracker;
 
@@ -106,12 +106,7 @@ impl Forge for Connection {
             .collect())
     }
 
-    async fn set_title(&self, pr: u64, title: &Scrubbed) -> Result<()> {
-        let title = DRAFT.title(title.as_str(), self.merge_request(pr).await?.draft);
-        self.update(pr, json!({ "title": title })).await
-    }
-
-    async fn set_body(&self, pr: u64, body: &PrBody) -> Result<()> {
+    async fn set_body(&self, pr: u64, body: &Scrubbed) -> Result<()> {
         self.update(pr, json!({ "description": disarm(body.as_str()) })).await
     }
 
