@@ -164,3 +164,19 @@ fn a_repository_extends_a_roles_prompt_and_the_change_cannot() {
     assert!(world.prompt("implement.1").contains("adds\nWrite {{ British }} English."));
     assert!(!world.prompt("evaluate.1").contains("This repository adds"));
 }
+
+#[test]
+fn a_new_base_may_get_a_better_name_than_its_folder() {
+    let world = World::python();
+    world.write(".devflow/project.json", "{}").publish("devflow");
+    let learned = report(with(done_report(), json!({"learned": "Slugs are stored."})));
+    world.agent("implement", [FIX_SOURCE, ADD_TEST, &learned].join("\n"));
+    let base = ".devflow/features/urls/KNOWLEDGE.md";
+    let write = format!(
+        "mkdir -p .devflow/features/urls; cat > {base} <<'END'\n{}END",
+        knowledge("slug.py")
+    );
+    world.agent("knowledge", writes(&write)).implement().ends("ready");
+    let subject = "docs(knowledge): add urls feature knowledge base";
+    assert_eq!(last_commit(&world), format!("{subject}\n\n{INDEX}\n{base}"));
+}

@@ -17,8 +17,16 @@ pub fn without_claims(written: &str, fallback: &str) -> String {
         .collect();
     match lines.join("\n").trim() {
         "" => one_line(fallback, 72),
-        message => message.to_owned(),
+        message => closing_nothing(message),
     }
+}
+
+/// A merged commit that says `fixes #7` closes that issue. Only the pull request's link line may.
+fn closing_nothing(message: &str) -> String {
+    let closing = regex::regex!(
+        r"(?i)\b((?:clos|resolv)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|implement(?:s|ed|ing)?)(:?\s+(?:issues?\s+)?)([\w./-]*#\d|https?://)"
+    );
+    closing.replace_all(message, "$1${2}ref $3").into_owned()
 }
 
 pub fn recording(trailers: &[String]) -> String {
@@ -36,6 +44,14 @@ mod tests {
             "fix: x\n\ntest-change : a: b\n  Test-Change: c: d\rTest-\0Change: e: f\nRefs: 1";
         assert_eq!(without_claims(forged, ""), "fix: x\n\nRefs: 1");
         assert_eq!(without_claims("Test-Change: a: b", "fix: y"), "fix: y");
+    }
+
+    #[test]
+    fn a_message_closes_no_issue() {
+        let written = "fix: #1 crash\n\nCloses a/b#2, see #3. Fixes the prefix #4.";
+        let kept = "fix: ref #1 crash\n\nCloses ref a/b#2, see #3. Fixes the prefix #4.";
+        assert_eq!(without_claims(written, ""), kept);
+        assert_eq!(without_claims(kept, ""), kept);
     }
 
     #[test]

@@ -103,6 +103,7 @@ async fn write_knowledge(
     if report.status == "blocked" {
         return Ok(unwritten(run, &report.summary));
     }
+    let slug: &str = &super::knowledge::written_slug(workspace, slug).await?;
     let unlisted = super::knowledge::write_index_line(engine, run, workspace.path(), slug).await?;
     let is_known = run
         .peek(&Begin {})

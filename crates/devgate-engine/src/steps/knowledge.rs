@@ -9,6 +9,7 @@ use devgate_formats::knowledge::{self, Entry, KnowledgeBase, Variant};
 use devgate_model::text::{clip, decode_lossy, one_line};
 
 use crate::engine::Engine;
+use crate::workspace::Workspace;
 use crate::{Error, Result, files};
 
 const MOST_BASES: usize = 5;
@@ -119,4 +120,17 @@ pub async fn write_index_line(
         files::write_whole(&files::inside(tree, knowledge::INDEX_PATH)?, index)?;
     }
     Ok(entry.length_fault())
+}
+
+/// The base that the job wrote: the one asked for, or a new one that it named better.
+pub async fn written_slug(workspace: &Workspace, asked: &str) -> Result<String> {
+    let has_base = |slug: &str| workspace.path().join(knowledge::path(slug)).is_file();
+    if has_base(asked) {
+        return Ok(asked.to_owned());
+    }
+    let new = workspace.tree.extras().await?;
+    let is_new = |slug: &str| new.iter().any(|path| knowledge::path(slug).starts_with(path));
+    let folders = files::entries(&workspace.path().join(knowledge::FOLDER));
+    let mut slugs = folders.iter().filter_map(|folder| folder.file_name()?.to_str());
+    Ok(slugs.find(|slug| has_base(slug) && is_new(slug)).unwrap_or(asked).to_owned())
 }
