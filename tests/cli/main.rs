@@ -24,6 +24,7 @@ mod real_agents;
 mod report;
 mod revalidate;
 mod reviews;
+mod stored;
 mod strategies;
 mod unattended;
 mod world;
