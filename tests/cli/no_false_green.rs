@@ -136,3 +136,16 @@ fn code_that_setup_built_is_built_again() {
     world.agent("implement", fixes_and(&["echo 'raise SystemExit(7)' >> slug.py"]));
     assert_held_back(&world, &world.implement().ends("failed").says("exit 7"));
 }
+
+#[test]
+fn a_qa_command_leaves_no_ignored_file_for_the_next() {
+    let world = World::python();
+    world.write(".gitignore", "*.cfg\n").publish("ignore");
+    let trial =
+        |command| json!({"tp": "TP-1", "outcome": "pass", "command": command, "observed": ""});
+    world.agent(
+        "test",
+        report(json!({"results": [trial("touch made.cfg"), trial("test -f made.cfg")]})),
+    );
+    assert_held_back(&world, &world.implement().ends("failed").says("test -f made.cfg"));
+}

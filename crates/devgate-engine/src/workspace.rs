@@ -135,6 +135,15 @@ impl Workspace {
         self.mark_clean(commit)
     }
 
+    /// Back to `commit`, with no untracked path but the warm ones and those of `kept`.
+    pub async fn restore(&mut self, run: &Run, commit: &Commit, kept: &[String]) -> Result<()> {
+        let mut spared = self.spared(run);
+        spared.extend(kept.iter().map(|path| Tree::pattern_for(path)));
+        self.mark_mixed()?;
+        self.tree.switch(commit, Sweep::All, &spared).await?;
+        self.mark_clean(commit)
+    }
+
     pub async fn switch(&mut self, commit: &Commit, sweep: Sweep, spared: &[String]) -> Result<()> {
         if self.tree.switch(commit, sweep, spared).await.is_err() {
             // Nothing here is worth keeping: a broken index or a locked folder is cured by a new start.

@@ -124,11 +124,13 @@ pub async fn run_check(engine: &Engine, run: &Run, check: &Check, at: &Commit) -
         .into_iter()
         .flat_map(|tests| tests.failures());
     let old_failures: Vec<String> = old_failures.map(|test| test.id.clone()).collect();
-    let checked = run_in(engine, run, &mut workspace, check, at, &old_failures).await?;
-    if !run.settings.checks().contains(check) {
-        // An agent's command must leave nothing for the checks after it to find.
-        workspace.mark_dirty()?;
+    if run.settings.checks().contains(check) {
+        return run_in(engine, run, &mut workspace, check, at, &old_failures).await;
     }
+    // An agent's command must leave nothing, ignored or not, for the checks after it to find.
+    let built = workspace.tree.extras().await?;
+    let checked = run_in(engine, run, &mut workspace, check, at, &old_failures).await?;
+    workspace.restore(run, at, &built).await?;
     Ok(checked)
 }
 
