@@ -163,6 +163,16 @@ fn a_spent_budget_stops_it_and_a_new_one_goes_on() {
 }
 
 #[test]
+fn a_pr_merged_with_a_head_that_no_gate_saw_is_unverified() {
+    let github = Fake::github();
+    let world = Hosted::on(&github);
+    let number = world.ready_pr();
+    world.colleague_pushes(BRANCH, "NOTES", "A colleague was here.\n");
+    github.merge(number);
+    world.json(ONCE).ends("unverified").says("merged, with no evidence");
+}
+
+#[test]
 fn it_keeps_watching_until_the_pr_is_merged() {
     let github = Fake::github();
     let world = Hosted::on(&github);

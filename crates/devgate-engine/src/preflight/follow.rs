@@ -47,9 +47,16 @@ pub async fn follow(target: Option<&str>, options: &Options, session: &Session) 
     site.connect(&rules::for_connecting(site.repo.checkout(), &options.flags)?).await?;
     let pr = own_pr(&site, number).await?;
     if pr.state != PrState::Open {
-        let outcome = if pr.state == PrState::Merged { Outcome::Ready } else { Outcome::Blocked };
+        let (outcome, caveat) = if pr.state != PrState::Merged {
+            (Outcome::Blocked, "")
+        } else if published::is_vouched_for(site.require_forge()?, &pr).await? {
+            (Outcome::Ready, "")
+        } else {
+            (Outcome::Unverified, ", with no evidence that its head passed every gate")
+        };
         let state = pr.state.to_string();
-        let end = End::new(outcome, state.as_str(), format!("The pull request is {state}."));
+        let message = format!("The pull request is {state}{caveat}.");
+        let end = End::new(outcome, state.as_str(), message);
         return Ok(Pass::Over(about(&pr, end).into()));
     }
     site.list().await?;
