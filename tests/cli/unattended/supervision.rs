@@ -60,12 +60,13 @@ fn an_agent_that_hangs_after_its_report_and_a_check_that_hangs_are_ended() {
 #[test]
 fn a_git_that_hangs_has_no_terminal_and_ends_with_the_engine() {
     let world = World::python();
-    let is_detached = r#"python3 -c 'import os, sys; print(os.getsid(0))' > "$TMPDIR/session""#;
-    world.program("server", &format!("echo $$ > \"$TMPDIR/strays\"\n{is_detached}\n{HOLD}"));
+    // Not rustix's `getsid`: it panics on the 0 of a session that began outside a container.
+    let session = "python3 -c 'import os; print(os.getsid(0))'";
+    let server = format!("echo $$ > \"$TMPDIR/strays\"\n{session} > \"$TMPDIR/session\"\n{HOLD}");
+    world.program("server", &server);
     world.git(&format!("config remote.origin.uploadpack {}", world.path("server").display()));
     let run = world.implement_until_held();
-    let own_session = rustix::process::getsid(None).unwrap().as_raw_pid();
-    assert_ne!(world.read("../tmp/session").trim(), own_session.to_string());
+    assert_ne!(world.read("../tmp/session").trim(), world.sh(session));
     stop(run, Signal::KILL);
     until("git's helper is dead", || living_strays(&world) == 0);
 }
