@@ -151,6 +151,24 @@ impl Scrubber {
     }
 }
 
+/// The nearest places before and after `at` where text can be cut without leaving a piece of a
+/// credential, or one parted from the words by which it is known.
+pub(crate) fn clear_of_credentials(text: &str, at: usize) -> Range<usize> {
+    /// Holds the longest private key.
+    const WINDOW: usize = 8_192;
+    /// Holds the name before a value, or the host after a password.
+    const CONTEXT: usize = 80;
+    let from = text.floor_char_boundary(at.saturating_sub(WINDOW));
+    let window = &text[from..text.ceil_char_boundary(at + WINDOW)];
+    let hits = Scrubber::default().hits(window, Place::Outgoing);
+    let hits = hits.iter().map(|hit| from + hit.range.start..from + hit.range.end);
+    let loses_sequel = |cut, hit: &Range<usize>| hit.start < cut && cut < hit.end + CONTEXT;
+    let loses_lead = |cut, hit: &Range<usize>| hit.start < cut + CONTEXT && cut < hit.end;
+    let before =
+        hits.clone().rfold(at, |cut, hit| if loses_sequel(cut, &hit) { hit.start } else { cut });
+    before..hits.fold(at, |cut, hit| if loses_lead(cut, &hit) { hit.end } else { cut })
+}
+
 /// The values in a private file, such as `.env`, that are worth giving to [`Scrubber::new`].
 pub fn secret_values(file: &[u8]) -> Vec<String> {
     let text = decode_lossy(file);

@@ -1,8 +1,10 @@
-//! Bytes to text, and text to a bounded size.
+//! Bytes to text, and text to a bounded size. No cut hides a credential from the scrubber.
 
 use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
+
+use crate::scrub::clear_of_credentials;
 
 /// The most that a task, plan, report or settings file may hold.
 pub const INPUT_LIMIT: usize = 1 << 20;
@@ -28,11 +30,9 @@ pub fn without_escapes(text: &str) -> String {
 pub fn one_line(text: &str, limit: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
     let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-    if line.chars().nth(limit).is_none() {
-        return line;
-    }
-    let kept: String = line.chars().take(limit.saturating_sub(1)).collect();
-    format!("{}…", kept.trim_end())
+    let mut starts = line.char_indices().map(|(at, _)| at).skip(limit.saturating_sub(1));
+    let (Some(cut), Some(_)) = (starts.next(), starts.next()) else { return line };
+    format!("{}…", line[..clear_of_credentials(&line, cut).start].trim_end())
 }
 
 /// About `limit` bytes: the start, and more of the end, where failures are summed up.
@@ -40,8 +40,9 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return text.into();
     }
-    let head = text.floor_char_boundary(limit / 4);
+    let head = clear_of_credentials(text, text.floor_char_boundary(limit / 4)).start;
     let tail = text.ceil_char_boundary(text.len() - (limit - limit / 4));
+    let tail = clear_of_credentials(text, tail).end;
     format!("{}\n[… {} bytes cut …]\n{}", &text[..head], tail - head, &text[tail..]).into()
 }
 

@@ -150,3 +150,29 @@ fn a_cut_does_not_hide_a_known_value() {
         assert_eq!(scrubber.scrub(&cut).as_str(), masked);
     }
 }
+
+#[test]
+fn no_cut_leaves_a_piece_of_a_credential_that_only_a_pattern_knows() {
+    let secret = random(44);
+    for form in [
+        "ghp_VALUE",
+        "api_key = \"VALUE\"",
+        "postgres://app:VALUE@db.internal/shop",
+        "-----BEGIN PRIVATE KEY-----\nVALUE\nVALUE\n-----END PRIVATE KEY-----",
+    ] {
+        let found = form.replace("VALUE", &secret);
+        let text = format!("é {found} {}{found} é", "and so on ".repeat(80));
+        for limit in 1..700 {
+            for cut in [one_line(&text, limit), clip(&text, limit).into_owned()] {
+                let clean = Scrubber::default().scrub(&cut).to_string();
+                assert!(!clean.contains(&secret[..4]) && !clean.contains(&secret[40..]), "{clean}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_end_of_a_private_key_is_masked_without_its_start() {
+    let tail = format!("cut\n{}\nQw==\n-----END RSA PRIVATE KEY-----\nmore", random(64));
+    assert_eq!(Scrubber::default().scrub(&tail).as_str(), "cut\n(redacted)\nmore");
+}
