@@ -1,0 +1,91 @@
+//! Where a run stands, what it waits for, and the command that takes it further.
+
+use std::path::PathBuf;
+
+use super::{Liveness, Pending};
+use crate::flow::Halt;
+use crate::pipeline::next;
+use crate::question::Choice;
+use crate::run::Run;
+use crate::step::Step;
+use crate::verdict::{End, Gate, Outcome, Reason};
+
+pub fn state(run: &Run, liveness: Liveness, pending: &[Pending]) -> End {
+    match (run.conclusion(), &run.paused, pending.first()) {
+        (Some((end, _)), ..) => end.clone(),
+        _ if liveness == Liveness::Live => {
+            let open = run.timeline.iter().rfind(|span| span.finished.is_none());
+            let message = open.map_or("The run is running.".to_owned(), |span| {
+                format!("The run is at: {}", span.step)
+            });
+            End { outcome: Outcome::Running, reason: None, message }
+        }
+        (_, Some(pause), _) if !pause.message.is_empty() => pause.clone(),
+        (_, _, Some(Pending::Question { topic, text, .. })) => {
+            End::new(Outcome::Waiting, Reason::Question(*topic), text)
+        }
+        (_, _, Some(Pending::Job { .. })) => End::new(
+            Outcome::Waiting,
+            "job",
+            "Do each pending job in its `workdir`, and submit its report.",
+        ),
+        _ => End::new(
+            Outcome::Interrupted,
+            "killed",
+            "The run's engine ended without a word; it was probably killed.",
+        ),
+    }
+}
+
+pub fn pending(run: &Run, job_file: impl Fn(usize) -> PathBuf) -> Vec<Pending> {
+    let Err(Halt::Need(steps)) = next(run) else { return Vec::new() };
+    let entry = |step: &Step| {
+        let number = run.number_of(step)?;
+        let id = run.id_of(number);
+        if let Step::Ask(ask) = step {
+            let topic = ask.question.topic;
+            return Some(Pending::Question {
+                id,
+                topic,
+                choices: topic.choices().to_vec(),
+                text: ask.question.text(),
+            });
+        }
+        let role = step.role().filter(|role| run.is_hosted(*role))?;
+        Some(Pending::Job { id, file: job_file(number), role })
+    };
+    steps.iter().filter_map(entry).collect()
+}
+
+pub fn next_command(
+    run: &Run,
+    end: &End,
+    pending: &[Pending],
+    plan_file: Option<&std::path::Path>,
+) -> Option<String> {
+    let id = &run.opening.id;
+    if let Some(file) = plan_file {
+        let near = file.strip_prefix(&run.opening.checkout).unwrap_or(file);
+        return Some(format!("devgate implement {}", near.display()));
+    }
+    Some(match (end.outcome, &end.reason, pending.first()) {
+        _ if run.is_check() => return None,
+        (Outcome::Ready | Outcome::Pass, ..) => return None,
+        (_, _, Some(Pending::Job { id, .. })) => format!("devgate submit {id} REPORT.json"),
+        (_, _, Some(Pending::Question { id, choices, .. })) => {
+            let choices: Vec<String> = choices.iter().map(Choice::to_string).collect();
+            format!("devgate answer {id} {} [REASON]", choices.join("|"))
+        }
+        (Outcome::Running, ..) => format!("devgate wait {id}"),
+        (Outcome::NoChange, ..) => "devgate implement \"the task, with more detail\"".to_owned(),
+        (_, Some(Reason::MaxCost), _) => format!("devgate resume {id} --max-cost USD"),
+        (_, Some(Reason::MaxTime), _) => format!("devgate resume {id} --max-time DURATION"),
+        (Outcome::Failed, ..) => format!("devgate resume {id} --retry --hint \"what to try\""),
+        (Outcome::Blocked, Some(Reason::Gate(Gate::Secrets)), _) => "devgate revalidate".to_owned(),
+        (Outcome::Blocked, Some(reason), _) if !matches!(reason, Reason::Question(_)) => {
+            format!("devgate resume {id} --retry --hint \"what to try\"")
+        }
+        (Outcome::Unverified, ..) if end.gate() != Some(Gate::Ci) => format!("devgate logs {id}"),
+        _ => format!("devgate resume {id}"),
+    })
+}
