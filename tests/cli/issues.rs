@@ -126,3 +126,13 @@ fn a_terminal_is_asked_for_the_exception() {
     Ran::by(terminal.args(["implement", TASK]).stdin(keys)).exits(0);
     holds(&world.json(&["status"]).pr(), &["`ticket-link` self-attested", ": A hotfix"]);
 }
+
+#[test]
+fn a_second_run_on_an_issue_names_its_pull_request_before_any_job() {
+    let github = Fake::github();
+    let world = Hosted::on(&github);
+    let id = world.add_issue();
+    lacks(&world.json(&["implement", &id]).ends("ready").output(), &["makes another"]);
+    let second = world.json(&["implement", &id, "--agent", "host"]).ends("waiting");
+    holds(&second.stderr, &[&format!("`devgate follow {}`", world.pull().number)]);
+}

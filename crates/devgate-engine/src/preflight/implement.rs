@@ -1,13 +1,15 @@
 //! Opens a run of `implement` or `plan`.
 
-use devgate_core::opening::{Base, Mode};
+use devgate_core::opening::{Base, Mode, Opening};
 use devgate_formats::plan;
+use devgate_model::forge::Pr;
 
+use super::published::open_pr_for_issue;
 use super::request::Given;
 use super::site::Site;
 use super::{Options, base, check_agents, devflow, open_writing, opening, repository, rules};
 use crate::engine::Engine;
-use crate::event::Session;
+use crate::event::{Event, Session};
 use crate::services::Services;
 use crate::{Result, sandbox};
 
@@ -35,7 +37,24 @@ pub async fn implement(
         opening.notes.push("Your uncommitted changes are not part of this run.".to_owned());
     }
     given.complete(&site, options, &mut opening).await?;
-    open_writing(site, opening, session).await
+    let second_pr = second_pr_notice(&site, &opening).await?;
+    opening.notes.extend(second_pr.clone());
+    let engine = open_writing(site, opening, session).await?;
+    // Said now as well, while Ctrl-C still saves the money.
+    second_pr.iter().for_each(|notice| engine.tell(Event::Notice(notice)));
+    Ok(engine)
+}
+
+async fn second_pr_notice(site: &Site, opening: &Opening) -> Result<Option<String>> {
+    let (Some(issue), Some(devflow)) = (&opening.request.issue, &opening.devflow) else {
+        return Ok(None);
+    };
+    Ok(open_pr_for_issue(site, devflow, &issue.id).await?.map(|Pr { number, .. }| {
+        format!(
+            "Issue {} has the open pull request {number}, and this run makes another; `devgate follow {number}` takes that one further.",
+            issue.id
+        )
+    }))
 }
 
 /// A plan is for the code as it is here, and needs a forge only for an issue.

@@ -6,6 +6,7 @@ use devgate_core::settings::Flags;
 use devgate_core::verdict::{End, Outcome};
 use devgate_forges::Forge;
 use devgate_formats::comment::LineRecord;
+use devgate_formats::settings::Resolved;
 use devgate_formats::splice;
 use devgate_git::Repo;
 use devgate_model::forge::Pr;
@@ -78,36 +79,43 @@ pub async fn existing_pr(repo: &Repo, given: &Given, options: &Options) -> Resul
     let Some(reference) = given.reference() else { return Ok(None) };
     let mut site = Site::local(repo.clone()).await?;
     site.connect(&rules::checkout_rules(repo.checkout(), &options.flags)?).await?;
+    let Some(forge) = site.forge.as_deref() else { return Ok(None) };
+    let Some(pr) = open_pr_for_issue(&site, &devflow(&site).await?.0, reference).await? else {
+        return Ok(None);
+    };
+    let (outcome, message) = match is_vouched_for(forge, &pr).await? {
+        true => (Outcome::Ready, "It has a pull request already, with evidence for its head."),
+        false => (
+            Outcome::Unverified,
+            "It has a pull request already, which `devgate follow` can take further.",
+        ),
+    };
+    Ok(Some(about(&pr, End::new(outcome, "has-pr", message))))
+}
+
+pub async fn open_pr_for_issue(
+    site: &Site,
+    devflow: &Resolved,
+    reference: &str,
+) -> Result<Option<Pr>> {
     let (Some(forge), Some(remote)) = (site.forge.as_deref(), &site.remote) else {
         return Ok(None);
     };
-    let tracker = services::tracker(&devflow(&site).await?.0, Some(forge))?;
+    let tracker = services::tracker(devflow, Some(forge))?;
     let Ok(id) = tracker.get().parse_ref(reference) else { return Ok(None) };
     let link = tracker.get().link_line(&id);
     let has_id = |branch: &&Branch| {
         format!("-{}-", branch.as_str().replace(['/', '_'], "-")).contains(&format!("-{id}-"))
     };
-    for branch in repo.list_remote(&remote.push).await?.branches.keys().filter(has_id) {
-        let Some(pr) = site
-            .open_pr_of(branch)
-            .await?
-            .filter(|pr| pr.body.lines().any(|line| line.trim() == link))
-        else {
-            continue;
-        };
-        let end = match is_vouched_for(forge, &pr).await? {
-            true => End::new(
-                Outcome::Ready,
-                "has-pr",
-                "It has a pull request already, with evidence for its head.",
-            ),
-            false => End::new(
-                Outcome::Unverified,
-                "has-pr",
-                "It has a pull request already, which `devgate follow` can take further.",
-            ),
-        };
-        return Ok(Some(about(&pr, end)));
+    let listing = match site.listing.as_ref().filter(|_| remote.fetch == remote.push) {
+        Some(listing) => listing,
+        None => &site.repo.list_remote(&remote.push).await?,
+    };
+    for branch in listing.branches.keys().filter(has_id) {
+        let pr = site.open_pr_of(branch).await?;
+        if let Some(pr) = pr.filter(|pr| pr.body.lines().any(|line| line.trim() == link)) {
+            return Ok(Some(pr));
+        }
     }
     Ok(None)
 }
