@@ -54,6 +54,11 @@ pub async fn run(batch: Batch, json: bool) -> Result<u8> {
         .collect();
     let backlog =
         Backlog { repo, store, options, session: &session, earlier, is_limited: false.into() };
+    let unfinished = &Cell::new(distinct.len());
+    let count_others = &|| {
+        session.shared.other_runs.set(unfinished.get().min(batch.jobs.get()).saturating_sub(1));
+    };
+    count_others();
     let work = |index: usize| {
         let (backlog, board, given, input) = (&backlog, &board, givens[index].clone(), key(index));
         async move {
@@ -61,6 +66,8 @@ pub async fn run(batch: Batch, json: bool) -> Result<u8> {
                 backlog.settle(given).await.unwrap_or_else(|error| ui::as_summary(&error));
             summary.input.get_or_insert_with(|| input.to_owned());
             board.ended(&summary);
+            unfinished.update(|count| count - 1);
+            count_others();
             (index, summary)
         }
     };

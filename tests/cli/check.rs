@@ -102,3 +102,14 @@ fn only_what_the_branch_changed_counts_when_the_base_has_moved_on() {
     world.publish("Keep only the words");
     assert_eq!(world.json(&["check", "--head", "work"]).ends("pass").rules("note"), [""; 0]);
 }
+
+#[test]
+fn the_log_of_a_failed_check_stays_until_clean() {
+    let world = World::python();
+    world.on_work_branch(&[USE_UNDERSCORES], "Break a test");
+    world.json(&["check"]).ends("failed");
+    let logs = || world.sh("find ../state -path '*/runs/*' -name '*.log'");
+    assert_ne!(logs(), "");
+    world.devgate(&["clean"]).exits(0);
+    assert_eq!(logs(), "");
+}

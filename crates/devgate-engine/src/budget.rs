@@ -1,11 +1,13 @@
 //! What a run may still spend.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use devgate_core::flow::Halt;
 use devgate_core::pipeline::next;
 use devgate_core::run::Run;
 use devgate_core::verdict::{End, Outcome, Reason};
+use tokio::sync::RwLock;
 use tokio::time::Instant;
 
 use crate::event::Shared;
@@ -17,8 +19,42 @@ pub fn money_left(run: &Run, shared: &Shared) -> Option<f64> {
     own.into_iter().chain(common).reduce(f64::min)
 }
 
-/// The jobs that the run needs at this moment, which may all be spending.
-pub fn jobs_at_once(run: &Run) -> usize {
+/// The money that calls under way may still spend, which no other call can have.
+#[derive(Default)]
+pub struct Purse {
+    /// Read by calls that share the money, and written by one that needs it all.
+    pub(crate) turn: RwLock<()>,
+    granted: Cell<f64>,
+    calls: Cell<usize>,
+}
+
+/// One call's part of the money, set aside until it is dropped.
+pub struct Share<'a> {
+    purse: &'a Purse,
+    pub dollars: f64,
+    pub is_all: bool,
+}
+
+impl Drop for Share<'_> {
+    fn drop(&mut self) {
+        self.purse.granted.update(|granted| granted - self.dollars);
+        self.purse.calls.update(|calls| calls - 1);
+    }
+}
+
+/// `None` when there is no limit. Room is left for the run's other jobs, and for other runs.
+pub fn share<'a>(run: &Run, shared: &'a Shared) -> Option<Share<'a>> {
+    let (left, purse) = (money_left(run, shared)?, &shared.purse);
+    let (other_runs, calls) = (shared.other_runs.get(), purse.calls.get());
+    let unserved = (other_runs + jobs_at_once(run)).saturating_sub(calls);
+    let parts = unserved.max(if other_runs > 0 { 2 } else { 1 });
+    let dollars = (left - purse.granted.get()).max(0.0) / parts as f64;
+    purse.granted.update(|granted| granted + dollars);
+    purse.calls.set(calls + 1);
+    Some(Share { purse, dollars, is_all: calls == 0 && parts == 1 })
+}
+
+fn jobs_at_once(run: &Run) -> usize {
     let Err(Halt::Need(steps)) = next(run) else { return 1 };
     steps.iter().filter(|step| step.role().is_some()).count().max(1)
 }

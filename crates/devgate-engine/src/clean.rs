@@ -61,6 +61,7 @@ pub async fn clean(repo: &Repo) -> Result<Cleaned> {
             contents.into_iter().try_for_each(|path| remove_stubborn(&path))?;
         }
     }
+    store.ended_checks().try_for_each(|check| remove_stubborn(check.path()))?;
     files::remove(&store.baselines())?;
     Ok(cleaned)
 }

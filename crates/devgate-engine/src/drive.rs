@@ -65,12 +65,13 @@ impl Engine {
             .or(failure.as_ref().map(as_end))
             .or(run.paused);
         let summary = self.dir.summarise(&run, Liveness::Stopped);
-        if run.is_check() && summary.findings.iter().all(|finding| finding.log.is_none()) {
-            let _ = files::remove(self.dir.path());
-        }
-        if !run.is_check() && failure.is_none() {
-            let _ = self.dir.save_summary(&summary);
-        }
+        let names_logs = summary.findings.iter().any(|finding| finding.log.is_some());
+        let _ = match run.is_check() {
+            true if names_logs => files::write_whole(&self.dir.end_of_check(), ""),
+            true => files::remove(self.dir.path()),
+            false if failure.is_none() => self.dir.save_summary(&summary),
+            false => Ok(()),
+        };
         summary
     }
 
@@ -96,7 +97,10 @@ impl Engine {
         let mut parked: Vec<Step> = Vec::new();
         let mut pause: Option<End> = None;
         loop {
-            let Err(Halt::Need(needed)) = next(&self.run()) else { return Ok(None) };
+            let Err(Halt::Need(mut needed)) = next(&self.run()) else { return Ok(None) };
+            if let Some(outdated) = self.jobs_to_see_out(&running, &needed) {
+                needed = outdated;
+            }
             let is_reporting = matches!(needed[..], [Step::Report(_)]);
             // After an error only jobs are seen out, since they are paid for.
             running.keep(self, |step| {
@@ -142,6 +146,14 @@ impl Engine {
                 }
             }
         }
+    }
+
+    /// A call that is cut off reports no cost, so under `--max-cost` no job is, needed or not.
+    fn jobs_to_see_out(&self, running: &Running, needed: &[Step]) -> Option<Vec<Step>> {
+        let run = self.run();
+        budget::money_left(&run, &self.session.shared).filter(|_| run.halted.is_none())?;
+        let jobs = running.0.iter().map(|(step, _)| step).filter(|step| step.role().is_some());
+        jobs.clone().any(|job| !needed.contains(job)).then(|| jobs.cloned().collect())
     }
 
     /// Whether an earlier engine stopped while it was creating something on a forge or tracker.

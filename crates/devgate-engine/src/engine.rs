@@ -12,7 +12,7 @@ use devgate_git::Repo;
 use devgate_model::change::FileChange;
 use devgate_model::ids::Commit;
 use jiff::Timestamp;
-use tokio::sync::{OnceCell, OwnedMutexGuard, RwLock};
+use tokio::sync::{OnceCell, OwnedMutexGuard};
 
 use crate::branch::BranchState;
 use crate::event::{Event, Session};
@@ -34,8 +34,6 @@ pub struct Engine {
     pub(crate) session: Session,
     pub(crate) services: Services,
     pub(crate) branch: BranchState,
-    /// Shared by agent calls that split what is left of `--max-cost`.
-    pub(crate) purse: RwLock<()>,
     run: RefCell<Rc<Run>>,
     /// `check` keeps none.
     journal: Option<(RefCell<Journal>, Lock)>,
@@ -105,7 +103,6 @@ impl Engine {
             session: session.clone(),
             services,
             branch: BranchState::default(),
-            purse: RwLock::default(),
             run: Rc::new(run).into(),
             journal,
             slot: OnceCell::new(),

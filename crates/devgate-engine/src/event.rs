@@ -8,6 +8,8 @@ use devgate_core::step::Step;
 use jiff::Timestamp;
 use tokio::sync::watch;
 
+use crate::budget::Purse;
+
 pub enum Event<'a> {
     /// An engine has taken up the run.
     Opened,
@@ -42,6 +44,9 @@ pub struct Shared {
     pub max_cost: Option<f64>,
     pub deadline: Option<tokio::time::Instant>,
     pub spent: Cell<f64>,
+    pub purse: Purse,
+    /// How many runs may be at work beside any one.
+    pub other_runs: Cell<usize>,
     pub limited_until: Cell<Option<Timestamp>>,
 }
 

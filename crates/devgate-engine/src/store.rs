@@ -71,9 +71,17 @@ impl Store {
 
     /// Oldest first.
     pub fn runs(&self) -> Vec<RunDir> {
+        self.folders().filter(|run| run.journal().exists()).collect()
+    }
+
+    /// Checks that are over, and whose findings name a log.
+    pub(crate) fn ended_checks(&self) -> impl Iterator<Item = RunDir> {
+        self.folders().filter(|check| check.end_of_check().exists())
+    }
+
+    fn folders(&self) -> impl Iterator<Item = RunDir> {
         let named = |path: PathBuf| Some(self.run(&path.file_name()?.to_str()?.parse().ok()?));
-        let runs = files::entries(&self.0.join("runs")).into_iter().filter_map(named);
-        runs.filter(|run| run.journal().exists()).collect()
+        files::entries(&self.0.join("runs")).into_iter().filter_map(named)
     }
 }
 
@@ -124,6 +132,10 @@ impl RunDir {
 
     pub(crate) fn cancellation(&self) -> PathBuf {
         self.path.join("cancel")
+    }
+
+    pub(crate) fn end_of_check(&self) -> PathBuf {
+        self.path.join("ended")
     }
 
     pub fn logs(&self) -> PathBuf {

@@ -33,6 +33,30 @@ fn the_cost_never_passes_the_budget_even_with_jobs_side_by_side() {
 }
 
 #[test]
+fn the_runs_of_a_batch_cannot_together_pass_its_budget() {
+    let world = priced();
+    world.agent("plan", format!("sleep 1\n{}", report(script::plan_report())));
+    let tasks = ["task one", "task two", "task three", "task four"];
+    let flags = ["batch", "--jobs", "4", "--agent", "claude", "--max-cost", "4.5"];
+    let batch = world.json(&[&flags[..], &tasks].concat()).exits(1);
+    let costs = batch.json.as_array().unwrap().iter().map(|run| &run["usage"]["cost_usd"]);
+    let total: f64 = costs.filter_map(|cost| cost.as_f64()).sum();
+    assert!((total - 4.5).abs() < 1e-6, "{}", batch.stdout);
+}
+
+#[test]
+fn under_a_budget_a_review_that_is_no_longer_needed_is_still_counted() {
+    let world = priced();
+    let test = "python3 -m unittest && [ ! -e bad ]";
+    world.write("devgate.toml", format!("[checks]\ntest = '{test}'")).publish("a check");
+    world.agent("implement", fixes_and(&["touch bad"])).agent("validation-fix", edits(&["rm bad"]));
+    let aligned = report(json!({"status": "aligned", "findings": []}));
+    world.agent("evaluate.1", format!("sleep 3\n{aligned}"));
+    let run = world.json(&["implement", TASK, "--agent", "claude", "--max-cost", "50"]);
+    assert_eq!(run.ends("ready").json["usage"]["cost_usd"], world.calls().len() as f64);
+}
+
+#[test]
 fn a_bad_login_stops_at_once_and_another_agent_can_go_on() {
     let world = priced();
     world.put("tmp/logged-out", "");

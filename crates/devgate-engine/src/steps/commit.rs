@@ -1,17 +1,15 @@
-//! Every commit that the engine makes on a run's branch.
+//! Commits a job's edits, with the repository's hooks.
 
 use devgate_core::gates::validate;
 use devgate_core::message;
-use devgate_core::output::{Edited, Merged, Work};
+use devgate_core::output::{Edited, Work};
 use devgate_core::run::Run;
-use devgate_core::step::{Declare, Edit, EditJob, Merge, Step};
 use devgate_git::{Hooked, Snapshot};
 use devgate_model::ids::{Commit, TreeId};
 use devgate_model::text::{clip, decode_lossy};
 use devgate_runners::{BUILD_FOLDERS, LITTER};
 
 use crate::engine::Engine;
-use crate::event::Event;
 use crate::workspace::Workspace;
 use crate::{Error, Result, sandbox};
 
@@ -129,68 +127,7 @@ pub async fn commit_edits(
     Ok(Edited { commit, parents, files, rejected, ignored, notes, work: Work::default() })
 }
 
-/// A commit of what unfinished jobs and unmerged subtasks have edited, if the branch lacks that.
-pub async fn salvage(engine: &Engine, run: &Run) -> Result<Option<Commit>> {
-    let (repo, head) = (&engine.repo, run.head());
-    let message = "wip: edits of an unfinished job\n\nNo hook or gate has seen them. Resuming the run replaces this commit.";
-    let mut pieces = Vec::new();
-    for (number, span) in run.timeline.iter().enumerate() {
-        let (Step::Edit(Edit { job, .. }), None) = (&span.step, span.finished) else { continue };
-        if run.is_hosted(job.role()) || matches!(job, EditJob::ConflictFix(_)) {
-            continue;
-        }
-        let workspace = engine.enter(run, super::edit::tree_for(job)).await?;
-        if workspace.holds_job(run, number) {
-            let content = workspace.tree.snapshot(&litter(run, &workspace)).await?.tree;
-            pieces.push(repo.commit(&content, &[head], message).await?);
-        }
-    }
-    let is_unmerged = |part: &&Commit| run.peek(&Merge { theirs: (*part).clone() }).is_none();
-    pieces.extend(run.parts().filter(is_unmerged).cloned());
-    let Some(mut whole) = pieces.pop() else { return Ok(None) };
-    for piece in &pieces {
-        let content = repo.merge(&whole, piece).await?.tree;
-        whole = repo.commit(&content, &[&whole, piece], message).await?;
-    }
-    let content = repo.tree_of(&whole).await?;
-    if content == repo.tree_of(run.local_tip()).await? || !repo.is_ancestor(head, &whole).await? {
-        return Ok(None);
-    }
-    Ok(Some(whole))
-}
-
-/// `onto` with the edits that a job made before the user committed to the branch.
-pub async fn carry_over(
-    engine: &Engine,
-    run: &Run,
-    workspace: &Workspace,
-    job: usize,
-    onto: &Commit,
-) -> Result<Option<Commit>> {
-    let Some(start) = workspace.start_of_job(run, job) else { return Ok(None) };
-    let (repo, message) = (&engine.repo, "wip: edits of an unfinished job");
-    let content = workspace.tree.snapshot(&litter(run, workspace)).await?.tree;
-    for entry in repo.log(onto, &[start]).await? {
-        if repo.tree_of(&entry.commit).await? == content {
-            // The user built on these edits, and what they made of them stands.
-            return Ok(Some(onto.clone()));
-        }
-    }
-    let edits = repo.commit(&content, &[start], message).await?;
-    engine.keep_from_gc(&edits).await?;
-    let merge = repo.merge(onto, &edits).await?;
-    if !merge.conflicts.is_empty() {
-        let notice = format!(
-            "the job starts again from your commit; its earlier edits conflict with it, and are kept in {}",
-            edits.short()
-        );
-        engine.tell(Event::Notice(&notice));
-        return Ok(None);
-    }
-    Ok(Some(repo.commit(&merge.tree, &[onto], message).await?))
-}
-
-fn litter(run: &Run, workspace: &Workspace) -> Vec<String> {
+pub fn litter(run: &Run, workspace: &Workspace) -> Vec<String> {
     let from_baseline = run
         .peek(&validate::baseline_step(run))
         .into_iter()
@@ -242,45 +179,4 @@ async fn unresolved(
         .map(|(path, _)| path.as_str())
         .collect();
     Ok((!marked.is_empty()).then(|| format!("Conflict markers are left in: {}", marked.join(", "))))
-}
-
-pub async fn merge(engine: &Engine, run: &Run, theirs: &Commit) -> Result<Merged> {
-    let (repo, head) = (&engine.repo, run.head());
-    if repo.is_ancestor(theirs, head).await? {
-        return Ok(Merged::Clean(head.clone()));
-    }
-    if repo.is_ancestor(head, theirs).await? {
-        return Ok(Merged::Clean(theirs.clone()));
-    }
-    let merge = repo.merge(head, theirs).await?;
-    if !merge.conflicts.is_empty() {
-        return Ok(Merged::Conflicts(merge.conflicts));
-    }
-    let what = match &run.opening.base.branch {
-        Some(base) if theirs == run.base() => base.to_string(),
-        _ => theirs.short().to_owned(),
-    };
-    Ok(Merged::Clean(repo.commit(&merge.tree, &[head, theirs], &format!("Merge {what}")).await?))
-}
-
-pub async fn declare(engine: &Engine, run: &Run, step: &Declare) -> Result<Commit> {
-    let message = engine.masked(run, &message::recording(&step.trailers)).await;
-    Ok(engine.repo.commit(&engine.repo.tree_of(&step.at).await?, &[&step.at], &message).await?)
-}
-
-pub async fn rebuild(engine: &Engine, run: &Run, at: &Commit) -> Result<Commit> {
-    let (repo, mut parents) = (&engine.repo, vec![run.floor()]);
-    // What was merged in from the base or a colleague stays in the history.
-    let is_part = |commit: &Commit| {
-        run.edits().any(|(job, edited)| matches!(job, EditJob::Part(_)) && edited.commit == *commit)
-    };
-    for (Merge { theirs }, _) in run.all::<Merge>().filter(|(merge, _)| !is_part(&merge.theirs)) {
-        if repo.is_ancestor(theirs, at).await? && !repo.is_ancestor(theirs, run.floor()).await? {
-            parents.push(theirs);
-        }
-    }
-    let first = repo.log(at, &parents).await?.into_iter().next().map(|entry| entry.message);
-    let message =
-        message::without_claims(&first.unwrap_or_default(), "chore: rebuild without a credential");
-    Ok(repo.commit(&repo.tree_of(at).await?, &parents, &engine.masked(run, &message).await).await?)
 }

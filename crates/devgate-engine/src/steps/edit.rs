@@ -8,7 +8,7 @@ use devgate_formats::knowledge;
 use devgate_model::ids::Commit;
 
 use super::commit::{Proposal, Scope, commit_edits, unchanged};
-use super::consult::Job;
+use super::job::Job;
 use super::{Stall, Stepped};
 use crate::engine::Engine;
 use crate::pool::Use;

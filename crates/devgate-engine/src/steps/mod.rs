@@ -3,13 +3,15 @@
 mod begin;
 mod checks;
 mod commit;
-mod consult;
 mod edit;
+mod history;
 mod inspect;
+mod job;
 mod knowledge;
 mod publish;
 mod report;
 mod review;
+mod salvage;
 
 use std::rc::Rc;
 
@@ -18,7 +20,7 @@ use devgate_core::step::{Done, Need, Step};
 use devgate_core::verdict::End;
 
 pub use self::checks::run_baseline;
-pub use self::commit::salvage;
+pub use self::salvage::salvage;
 use crate::Error;
 use crate::engine::Engine;
 
@@ -54,7 +56,7 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
         Step::FileIssue(step) => done!(step, begin::file_issue(engine, run)),
         Step::Begin(step) => done!(step, begin::begin(engine, run)),
         Step::Edit(step) => done!(step, edit::edit(engine, run, whole, &step.job)),
-        Step::Merge(step) => done!(step, commit::merge(engine, run, &step.theirs)),
+        Step::Merge(step) => done!(step, history::merge(engine, run, &step.theirs)),
         Step::Inspect(step) => done!(step, inspect::inspect(engine, run, &step.at)),
         Step::RunCheck(step) => done!(step, checks::run_check(engine, run, &step.check, &step.at)),
         Step::Blindfold(step) => done!(step, checks::blindfold(engine, run, &step.check)),
@@ -62,8 +64,8 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
         Step::Try(step) => done!(step, review::try_out(engine, run, whole)),
         Step::TryOnOldCode(step) => done!(step, checks::try_on_old_code(engine, run, &step)),
         Step::Prove(step) => done!(step, checks::prove(engine, run, &step.at)),
-        Step::Declare(step) => done!(step, commit::declare(engine, run, &step)),
-        Step::Rebuild(step) => done!(step, commit::rebuild(engine, run, &step.at)),
+        Step::Declare(step) => done!(step, history::declare(engine, run, &step)),
+        Step::Rebuild(step) => done!(step, history::rebuild(engine, run, &step.at)),
         Step::PrePush(step) => done!(step, publish::pre_push(engine, run, &step.at)),
         Step::Push(step) => done!(step, publish::push(engine, run, &step.at)),
         Step::OpenPr(step) => done!(step, publish::open_pr(engine, run)),

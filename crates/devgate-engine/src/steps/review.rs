@@ -7,7 +7,7 @@ use devgate_core::step::Step;
 use serde::de::DeserializeOwned;
 
 use super::Stepped;
-use super::consult::Job;
+use super::job::Job;
 use crate::engine::Engine;
 use crate::pool::Use;
 
