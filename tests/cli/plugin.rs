@@ -62,17 +62,19 @@ fn work(folder: &str) -> VecDeque<Step> {
     steps.into()
 }
 
-fn model() -> ModelServer {
+/// `input` is what follows `/implement`.
+fn model(input: &'static str) -> ModelServer {
     let (mut job, mut subagent) = ((String::new(), String::new()), VecDeque::new());
+    let mut has_started = false;
     ModelServer::answering(move |request| {
         if request.body["system"].to_string().contains("You do one job of a devgate run") {
             return subagent.pop_front().unwrap();
         }
-        if request.turn() == 0 {
-            assert!(
-                request.mentions(&format!("<input>\n{TASK}\n</input>")),
-                "the skill was not loaded"
-            );
+        if !request.mentions(&format!("<input>\n{input}\n</input>")) {
+            return Step::text("Agreed.");
+        }
+        if !std::mem::replace(&mut has_started, true) {
+            assert!(request.mentions(TASK), "the model cannot know the task");
             let start =
                 "devgate implement - --agent host --json <<'END_OF_TASK'\nTASK\nEND_OF_TASK";
             return obey(start, &[("\nTASK\n", &format!("\n{TASK}\n"))]);
@@ -107,7 +109,17 @@ fn model() -> ModelServer {
 #[test]
 #[ignore = "needs claude"]
 fn claude_code_installs_the_plugin_and_takes_implement_to_ready() {
-    let (world, server) = (World::python(), model());
+    implement_in_claude_code(TASK);
+}
+
+#[test]
+#[ignore = "needs claude"]
+fn with_no_argument_the_task_comes_from_the_conversation() {
+    implement_in_claude_code("");
+}
+
+fn implement_in_claude_code(input: &'static str) {
+    let (world, server) = (World::python(), model(input));
     world.commit("Something to ask about");
     let mut environment = Claude.environment(&world.path("home"), &server);
     let binaries = Path::new(env!("CARGO_BIN_EXE_devgate")).parent().unwrap().display();
@@ -130,7 +142,10 @@ fn claude_code_installs_the_plugin_and_takes_implement_to_ready() {
     }
     claude(&["plugin", "marketplace", "add", root]);
     claude(&["plugin", "install", "devgate@devgate"]).says("devgate@devgate");
-    claude(&["-p", &format!("/implement {TASK}"), "--permission-mode", "acceptEdits"])
+    let opening = if input.is_empty() { TASK } else { "Hello" };
+    claude(&["-p", opening]).says("Agreed.");
+    let command = format!("/implement {input}");
+    claude(&["-p", command.trim(), "--continue", "--permission-mode", "acceptEdits"])
         .says("is \"ready\"");
     assert_eq!(world.json(&["status"]).ends("ready").json["usage"]["jobs"], 6);
     assert_eq!(world.remote_branches(), [BRANCH, "main"]);
