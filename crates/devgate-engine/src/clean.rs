@@ -1,8 +1,11 @@
 //! Frees the disk of runs that have stopped, but never of work that no branch holds.
 
+use std::collections::BTreeMap;
+
 use devgate_core::run::Run;
 use devgate_core::verdict::Outcome;
 use devgate_git::Repo;
+use devgate_model::ids::{Branch, Commit};
 
 use crate::branch::private_refs;
 use crate::lock::Lock;
@@ -10,6 +13,9 @@ use crate::pool::Slot;
 use crate::store::{RunDir, Store};
 use crate::workspace::remove_stubborn;
 use crate::{Result, files};
+
+/// Runs whose refs go in one git call. Each holds a lock file open meanwhile.
+const AT_ONCE: usize = 100;
 
 #[derive(Default)]
 pub struct Cleaned {
@@ -22,32 +28,22 @@ pub struct Cleaned {
 pub async fn clean(repo: &Repo) -> Result<Cleaned> {
     let (store, mut cleaned) = (Store::of(repo)?, Cleaned::default());
     let branches = repo.branches().await?;
-    for dir in store.runs() {
-        let Some(_lock) = Lock::try_take(&dir.lock())? else {
-            cleaned.kept.push(format!("{}: it is running", dir.id));
-            continue;
-        };
-        let held =
-            |run: &Run| run.branch().and_then(|branch| branches.get(branch)) == Some(run.head());
-        let reason = match dir.read() {
-            Ok(run) if run.conclusion().is_none() => Some("it can still be resumed".to_owned()),
-            Ok(run) if run.has_unfinished_job() && !is_done(&run) => {
-                Some("its worktree holds a job's unfinished edits".to_owned())
-            }
-            Ok(run) if !is_done(&run) && has_unmerged_part(repo, &run).await? => {
-                Some("no branch holds the commits of its subtasks".to_owned())
-            }
-            Ok(run) if held(&run) => None,
-            Ok(run) => unheld_work(repo, &run).await?,
-            Err(error) => Some(error.message),
-        };
-        match reason {
-            Some(reason) => cleaned.kept.push(format!("{}: {reason}", dir.id)),
-            None => {
-                remove_run(repo, &dir).await?;
-                cleaned.runs += 1;
+    for group in store.runs().chunks(AT_ONCE) {
+        let mut ended = Vec::new();
+        for dir in group {
+            let Some(lock) = Lock::try_take(&dir.lock())? else {
+                cleaned.kept.push(format!("{}: it is running", dir.id));
+                continue;
+            };
+            match reason_to_keep(repo, &branches, dir).await? {
+                Some(reason) => cleaned.kept.push(format!("{}: {reason}", dir.id)),
+                None => ended.push((dir, lock)),
             }
         }
+        let refs: Vec<String> = ended.iter().map(|(dir, _)| private_refs(&dir.id)).collect();
+        repo.delete_refs(&refs).await?;
+        ended.iter().try_for_each(|(dir, _)| remove_stubborn(dir.path()))?;
+        cleaned.runs += ended.len();
     }
     for path in files::entries(&store.trees()) {
         let Some(slot) = Slot::try_take(path)? else { continue };
@@ -64,6 +60,26 @@ pub async fn clean(repo: &Repo) -> Result<Cleaned> {
     store.ended_checks().try_for_each(|check| remove_stubborn(check.path()))?;
     files::remove(&store.baselines())?;
     Ok(cleaned)
+}
+
+async fn reason_to_keep(
+    repo: &Repo,
+    branches: &BTreeMap<Branch, Commit>,
+    dir: &RunDir,
+) -> Result<Option<String>> {
+    let held = |run: &Run| run.branch().and_then(|branch| branches.get(branch)) == Some(run.head());
+    Ok(match dir.read() {
+        Ok(run) if run.conclusion().is_none() => Some("it can still be resumed".to_owned()),
+        Ok(run) if run.has_unfinished_job() && !is_done(&run) => {
+            Some("its worktree holds a job's unfinished edits".to_owned())
+        }
+        Ok(run) if !is_done(&run) && has_unmerged_part(repo, &run).await? => {
+            Some("no branch holds the commits of its subtasks".to_owned())
+        }
+        Ok(run) if held(&run) => None,
+        Ok(run) => unheld_work(repo, &run).await?,
+        Err(error) => Some(error.message),
+    })
 }
 
 pub(crate) fn is_done(run: &Run) -> bool {
@@ -88,9 +104,4 @@ async fn unheld_work(repo: &Repo, run: &Run) -> Result<Option<String>> {
         "no branch holds its commit {0}; `git branch NAME {0}` would",
         run.head().short()
     )))
-}
-
-async fn remove_run(repo: &Repo, dir: &RunDir) -> Result<()> {
-    repo.delete_refs(&private_refs(&dir.id)).await?;
-    remove_stubborn(dir.path())
 }

@@ -94,9 +94,12 @@ impl Repo {
     }
 
     /// Deletes every ref below `folder`.
-    pub async fn delete_refs(&self, folder: &str) -> Result<()> {
-        let orders =
-            self.git(&["for-each-ref", "--format=delete %(refname)", folder]).bytes().await?;
+    pub async fn delete_refs(&self, folders: &[String]) -> Result<()> {
+        if folders.is_empty() {
+            return Ok(());
+        }
+        let list = self.git(&["for-each-ref", "--format=delete %(refname)"]);
+        let orders = list.args(folders).bytes().await?;
         if orders.is_empty() {
             return Ok(());
         }
