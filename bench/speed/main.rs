@@ -1,7 +1,8 @@
 //! Prints each measure of speed and cost beside its baseline, taken in the same run.
 //!
-//! `cargo bench --bench speed [-- traffic|overhead|large|scale|batch]`
+//! `cargo bench --bench speed [-- traffic|overhead|large|scale|once|batch]`
 
+mod once;
 mod overhead;
 mod scale;
 mod traffic;
@@ -15,11 +16,12 @@ use std::time::Instant;
 fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, fn()); 5] = [
+    let parts: [(&str, fn()); 6] = [
         ("traffic", traffic::run),
         ("overhead", overhead::small),
         ("large", overhead::large),
         ("scale", scale::run),
+        ("once", once::run),
         ("batch", overhead::batch),
     ];
     for (name, run) in parts {
@@ -39,6 +41,10 @@ struct Cost {
 
 /// Runs the command under GNU time. It must succeed: a quick failure is no figure.
 fn measure(command: &Command) -> Cost {
+    measure_ending(0, command)
+}
+
+fn measure_ending(code: i32, command: &Command) -> Cost {
     let mut timed = Command::new("/usr/bin/time");
     timed.args(["-f", "\n%M"]).arg(command.get_program()).args(command.get_args());
     timed.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
@@ -47,7 +53,7 @@ fn measure(command: &Command) -> Cost {
     let (seconds, stderr) =
         (started.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stderr));
     assert!(
-        output.status.success(),
+        output.status.code() == Some(code),
         "{command:?}\n{stderr}{}",
         String::from_utf8_lossy(&output.stdout)
     );

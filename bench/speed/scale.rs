@@ -21,7 +21,7 @@ fn tenfold(what: &str, small: usize, make: impl Fn(usize) -> World, commands: &[
 }
 
 /// Copies of one real run, under other ids.
-fn with_runs(count: usize) -> World {
+pub fn with_runs(count: usize) -> World {
     let world = instant();
     let id = world.implement().ends("ready").text("/run").to_owned();
     let runs = fs::read_dir(world.path("state/repos"))
@@ -58,7 +58,7 @@ fn suite(tests: std::ops::Range<usize>) -> String {
 }
 
 /// A branch that adds a test to each of `files` files, which have `tests` each.
-fn with_branch(files: usize, tests: usize) -> World {
+pub fn with_branch(files: usize, tests: usize) -> World {
     let world = World::python();
     let write = |more| {
         (0..files).for_each(|file| {
@@ -73,7 +73,7 @@ fn with_branch(files: usize, tests: usize) -> World {
     world
 }
 
-fn with_task_of(lines: usize) -> World {
+pub fn with_task_of(lines: usize) -> World {
     let world = instant();
     let plan = "# Slugs\n## Acceptance Criteria\n- No commas\n## Test Plan\n- [ ] TP-1 (AC-1) A comma goes — method:local\n## Implementation Plan\n";
     let claim = format!("- TP-1 PASS sha:{} by:test exit:0\n", "a".repeat(40));
@@ -125,6 +125,7 @@ pub fn run() {
             &["implement", "../plan.md"],
             &["plan", "../plan.md"],
             &["evidence", "check", "../evidence.md"],
+            &["evidence", "render", "../evidence.md"],
         ],
     );
     tenfold(
