@@ -86,6 +86,19 @@ fn a_base_that_fails_without_naming_a_test_is_a_question() {
     );
 }
 
+#[test]
+fn a_base_that_the_machine_made_red_shows_why_and_is_tried_again() {
+    let world = World::python();
+    let lint = format!("cat {}", world.path("service").display());
+    let checks = format!("[checks]\nlint = '{lint}'\ntest = 'python3 -m unittest'\n");
+    world.write("devgate.toml", checks).publish("settings");
+    let asked = world.implement().ends("waiting").says("No such file");
+    let again = world.json(&["resume"]).ends("waiting");
+    assert_eq!(again.text("/pending/0/id"), asked.text("/pending/0/id"));
+    world.put("service", "is up").json(&["resume"]).ends("ready");
+    assert_eq!(world.count("plan"), 1);
+}
+
 fn without_criteria() -> World {
     let world = World::python();
     world.agent("plan", report(with(plan_report(), json!({"criteria": [], "test_plan": []}))));

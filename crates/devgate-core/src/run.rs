@@ -120,6 +120,9 @@ impl Run {
             Fact::Continued => self.paused = None,
             Fact::Reopened => {
                 let head = self.head().clone();
+                if crate::gates::validate::has_unaccepted_red_base(self) {
+                    self.done.retain(|done| !matches!(**done, Done::Baseline(..)));
+                }
                 self.done.retain(|done| !is_worth_another_look(done, &head));
                 self.halted = None;
             }

@@ -72,7 +72,8 @@ impl Engine {
         {
             return Ok(());
         }
-        let reopened = ended.map(|_| Fact::Reopened);
+        let looks_again = ended.is_some() || gates::validate::has_unaccepted_red_base(&run);
+        let reopened = looks_again.then_some(Fact::Reopened);
         // Overruling refers to a verdict, which reopening may forget.
         [Fact::Continued]
             .into_iter()

@@ -43,11 +43,14 @@ fn runs(run: &Run, wanted: fn(&Check) -> bool) -> Flow<Vec<(&Check, &Checked)>> 
 }
 
 /// The checks that fail on the base in a way that cannot be told from a new failure.
-pub fn red_without_ids(run: &Run) -> Flow<Vec<String>> {
-    let red = baseline(run)?.into_iter().filter(|(_, base)| is_red_without_ids(&base.run));
-    Ok(red
-        .map(|(check, base)| format!("{}: `{}`, {}", check.name, check.run, base.run.exit))
-        .collect())
+pub fn red_without_ids(run: &Run) -> Flow<Vec<(&Check, &Checked)>> {
+    Ok(baseline(run)?.into_iter().filter(|(_, base)| is_red_without_ids(&base.run)).collect())
+}
+
+/// Such a failure is often the machine's, so until it is accepted, `resume` looks at it again.
+pub fn has_unaccepted_red_base(run: &Run) -> bool {
+    run.answers(Topic::RedBaseline).next().is_none()
+        && red_without_ids(run).is_ok_and(|red| !red.is_empty())
 }
 
 pub fn is_red_without_ids(run: &CheckRun) -> bool {

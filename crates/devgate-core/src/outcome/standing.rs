@@ -2,13 +2,18 @@
 
 use std::path::PathBuf;
 
+use devgate_model::text::clip;
+
 use super::{Liveness, Pending};
 use crate::flow::Halt;
+use crate::gates::validate;
 use crate::pipeline::next;
-use crate::question::Choice;
+use crate::question::{Choice, Topic};
 use crate::run::Run;
 use crate::step::Step;
 use crate::verdict::{End, Gate, Outcome, Reason};
+
+const QUOTED_OUTPUT: usize = 800;
 
 pub fn state(run: &Run, liveness: Liveness, pending: &[Pending]) -> End {
     match (run.conclusion(), &run.paused, pending.first()) {
@@ -48,13 +53,25 @@ pub fn pending(run: &Run, job_file: impl Fn(usize) -> PathBuf) -> Vec<Pending> {
                 id,
                 topic,
                 choices: topic.choices().to_vec(),
-                text: ask.question.text(),
+                text: ask.question.text() + &background(run, topic),
             });
         }
         let role = step.role().filter(|role| run.is_hosted(*role))?;
         Some(Pending::Job { id, file: job_file(number), role })
     };
     steps.iter().filter_map(entry).collect()
+}
+
+/// Output helps whoever answers, but is no part of the question, which a pull request shows.
+fn background(run: &Run, topic: Topic) -> String {
+    let red = validate::red_without_ids(run).ok().filter(|_| topic == Topic::RedBaseline);
+    let Some((check, base)) = red.into_iter().flatten().next() else { return String::new() };
+    format!(
+        "\n`{}` printed:\n{}\nIf you mend the cause on this machine, `devgate resume {}` tries again.",
+        check.run,
+        clip(base.run.output.trim(), QUOTED_OUTPUT),
+        run.opening.id
+    )
 }
 
 pub fn next_command(

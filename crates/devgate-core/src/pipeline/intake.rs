@@ -33,7 +33,10 @@ pub fn settle(run: &Run) -> Flow<()> {
     }
     let (brief, red_checks) = both(brief(run), validate::red_without_ids(run))?;
     if !red_checks.is_empty() {
-        ask(run, Question { topic: Topic::RedBaseline, subjects: red_checks })?;
+        let subjects = red_checks
+            .iter()
+            .map(|(check, base)| format!("{}: `{}`, {}", check.name, check.run, base.run.exit));
+        ask(run, Question { topic: Topic::RedBaseline, subjects: subjects.collect() })?;
     }
     if lacks_issue && opening.has_tracker && !excused {
         run.need(FileIssue {})?;
