@@ -38,6 +38,22 @@ pub(crate) async fn create_once<T>(
     }
 }
 
+/// Posts a comment unless `ours`, oldest first, has one; then deletes what a late write has added.
+pub(crate) async fn comment_once(
+    ours: impl AsyncFn() -> Result<Vec<Comment>>,
+    post: impl AsyncFn() -> Result<()>,
+    delete: impl AsyncFn(&str) -> Result<()>,
+) -> Result<()> {
+    create_once(async || Ok(ours().await?.pop().map(drop)), post).await?;
+    // The comment is there, so a twin that cannot be seen or deleted is no reason to fail.
+    if let [first, later @ ..] = &ours().await.unwrap_or_default()[..] {
+        for twin in later.iter().filter(|later| later.body == first.body) {
+            delete(&twin.id).await.ok();
+        }
+    }
+    Ok(())
+}
+
 /// The text, with the marker as its last line unless it has it already.
 pub(crate) fn marked(text: &Scrubbed, marker: &str) -> String {
     if has_marker(text.as_str(), marker) { text.to_string() } else { format!("{text}\n\n{marker}") }

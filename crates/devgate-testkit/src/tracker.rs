@@ -31,6 +31,7 @@ pub struct Ticket {
     pub id: String,
     pub title: String,
     pub body: String,
+    pub is_open: bool,
     pub comments: Vec<Note>,
 }
 

@@ -17,7 +17,7 @@ pub(crate) use product::Product;
 
 use crate::ci::log;
 use crate::error::{Absent, Error, ErrorKind, HIDDEN, MISSING, Result};
-use crate::once::{create_once, marked, own_marked};
+use crate::once::{comment_once, create_once, marked, own_marked};
 use crate::tracker::Tracker;
 
 pub(crate) const PRODUCTS: &[&dyn Product] = &[&github::Github, &gitea::Gitea, &gitlab::Gitlab];
@@ -118,6 +118,10 @@ pub trait Forge {
     async fn delete_comment(&self, pr: u64, id: &str) -> Result<()>;
     #[doc(hidden)]
     async fn post_reply(&self, pr: u64, thread: &Thread, body: Outgoing<'_>) -> Result<()>;
+    #[doc(hidden)]
+    async fn delete_reply(&self, pr: u64, _thread: &Thread, id: &str) -> Result<()> {
+        self.delete_comment(pr, id).await
+    }
 
     /// The login that the token acts as.
     async fn viewer(&self) -> Result<String> {
@@ -135,7 +139,7 @@ pub trait Forge {
             return Ok(());
         };
         let message = format!(
-            "you have no push rights in {path}; ask for write access, or fork it and make the fork your remote"
+            "you have no push rights in {path}, or it is archived; ask for write access, or fork it and make the fork your remote"
         );
         Err(Error::new(ErrorKind::Forbidden, message))
     }
@@ -176,15 +180,19 @@ pub trait Forge {
         let (viewer, body) = (self.viewer().await?, marked(body, marker));
         let ours = async || Ok(own_marked(self.comments(pr).await?, &viewer, marker));
         let post = async || self.post_comment(pr, Outgoing(&body)).await;
-        let made = create_once(async || Ok(ours().await?.pop()), post).await?;
+        let history = ours().await?;
+        let made = match history.last() {
+            Some(latest) => latest.clone(),
+            None => create_once(async || Ok(ours().await?.pop()), post).await?,
+        };
         // Readers take the newest, so that is the one to keep.
         let mut all = ours().await?;
         let kept = all.pop().unwrap_or(made);
         if !kept.body.trim().lines().eq(body.trim().lines()) {
             self.edit_comment(pr, &kept.id, Outgoing(&body)).await?;
         }
-        // Older ones that say something else are another tool's history, not a late write.
-        for twin in all.iter().filter(|older| older.body == kept.body) {
+        // Those that were there and say something else are another tool's, not a late write.
+        for twin in all.iter().filter(|older| history.is_empty() || older.body == kept.body) {
             self.delete_comment(pr, &twin.id).await.none_if(MISSING)?;
         }
         Ok(Comment { body, ..kept })
@@ -193,11 +201,12 @@ pub trait Forge {
     /// Answers a thread, unless the user has written that marker anywhere in the feedback.
     async fn reply(&self, pr: u64, thread: &Thread, marker: &str, body: &Scrubbed) -> Result<()> {
         let (viewer, body) = (self.viewer().await?, marked(body, marker));
-        let find = async || {
+        let ours = async || {
             let comments = self.feedback(pr).await?.into_iter().flat_map(|thread| thread.comments);
-            Ok(own_marked(comments, &viewer, marker).pop().map(drop))
+            Ok(own_marked(comments, &viewer, marker))
         };
-        create_once(find, async || self.post_reply(pr, thread, Outgoing(&body)).await).await
+        let post = async || self.post_reply(pr, thread, Outgoing(&body)).await;
+        comment_once(ours, post, async |twin| self.delete_reply(pr, thread, twin).await).await
     }
 
     /// Whether that user's word on this pull request counts as evidence.

@@ -102,6 +102,13 @@ impl Client {
         self.call(Method::GET, self.url(path, query)?, None, Repeat::Harmless).await
     }
 
+    /// A path of the server that is outside its API.
+    pub async fn read_page(&self, path: &str) -> Result<Rc<Reply>> {
+        let mut url = self.base.clone();
+        url.set_path(path);
+        self.call(Method::GET, url, None, Repeat::Harmless).await
+    }
+
     /// One try, whatever the status.
     pub async fn peek(&self, path: &str) -> Result<Rc<Reply>> {
         self.exchange(&Method::GET, &self.url(path, &[])?, None).await
@@ -129,8 +136,10 @@ impl Client {
             let count = found.len();
             items.extend(found);
             // A full page that has not changed may have gained a successor.
-            let more = reply.has_more_than(items.len()) || count == size;
-            if count == 0 || !more || reply.is_all_of(items.len()) || enough(&items) {
+            let may_go_on = count == size || count > 0 && reply.has_more_than(items.len());
+            // GitLab drops what the user may not see after paging, which can empty a page.
+            let more = may_go_on || reply.names_next_page();
+            if !more || reply.is_all_of(items.len()) || enough(&items) {
                 return Ok(items);
             }
         }
@@ -214,6 +223,9 @@ impl Client {
             let next = reply.header("location").and_then(|next| target.join(next).ok());
             match (reply.status, next, &cached) {
                 (304, _, Some(cached)) => return Ok(cached.clone()),
+                (301 | 302 | 307 | 308, Some(next), _) if self.has_moved(&target, &next) => {
+                    return Err(moved(&target, &next));
+                }
                 (301..=303 | 307 | 308, Some(next), _) if is_read => target = next,
                 (307 | 308, Some(next), _) if next.origin() == self.base.origin() => target = next,
                 _ => {
@@ -226,6 +238,12 @@ impl Client {
         }
         let message = format!("{url} redirects in a circle; check the server's address");
         Err(Error::new(ErrorKind::Unreadable, message))
+    }
+
+    /// Whether the server itself is elsewhere. Without the token, it would deny all that is private.
+    fn has_moved(&self, from: &Url, to: &Url) -> bool {
+        let leaves = from.origin() == self.base.origin() && to.origin() != self.base.origin();
+        self.auth.is_some() && leaves && from.path() == to.path()
     }
 
     fn request(&self, method: &Method, url: &Url) -> reqwest::RequestBuilder {
@@ -268,6 +286,14 @@ fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv6(address)) => address.is_loopback(),
         _ => url.host_str() == Some("localhost"),
     }
+}
+
+fn moved(from: &Url, to: &Url) -> Error {
+    let [from, to] = [from, to].map(|url| url.origin().ascii_serialization());
+    let message = format!(
+        "{from} has moved to {to}; put that address in your git remote, or in the variable that names the server"
+    );
+    Error::new(ErrorKind::NotConfigured, message)
 }
 
 fn unreachable(url: &Url, error: reqwest::Error) -> Error {

@@ -60,10 +60,13 @@ impl Reply {
         serde_json::from_value(part?.take()).map_err(|error| self.unreadable(error))
     }
 
-    pub(super) fn has_more_than(&self, seen: usize) -> bool {
+    pub(super) fn names_next_page(&self) -> bool {
         self.header("link").is_some_and(|link| link.contains("rel=\"next\""))
             || self.header("x-next-page").is_some()
-            || self.number("x-total-count").is_some_and(|total| total > seen as u64)
+    }
+
+    pub(super) fn has_more_than(&self, seen: usize) -> bool {
+        self.number("x-total-count").is_some_and(|total| total > seen as u64)
     }
 
     pub(super) fn is_all_of(&self, seen: usize) -> bool {
@@ -102,6 +105,7 @@ impl Reply {
         let kind = match (self.status, code.unwrap_or_default()) {
             (429, _) | (_, "RATELIMITED" | "RATE_LIMITED") => ErrorKind::RateLimited,
             (403, _) if is_limited => ErrorKind::RateLimited,
+            _ if is_graphql && lowercase.contains("rate limit") => ErrorKind::RateLimited,
             (401, _) | (_, "AUTHENTICATION_ERROR") => ErrorKind::BadToken,
             (403, _) | (_, "FORBIDDEN" | "INSUFFICIENT_SCOPES") => ErrorKind::Forbidden,
             (404 | 410, _) | (_, "NOT_FOUND") => ErrorKind::NotFound,

@@ -114,10 +114,6 @@ impl Linear {
             )
         })
     }
-
-    async fn issue_id(&self, marker: &str) -> Result<String> {
-        Ok(uuid(&self.viewer().await?, marker))
-    }
 }
 
 #[async_trait(?Send)]
@@ -159,14 +155,10 @@ impl Tracker for Linear {
         Ok(issues)
     }
 
-    async fn find(&self, marker: &str) -> Result<Option<Issue>> {
-        let found = self.read(&self.issue_id(marker).await?).await.none_if(MISSING)?;
-        Ok(found.map(|wire| self.issue(wire)))
-    }
-
     async fn create(&self, title: &Scrubbed, body: &Scrubbed, marker: &str) -> Result<Issue> {
+        let id = uuid(&self.viewer().await?, marker);
         let input = json!({
-            "teamId": self.team_id().await?, "id": self.issue_id(marker).await?,
+            "teamId": self.team_id().await?, "id": id,
             "title": one_line(title.as_str(), TITLE_LIMIT), "description": body,
         });
         let query = format!(
@@ -179,7 +171,8 @@ impl Tracker for Linear {
                     .await?,
             ))
         };
-        create_once(async || self.find(marker).await, post).await
+        let find = async || Ok(self.read(&id).await.none_if(MISSING)?.map(|wire| self.issue(wire)));
+        create_once(find, post).await
     }
 
     async fn comment(&self, id: &str, body: &Scrubbed, marker: &str) -> Result<()> {

@@ -39,9 +39,6 @@ pub trait Tracker {
     /// Oldest first, without their comments.
     async fn open_issues(&self, label: &str) -> Result<Vec<Issue>>;
 
-    /// The issue that the user made with that marker.
-    async fn find(&self, marker: &str) -> Result<Option<Issue>>;
-
     /// Makes an issue, unless the user has made one with that marker.
     async fn create(&self, title: &Scrubbed, body: &Scrubbed, marker: &str) -> Result<Issue>;
 

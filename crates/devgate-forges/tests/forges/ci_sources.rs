@@ -91,3 +91,61 @@ async fn gitlab_follows_merged_results_and_child_pipelines() {
     assert_checks(&world, &head, &[("optional", Skipped), ("test", Failed), ("child", Failed)])
         .await;
 }
+
+/// The base's only pipeline has that status, and a child, pipeline 9, that is `child`.
+fn pipeline_with_child(fake: &Fake, base: &Commit, status: &str, child: &str) {
+    let pipeline = |id: u64, status, source| json!({ "id": id, "project_id": 71, "sha": base, "ref": "main", "source": source, "status": status, "web_url": "" });
+    fake.answer(
+        "/pipelines",
+        200,
+        json!([pipeline(8, status, "push"), pipeline(7, "failed", "duo_workflow")]),
+    );
+    let trigger = json!({ "id": 2, "name": "child", "status": "success", "allow_failure": null,
+        "downstream_pipeline": pipeline(9, child, "parent_pipeline") });
+    fake.answer("/8/bridges", 200, json!([trigger]));
+    fake.answer("/8/jobs", 200, json!([]));
+}
+
+#[tokio::test]
+async fn gitlab_waits_for_a_child_pipeline_that_its_trigger_does_not_wait_for() {
+    let fake = Fake::gitlab();
+    let world = World::new(&fake).await;
+    fake.answer("/9/jobs", 200, json!([{ "id": 3, "name": "test", "status": "failed" }]));
+    for (child, expected) in [
+        ("running", &[("child", Pending)][..]),
+        ("failed", &[("test", Failed), ("child", Failed)]),
+        ("success", &[("child", Passed)]),
+        ("manual", &[("child", Passed)]),
+    ] {
+        pipeline_with_child(&fake, &world.base, "success", child);
+        assert_checks(&world, &world.base, expected).await;
+    }
+}
+
+#[tokio::test]
+async fn gitlab_awaits_a_manual_job_only_once_the_others_have_ended() {
+    let fake = Fake::gitlab();
+    let world = World::new(&fake).await;
+    for (status, deploy) in [("running", Pending), ("manual", AwaitingApproval)] {
+        pipeline_with_child(&fake, &world.base, status, "success");
+        fake.answer("/8/jobs", 200, json!([{ "id": 1, "name": "deploy", "status": "manual" }]));
+        assert_checks(&world, &world.base, &[("deploy", deploy), ("child", Passed)]).await;
+    }
+}
+
+#[tokio::test]
+async fn gitlab_says_why_a_pipeline_with_no_failed_job_has_failed() {
+    let fake = Fake::gitlab();
+    let world = World::new(&fake).await;
+    pipeline_with_child(&fake, &world.base, "failed", "success");
+    let status = |name, pipeline: u64| json!({ "name": name, "status": "failed", "pipeline_id": pipeline, "description": "3 tests failed" });
+    fake.answer("/statuses", 200, json!([status("jenkins", 8), status("replaced", 6)]));
+    for (yaml_errors, name, log) in
+        [(None, "jenkins", "3 tests failed"), (Some("no script"), "configuration", "no script")]
+    {
+        fake.answer("/pipelines/8", 200, json!({ "yaml_errors": yaml_errors }));
+        assert_checks(&world, &world.base, &[("child", Passed), (name, Failed)]).await;
+        let checks = world.forge.checks(&world.base).await.unwrap();
+        assert_eq!(world.forge.check_log(&checks[1]).await.unwrap(), log);
+    }
+}

@@ -3,9 +3,10 @@
 use devgate_forges::{CiWait, Environment, ErrorKind, NewPr, probe};
 use devgate_model::forge::{CiState, CiStatus, PrState, ThreadKind, Visibility};
 use devgate_testkit::forge::{Ci, Fake, Gitea, Person, TestForge, TestTracker, Verdict};
+use serde_json::json;
 
 use crate::trackers;
-use crate::world::{World, new_pr, text};
+use crate::world::{World, connect_to, new_pr, text};
 
 const MARKER: &str = "<!-- devflow:evidence";
 
@@ -37,6 +38,7 @@ async fn gitea() {
     contract(&world).await;
     every_page_of_statuses_is_read(&world).await;
     an_actions_job_gives_its_log(&world, &gitea).await;
+    a_renamed_and_archived_repository_is_known_as_such(&gitea).await;
 }
 
 async fn contract(world: &World<'_>) {
@@ -146,6 +148,17 @@ async fn feedback_is_read_and_answered_once(world @ World { forge, remote, .. }:
             .unwrap();
     }
 
+    // A late write has answered each thread again.
+    let twin = |thread: usize| format!("Done\n/close\n\n<!-- re:{} -->", threads[thread].id);
+    remote.add_comment(pr, Person::Dev, &twin(1));
+    remote.comment_on_line(pr, Person::Dev, "a.txt", 1, &twin(0));
+    for thread in &threads {
+        forge
+            .reply(pr, thread, &format!("<!-- re:{} -->", thread.id), &text("Other"))
+            .await
+            .unwrap();
+    }
+
     let inline = forge.feedback(pr).await.unwrap().remove(0);
     assert_eq!(
         (&inline.id, inline.comments.len(), &*inline.comments[1].author),
@@ -246,4 +259,17 @@ async fn an_actions_job_gives_its_log(world: &World<'_>, gitea: &Gitea) {
         world.wait(world.ci_wait(&pr), drop).await.failures[0].log,
         "compiling\nerror: boom"
     );
+}
+
+async fn a_renamed_and_archived_repository_is_known_as_such(gitea: &Gitea) {
+    gitea.api(
+        Person::Dev,
+        "PATCH",
+        "",
+        json!({ "name": "store", "private": true, "archived": true }),
+    );
+    let forge = connect_to(gitea).await.unwrap();
+    assert_eq!(forge.repository().path, "dev/store");
+    assert_eq!(forge.tracker().fetch("1").await.unwrap().title, "Has the label");
+    assert!(forge.ensure_can_push().unwrap_err().to_string().contains("archived"));
 }

@@ -1,7 +1,7 @@
 //! Forges that fail, and setups that only a fake can show.
 
-use devgate_forges::{ErrorKind, wait_for_ci};
-use devgate_model::forge::{CiReason, CiStatus};
+use devgate_forges::{ErrorKind, NewPr, wait_for_ci};
+use devgate_model::forge::CiStatus;
 use devgate_testkit::forge::{Ci, Fake, Fault, Person, TestForge, TestTracker};
 
 use crate::world::{World, connect_to, new_pr, text};
@@ -17,9 +17,9 @@ async fn a_dropped_connection_duplicates_nothing() {
         let drop_next = || fake.fail("POST", "", Fault::DropAfter, 1);
         drop_next();
         let pr = world.open("work").await.number;
+        fake.comment_on_line(pr, Person::Writer, "a.txt", 1, "Why?");
         drop_next();
         world.forge.upsert_comment(pr, "<!-- m -->", &text("Evidence")).await.unwrap();
-        fake.comment_on_line(pr, Person::Writer, "a.txt", 1, "Why?");
         let thread = world.forge.feedback(pr).await.unwrap().remove(0);
         fake.fail(
             "POST",
@@ -115,24 +115,31 @@ async fn an_actions_token_finds_its_own_comments() {
 }
 
 #[tokio::test]
-async fn a_fork_opens_its_pull_request_in_the_parent() {
-    for fake in fakes() {
-        let mut world = World::new(&fake).await;
-        let issue = fake.add_issue("Upstream's", "", &[]);
-        fake.fork();
-        world.forge = connect_to(&fake).await.unwrap();
-        let (forge, pr) = (&world.forge, world.open("work").await);
+async fn a_rate_limit_of_graphql_is_waited_out() {
+    let fake = Fake::github();
+    let world = World::new(&fake).await;
+    let pr = world.open("work").await.number;
+    fake.fail("POST", "/graphql", Fault::RateLimit, 1);
+    assert!(world.forge.set_draft(pr, true).await.unwrap().draft);
+}
 
-        let parent = forge.repository().parent.as_ref().unwrap();
-        assert_eq!((pr.from_fork, pr.head_repository.as_deref()), (true, Some("dev/shop")));
-        assert_eq!(forge.find_pr(&pr.head_branch).await.unwrap().unwrap().number, pr.number);
-        assert_eq!(world.fetch(&parent.clone_url, &forge.head_ref(pr.number)), pr.head.as_str());
-        assert_eq!(forge.tracker().fetch(&issue).await.unwrap().title, "Upstream's");
+#[tokio::test]
+async fn a_plan_without_drafts_gets_its_pull_request_and_a_warning() {
+    let fake = Fake::github();
+    let world = World::new(&fake).await;
+    world.push("work", "a.txt", "one");
+    fake.deny_drafts();
+    let opened = world.forge.open_pr(&NewPr { draft: true, ..new_pr("work") }).await.unwrap();
+    assert_eq!(opened.warnings, ["the pull request could not be opened as a draft"]);
+}
 
-        fake.set_status(pr.head.as_str(), "test", Ci::AwaitingApproval, "");
-        let result = world.wait(world.ci_wait(&pr), |_| panic!("waited")).await;
-        assert_eq!(result.reason, Some(CiReason::AwaitingApproval));
-    }
+#[tokio::test]
+async fn a_server_that_has_moved_is_named_and_gets_no_token() {
+    let (old, new) = (Fake::gitlab(), Fake::gitlab());
+    old.answer("/user", 301, format!("{}/api/v4/user", new.url()).into());
+    let error = connect_to(&old).await.err().unwrap().to_string();
+    assert!(error.contains(&format!("has moved to {};", new.url())), "{error}");
+    assert!(new.requests().is_empty());
 }
 
 #[tokio::test]

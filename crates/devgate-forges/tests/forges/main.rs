@@ -3,6 +3,9 @@
 mod ci_sources;
 mod contract;
 mod faults;
+mod forks;
+mod gitlab;
+mod late_writes;
 mod locating;
 mod trackers;
 mod world;

@@ -2,17 +2,18 @@
 
 use devgate_forges::{Environment, ErrorKind, Result, Tracker, TrackerSettings, open_tracker};
 use devgate_testkit::forge::{Fake, Fault, PROJECT_KEY, Person, TestTracker};
+use serde_json::json;
 
 use crate::world::text;
 
 const MARKER: &str = "<!-- devgate:run-1 -->";
 
-fn open(fake: &Fake, site: Option<&str>) -> Result<Box<dyn Tracker>> {
+pub fn open(fake: &Fake, site: Option<&str>) -> Result<Box<dyn Tracker>> {
     let settings = TrackerSettings { provider: fake.kind(), site, key: Some(PROJECT_KEY) };
     open_tracker(settings, &Environment::from_iter(fake.env()))
 }
 
-fn fakes() -> [Fake; 3] {
+pub fn fakes() -> [Fake; 3] {
     [Fake::jira_cloud(), Fake::jira_data_center(), Fake::linear()]
 }
 
@@ -26,6 +27,10 @@ async fn jira_and_linear_keep_the_contract() {
 pub async fn contract(remote: &dyn TestTracker, tracker: &dyn Tracker) {
     an_issue_is_fetched_by_any_spelling(remote, tracker).await;
     an_issue_and_its_comment_are_made_once(remote, tracker).await;
+    // Linear makes no twins: its marker is the issue's id.
+    if remote.kind() != "linear" {
+        twins_are_closed_and_deleted(remote, tracker).await;
+    }
     let ids: Vec<_> =
         (0..53).map(|n| remote.add_issue(&format!("Task {n}"), "", &["backlog"])).collect();
     let listed = tracker.open_issues("backlog").await.unwrap();
@@ -83,8 +88,38 @@ async fn an_issue_and_its_comment_are_made_once(remote: &dyn TestTracker, tracke
     assert_eq!((issues.len(), issues[before].comments.len()), (before + 1, 1));
     let other =
         tracker.create(&text("Next"), &text("Body"), "<!-- devgate:run-2 -->").await.unwrap();
-    assert_eq!(tracker.find("<!-- devgate:run-2 -->").await.unwrap().unwrap().id, other.id);
     assert_ne!(other.id, issues[before].id);
+}
+
+async fn twins_are_closed_and_deleted(remote: &dyn TestTracker, tracker: &dyn Tracker) {
+    let (twin, mut ids) = ("<!-- devgate:twin -->", Vec::new());
+    for (title, marker) in [("Task", "<!-- a -->"), ("Task", "<!-- b -->"), ("Copy", "<!-- c -->")]
+    {
+        ids.push(tracker.create(&text(title), &text(twin), marker).await.unwrap().id);
+    }
+    for body in [twin, twin, &format!("{twin}\nMy own words")] {
+        remote.add_issue_comment(&ids[0], Person::Dev, body);
+    }
+
+    let kept = tracker.create(&text("Task"), &text("Body"), twin).await.unwrap();
+    tracker.comment(&kept.id, &text("Plan"), twin).await.unwrap();
+
+    let issues = remote.issues().into_iter().skip_while(|issue| issue.id != kept.id);
+    let left: Vec<_> = issues.map(|issue| (issue.is_open, issue.comments.len())).collect();
+    assert_eq!(left, [(true, 2), (false, 0), (true, 0)]);
+}
+
+#[tokio::test]
+async fn jira_makes_the_plainest_type_under_any_name_of_the_list() {
+    let fake = Fake::jira_cloud();
+    let types = json!([
+        { "id": "1", "name": "Unteraufgabe", "subtask": true, "hierarchyLevel": -1 },
+        { "id": "2", "name": "Epos", "subtask": false, "hierarchyLevel": 1 },
+        { "id": "10002", "name": "Aufgabe", "subtask": false, "hierarchyLevel": 0 },
+    ]);
+    fake.answer("/issuetypes", 200, json!({ "createMetaIssueType": types }));
+    open(&fake, None).unwrap().create(&text("Task"), &text("Body"), MARKER).await.unwrap();
+    assert_eq!(fake.issues().len(), 1);
 }
 
 #[tokio::test]
@@ -119,7 +154,7 @@ fn a_jira_site_that_only_the_repository_names_is_refused() {
 #[tokio::test]
 async fn a_jira_list_that_never_ends_is_an_error() {
     let fake = Fake::jira_cloud();
-    let page = serde_json::json!({"issues": [{"key": "A-1", "fields": {}}], "nextPageToken": "1"});
+    let page = json!({"issues": [{"key": "A-1", "fields": {}}], "nextPageToken": "1"});
     fake.answer("/search/jql", 200, page);
     let error = open(&fake, None).unwrap().open_issues("ready").await.unwrap_err();
     assert!(error.to_string().contains("too many to read"), "{error}");

@@ -53,6 +53,10 @@ pub trait TestForge: TestTracker {
     /// What to push to. It needs no further credentials.
     fn remote_url(&self) -> String;
 
+    /// Forks the repository as it is now. From here on, `remote_url` and `env` name the fork, and
+    /// the user may not push to its parent.
+    fn fork(&self);
+
     /// Reports a check on a pushed commit. Setting a finished one again is a new attempt.
     fn set_status(&self, commit: &str, name: &str, state: Ci, log: &str);
 

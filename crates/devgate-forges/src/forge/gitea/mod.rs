@@ -1,5 +1,6 @@
 //! Gitea and Forgejo.
 
+mod ci;
 mod pulls;
 mod threads;
 

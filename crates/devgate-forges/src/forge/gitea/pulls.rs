@@ -1,4 +1,4 @@
-//! Gitea as a `Forge`. Its Actions jobs show as commit statuses, so those are all of CI.
+//! Gitea as a `Forge`.
 
 use async_trait::async_trait;
 use devgate_model::forge::{CiCheck, CiRun, Comment, Pr, Repository, Thread};
@@ -6,12 +6,12 @@ use devgate_model::ids::{Branch, Commit};
 use devgate_model::scrub::Scrubbed;
 use serde_json::{Value, json};
 
-use super::{Connection, DIALECT, threads};
+use super::{Connection, DIALECT, ci, threads};
 use crate::error::{Absent, Error, ErrorKind, HIDDEN, MISSING, Result};
 use crate::forge::draft::DraftPrefixes;
 use crate::forge::hub::wire;
 use crate::forge::{Forge, NewPr, Outgoing, Review};
-use crate::http::{parse_url, segment};
+use crate::http::segment;
 use crate::tracker::Tracker;
 
 const DRAFT: DraftPrefixes = DraftPrefixes(&["WIP:", "[WIP]"]);
@@ -45,7 +45,9 @@ impl Forge for Connection {
         };
         let closed = [&[("state", "closed")], DIALECT.recently_updated].concat();
         pulls.extend(client.pages(&path, &closed, "", |seen| seen.len() >= RECENTLY_CLOSED).await?);
-        Ok(pulls.into_iter().map(pr_of).filter(|pr| self.0.is_from(pr, branch)).collect())
+        // These are everybody's, and one that cannot be read must not hide ours.
+        let readable = pulls.into_iter().filter_map(|pull| serde_json::from_value(pull).ok());
+        Ok(readable.map(pr_of).filter(|pr| self.0.is_from(pr, branch)).collect())
     }
 
     async fn merged_titles(&self, limit: usize) -> Result<Vec<String>> {
@@ -108,18 +110,7 @@ impl Forge for Connection {
     }
 
     async fn checks(&self, commit: &Commit) -> Result<Vec<CiCheck>> {
-        let home = parse_url(&self.0.repository.web_url)?;
-        let statuses = self.0.statuses(commit).await?.into_iter().map(wire::Status::check);
-        let checks = statuses.map(|check| {
-            let page = check.url.as_ref().and_then(|url| home.join(url).ok());
-            let job = page.as_ref().filter(|page| page.path().contains("/actions/runs/"));
-            CiCheck {
-                log_id: job.map(|job| format!("{commit}{}", job.path())),
-                url: page.map(String::from),
-                ..check
-            }
-        });
-        Ok(checks.collect())
+        ci::checks(&self.0, commit).await
     }
 
     async fn required_checks(&self, base: &Branch) -> Result<Vec<String>> {
@@ -137,21 +128,8 @@ impl Forge for Connection {
         Ok(statuses.map(|status| status.run(self.0.repository.upstream(), commit)).collect())
     }
 
-    /// A status names its job only by the job's page, so the id is the commit and that page's path.
     async fn raw_log(&self, log_id: &str) -> Result<String> {
-        let (client, (commit, page)) = (&self.0.client, log_id.split_once('/').unwrap_or_default());
-        let (path, query) = (self.0.path("actions/runs"), [("head_sha", commit)]);
-        for run in client.pages::<Value>(&path, &query, "/workflow_runs", |_| false).await? {
-            let path = self.0.path(format!("actions/runs/{}/jobs", run["id"]));
-            let jobs: Vec<Value> = client.pages(&path, &[], "/jobs", |_| false).await?;
-            if let Some(job) = jobs
-                .iter()
-                .find(|job| job["html_url"].as_str().is_some_and(|url| url.ends_with(page)))
-            {
-                return self.0.job_log(&job["id"].to_string()).await;
-            }
-        }
-        Err(Error::new(ErrorKind::NotFound, format!("no job has the page {page}")))
+        ci::log(&self.0, log_id).await
     }
 
     async fn post_pr(&self, new: &NewPr) -> Result<Pr> {

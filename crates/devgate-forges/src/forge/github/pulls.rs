@@ -5,16 +5,20 @@ use devgate_model::forge::{CiCheck, CiRun, Comment, Pr, Repository, Thread, Thre
 use devgate_model::ids::{Branch, Commit};
 use devgate_model::scrub::Scrubbed;
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Connection, ci, threads};
-use crate::error::Result;
+use crate::error::{Absent, ErrorKind, Result};
 use crate::forge::hub::wire;
 use crate::forge::{Forge, NewPr, Outgoing, Review};
-use crate::http::segment;
+use crate::http::{Method, segment};
 use crate::tracker::Tracker;
 
 const NO_DRAFTS: &str = "draft pull requests are not supported";
+const NO_MAINTAINER_EDITS: &str = "fork collab can't be granted";
+const REVIEWS_BY: &str = "query($search: String!, $login: String!) {
+  search(type: ISSUE, query: $search, first: 5) { nodes { ... on PullRequest {
+    reviews(author: $login, first: 1) { nodes { authorCanPushToRepository } } } } } }";
 
 #[async_trait(?Send)]
 impl Forge for Connection {
@@ -84,7 +88,18 @@ impl Forge for Connection {
     }
 
     async fn can_write(&self, login: &str) -> Result<bool> {
-        self.0.can_write(login).await
+        if let Some(can_write) = self.0.can_write(login).await.none_if(&[ErrorKind::Forbidden])? {
+            return Ok(can_write);
+        }
+        // Only writers may ask that, and a fork's owner is none. But any review tells it of its author.
+        let repository = &self.0.repository.upstream().path;
+        let search = format!("repo:{repository} is:pr reviewed-by:{login}");
+        let variables = json!({ "search": search, "login": login });
+        let pulls: Vec<Value> =
+            self.0.client.graphql(REVIEWS_BY, variables, "/search/nodes").await?;
+        Ok(pulls
+            .iter()
+            .any(|pull| pull["reviews"]["nodes"][0]["authorCanPushToRepository"] == true))
     }
 
     async fn checks(&self, commit: &Commit) -> Result<Vec<CiCheck>> {
@@ -112,14 +127,21 @@ impl Forge for Connection {
         if hub.repository.parent.is_some() {
             fields["head_repo"] = json!(hub.repository.path);
         }
-        let pull: wire::Pull = match hub.client.create(&path, fields.clone()).await {
-            Err(error) if error.says(NO_DRAFTS) => {
-                fields["draft"] = json!(false);
-                hub.client.create(&path, fields).await?
+        loop {
+            let error = match hub.client.create::<wire::Pull>(&path, fields.clone()).await {
+                Ok(pull) => return Ok(pull.into()),
+                Err(error) => error,
+            };
+            // A plan may lack drafts, and an app's token may not open a fork's branch to maintainers.
+            let extras = [(NO_DRAFTS, "draft"), (NO_MAINTAINER_EDITS, "maintainer_can_modify")];
+            match extras
+                .into_iter()
+                .find(|(words, name)| error.says(words) && fields[name] != false)
+            {
+                Some((_, name)) => fields[name] = json!(false),
+                None => return Err(error),
             }
-            pull => pull?,
-        };
-        Ok(pull.into())
+        }
     }
 
     async fn post_comment(&self, pr: u64, body: Outgoing<'_>) -> Result<Comment> {
@@ -141,5 +163,11 @@ impl Forge for Connection {
         };
         let path = self.0.path(format!("pulls/{pr}/comments/{}/replies", segment(&first.id)));
         self.0.client.create::<IgnoredAny>(&path, json!({ "body": body.0 })).await.map(drop)
+    }
+
+    async fn delete_reply(&self, _pr: u64, thread: &Thread, id: &str) -> Result<()> {
+        let ThreadKind::Inline { .. } = thread.kind else { return self.0.delete_comment(id).await };
+        let path = self.0.path(format!("pulls/comments/{}", segment(id)));
+        self.0.client.put(Method::DELETE, &path, Value::Null).await
     }
 }

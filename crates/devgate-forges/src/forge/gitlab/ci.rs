@@ -9,6 +9,18 @@ use super::Connection;
 use crate::ci::{newest_by, with_run};
 use crate::error::{Absent, HIDDEN, Result};
 
+/// The causes of pipelines that GitLab runs for its own features, and leaves out of a commit's status.
+const NOT_CI: &[&str] = &[
+    "webide",
+    "ondemand_dast_scan",
+    "ondemand_dast_validation",
+    "security_orchestration_policy",
+    "container_registry_push",
+    "duo_workflow",
+    "pipeline_execution_policy_schedule",
+    "dependency_management_security_update",
+];
+
 #[derive(Deserialize)]
 struct Pipeline {
     id: u64,
@@ -25,11 +37,21 @@ struct Job {
     id: u64,
     name: String,
     status: String,
-    #[serde(default)]
-    allow_failure: bool,
+    allow_failure: Option<bool>,
     web_url: Option<String>,
     failure_reason: Option<String>,
     downstream_pipeline: Option<Pipeline>,
+}
+
+/// What another CI system has reported.
+#[derive(Deserialize)]
+struct Status {
+    name: String,
+    status: String,
+    allow_failure: Option<bool>,
+    pipeline_id: Option<u64>,
+    target_url: Option<String>,
+    description: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -43,8 +65,13 @@ impl Connection {
     pub(super) async fn pipeline_checks(&self, commit: &Commit) -> Result<Vec<CiCheck>> {
         let mut checks = Vec::new();
         for pipeline in self.pipelines(commit).await? {
-            let jobs = self.jobs(&pipeline).await?;
+            let mut jobs = self.jobs(&pipeline).await?;
             let whole = CiCheck::new("pipeline", state(&pipeline.status));
+            if whole.is_failing() && !jobs.iter().any(CiCheck::is_failing) {
+                jobs.extend(
+                    self.other_failures(&pipeline).await.none_if(HIDDEN)?.unwrap_or_default(),
+                );
+            }
             checks.extend(with_run(jobs, CiCheck { url: Some(pipeline.web_url), ..whole }));
         }
         Ok(checks)
@@ -74,6 +101,7 @@ impl Connection {
                 .await;
             all.extend(listed.none_if(HIDDEN)?.unwrap_or_default());
         }
+        all.retain(|pipeline| !pipeline.source.as_deref().is_some_and(|s| NOT_CI.contains(&s)));
         Ok(newest_by(all, |p| ((p.project_id, p.r#ref.clone(), p.source.clone()), p.id)))
     }
 
@@ -109,21 +137,45 @@ impl Connection {
         Ok(found)
     }
 
+    fn project_of(&self, pipeline: &Pipeline) -> String {
+        format!("/projects/{}", pipeline.project_id.unwrap_or(self.upstream_id))
+    }
+
+    /// What fails a pipeline besides its jobs: its own configuration, or another system's status.
+    async fn other_failures(&self, pipeline: &Pipeline) -> Result<Vec<CiCheck>> {
+        let project = self.project_of(pipeline);
+        let whole: Value =
+            self.client.get(&format!("{project}/pipelines/{}", pipeline.id), &[]).await?;
+        if let Some(errors) = whole["yaml_errors"].as_str() {
+            let check = CiCheck::new("configuration", CiState::Failed);
+            return Ok(vec![CiCheck {
+                url: Some(pipeline.web_url.clone()),
+                summary: errors.into(),
+                ..check
+            }]);
+        }
+        let path = format!("{project}/repository/commits/{}/statuses", pipeline.sha);
+        let statuses = self.client.list::<Status>(&path, &[]).await?.into_iter();
+        let counted = statuses.filter(|status| {
+            status.allow_failure != Some(true)
+                && status.pipeline_id.is_none_or(|id| id == pipeline.id)
+        });
+        let checks = counted.map(|status| CiCheck {
+            url: status.target_url,
+            summary: status.description.unwrap_or_default(),
+            ..CiCheck::new(status.name, state(&status.status))
+        });
+        Ok(checks.filter(CiCheck::is_failing).collect())
+    }
+
     async fn jobs(&self, pipeline: &Pipeline) -> Result<Vec<CiCheck>> {
-        let project = format!("/projects/{}", pipeline.project_id.unwrap_or(self.upstream_id));
+        let project = self.project_of(pipeline);
         let path = format!("{project}/pipelines/{}", pipeline.id);
         let mut jobs: Vec<Job> = self.client.list(&format!("{path}/jobs"), &[]).await?;
         jobs.extend(self.client.list(&format!("{path}/bridges"), &[]).await?);
         let mut checks = Vec::new();
         for job in jobs {
-            let state = match state(&job.status) {
-                CiState::Failed | CiState::Cancelled | CiState::AwaitingApproval
-                    if job.allow_failure =>
-                {
-                    CiState::Skipped
-                }
-                state => state,
-            };
+            let state = job.state_in(pipeline);
             // A failed trigger has no log, but its pipeline's jobs have.
             if let Some(child) = job.downstream_pipeline.filter(|_| state == CiState::Failed) {
                 let below = Box::pin(self.jobs(&child)).await.none_if(HIDDEN)?.unwrap_or_default();
@@ -137,6 +189,33 @@ impl Connection {
             });
         }
         Ok(checks)
+    }
+}
+
+impl Job {
+    fn state_in(&self, pipeline: &Pipeline) -> CiState {
+        let child =
+            self.downstream_pipeline.as_ref().filter(|p| p.project_id == pipeline.project_id);
+        let own = match (state(&self.status), child.map(|child| state(&child.status))) {
+            // Unless told to wait, a trigger passes as soon as it has started its child pipeline.
+            (
+                CiState::Passed,
+                Some(child @ (CiState::Pending | CiState::Failed | CiState::Cancelled)),
+            ) => child,
+            (own, _) => own,
+        };
+        match own {
+            CiState::Failed | CiState::Cancelled | CiState::AwaitingApproval
+                if self.allow_failure == Some(true) =>
+            {
+                CiState::Skipped
+            }
+            // The jobs beside a manual one run on, and may yet fail.
+            CiState::AwaitingApproval if state(&pipeline.status) == CiState::Pending => {
+                CiState::Pending
+            }
+            own => own,
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{Connection, quick_actions};
 use crate::error::{Absent, Result};
-use crate::http::Query;
+use crate::http::{Method, Query};
 use crate::tracker::{RECENT_ISSUES, Tracker, by_marker, no_issue, reference};
 
 #[derive(Deserialize)]
@@ -76,23 +76,36 @@ impl Tracker for Connection {
         Ok(found.into_iter().rev().collect())
     }
 
-    async fn find(&self, marker: &str) -> Result<Option<Issue>> {
-        let own = self.issues(&[("author_username", &self.viewer)], RECENT_ISSUES).await?;
-        Ok(by_marker::find(own, marker))
-    }
-
     async fn create(&self, title: &Scrubbed, body: &Scrubbed, marker: &str) -> Result<Issue> {
-        let post = async |title: &str, body: &str| {
-            let fields = json!({ "title": title, "description": quick_actions::disarm(body) });
-            Ok(self.issue(self.client.create(&self.path("issues"), fields).await?))
-        };
-        by_marker::create(self, title, body, marker, post).await
+        by_marker::create(self, title, body, marker).await
     }
 
     async fn comment(&self, id: &str, body: &Scrubbed, marker: &str) -> Result<()> {
-        let post = async |id: &str, body: &str| {
-            self.add_note(&format!("issues/{id}"), body).await.map(drop)
-        };
-        by_marker::comment(self, id, body, marker, post).await
+        by_marker::comment(self, id, body, marker).await
+    }
+}
+
+#[async_trait(?Send)]
+impl by_marker::IssueCalls for Connection {
+    async fn own_issues(&self) -> Result<Vec<Issue>> {
+        self.issues(&[("author_username", &self.viewer)], RECENT_ISSUES).await
+    }
+
+    async fn post_issue(&self, title: &str, body: &str) -> Result<Issue> {
+        let fields = json!({ "title": title, "description": quick_actions::disarm(body) });
+        Ok(self.issue(self.client.create(&self.path("issues"), fields).await?))
+    }
+
+    async fn close_issue(&self, id: &str) -> Result<()> {
+        let fields = json!({ "state_event": "close" });
+        self.client.put(Method::PUT, &self.path(format!("issues/{id}")), fields).await
+    }
+
+    async fn post_issue_comment(&self, id: &str, body: &str) -> Result<()> {
+        self.add_note(&format!("issues/{id}"), body).await.map(drop)
+    }
+
+    async fn delete_issue_comment(&self, id: &str, comment: &str) -> Result<()> {
+        self.delete_note(&format!("issues/{id}"), comment).await
     }
 }

@@ -21,7 +21,14 @@ fn subject(pr: u64) -> String {
 }
 
 impl Connection {
-    fn pr_of(&self, wire: wire::MergeRequest) -> Pr {
+    fn pr_of(&self, wire: wire::MergeRequest) -> Result<Pr> {
+        let head = wire.sha.ok_or_else(|| {
+            let message = format!(
+                "GitLab shows no commit for {} yet; try again later, or close it if its branch is gone",
+                wire.web_url
+            );
+            Error::new(ErrorKind::Unavailable, message)
+        })?;
         let known =
             [(self.own_id, &self.repository), (self.upstream_id, self.repository.upstream())];
         let source = known.into_iter().find(|(id, _)| wire.source_project_id == Some(*id));
@@ -29,7 +36,7 @@ impl Connection {
             wire.detailed_merge_status.as_deref(),
             Some("unchecked" | "checking" | "preparing")
         );
-        Pr {
+        Ok(Pr {
             number: wire.iid,
             url: wire.web_url,
             title: DRAFT.strip(&wire.title).into(),
@@ -41,13 +48,13 @@ impl Connection {
             },
             draft: wire.draft,
             author: wire::login(wire.author),
-            head: wire.sha,
+            head,
             head_branch: wire.source_branch,
             head_repository: source.map(|(_, repository)| repository.path.clone()),
             from_fork: wire.source_project_id != Some(self.upstream_id),
             base_branch: wire.target_branch,
             conflicts: wire.has_conflicts && !is_checking,
-        }
+        })
     }
 
     async fn merge_request(&self, pr: u64) -> Result<wire::MergeRequest> {
@@ -61,10 +68,6 @@ impl Connection {
 
     async fn update(&self, pr: u64, fields: Value) -> Result<()> {
         self.client.put(Method::PUT, &self.path(subject(pr)), fields).await
-    }
-
-    fn note_path(&self, pr: u64, id: &str) -> String {
-        self.path(format!("{}/notes/{}", subject(pr), segment(id)))
     }
 }
 
@@ -83,7 +86,7 @@ impl Forge for Connection {
     }
 
     async fn pr(&self, number: u64) -> Result<Pr> {
-        Ok(self.pr_of(self.merge_request(number).await?))
+        self.pr_of(self.merge_request(number).await?)
     }
 
     async fn prs_from(&self, branch: &Branch) -> Result<Vec<Pr>> {
@@ -91,7 +94,8 @@ impl Forge for Connection {
         let all: Vec<wire::MergeRequest> =
             self.client.list(&self.path("merge_requests"), &query).await?;
         let ours = all.into_iter().filter(|request| request.source_project_id == Some(self.own_id));
-        Ok(ours.map(|request| self.pr_of(request)).collect())
+        let usable = ours.filter(|request| request.sha.is_some() || request.state == "opened");
+        usable.map(|request| self.pr_of(request)).collect()
     }
 
     async fn merged_titles(&self, limit: usize) -> Result<Vec<String>> {
@@ -184,11 +188,8 @@ impl Forge for Connection {
             "source_branch": new.head, "target_branch": new.base, "target_project_id": self.upstream_id,
             "title": DRAFT.title(new.title.as_str(), new.draft), "description": disarm(new.body.as_str()),
         });
-        Ok(self.pr_of(
-            self.client
-                .create(&format!("/projects/{}/merge_requests", self.own_id), fields)
-                .await?,
-        ))
+        let path = format!("/projects/{}/merge_requests", self.own_id);
+        self.pr_of(self.client.create(&path, fields).await?)
     }
 
     async fn post_comment(&self, pr: u64, body: Outgoing<'_>) -> Result<Comment> {
@@ -197,12 +198,12 @@ impl Forge for Connection {
 
     async fn edit_comment(&self, pr: u64, id: &str, body: Outgoing<'_>) -> Result<()> {
         self.client
-            .put(Method::PUT, &self.note_path(pr, id), json!({ "body": disarm(body.0) }))
+            .put(Method::PUT, &self.note_path(&subject(pr), id), json!({ "body": disarm(body.0) }))
             .await
     }
 
     async fn delete_comment(&self, pr: u64, id: &str) -> Result<()> {
-        self.client.put(Method::DELETE, &self.note_path(pr, id), Value::Null).await
+        self.delete_note(&subject(pr), id).await
     }
 
     async fn post_reply(&self, pr: u64, thread: &Thread, body: Outgoing<'_>) -> Result<()> {

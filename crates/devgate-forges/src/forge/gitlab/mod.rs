@@ -15,7 +15,7 @@ use super::product::no_repository;
 use super::{Forge, Product};
 use crate::environment::{Environment, Token};
 use crate::error::{Absent, MISSING, Result};
-use crate::http::{Client, segment};
+use crate::http::{Client, Method, segment};
 use crate::locate::{Location, PrTarget};
 
 /// The lowest access level that may push.
@@ -46,7 +46,7 @@ impl Product for Gitlab {
     }
 
     fn server_variables(&self, _: &Environment) -> &'static [&'static str] {
-        &["GITLAB_URL", "GITLAB_HOST", "CI_SERVER_URL"]
+        &["GITLAB_URL", "GITLAB_HOST", "GITLAB_URI", "GL_HOST", "CI_SERVER_URL"]
     }
 
     fn repository_variable(&self) -> &'static str {
@@ -77,8 +77,10 @@ impl Product for Gitlab {
         let user: wire::User = client.get("/user", &[]).await?;
         let read = client.get(&format!("/projects/{}", segment(&location.repository)), &[]).await;
         let own: wire::Project = read.when_missing(|| no_repository(location))?;
-        let parent =
-            own.forked_from_project.as_ref().filter(|_| location.target == PrTarget::Parent);
+        let aims_at_parent =
+            location.target == PrTarget::Parent && own.mr_default_target_self != Some(true);
+        let parent = own.forked_from_project.as_ref().filter(|_| aims_at_parent);
+        let is_archived = own.archived == Some(true);
         let (own_id, upstream_id) = (own.id, parent.map_or(own.id, |parent| parent.id));
         let mut repository = Repository::from(own);
         if upstream_id != own_id {
@@ -86,8 +88,10 @@ impl Product for Gitlab {
                 client.get(&format!("/projects/{upstream_id}"), &[]).await?;
             repository.parent = Some(Box::new(parent.into()));
         }
-        // The project tells neither of an admin's rights nor of those through a shared group.
-        if repository.can_push != Some(true) {
+        if is_archived {
+            repository.can_push = Some(false);
+        } else if repository.can_push != Some(true) {
+            // The project tells neither of an admin's rights nor of those through a shared group.
             repository.can_push =
                 Some(user.is_admin || is_developer(&client, own_id, user.id).await?);
         }
@@ -101,10 +105,12 @@ impl Connection {
         format!("/projects/{}/{rest}", self.upstream_id)
     }
 
-    /// Of `issues/N` or `merge_requests/N`, oldest first.
+    /// Of `issues/N` or `merge_requests/N`, oldest first, without those on the diff.
     async fn notes(&self, subject: &str) -> Result<Vec<Comment>> {
         let query = [("sort", "asc"), ("order_by", "created_at")];
-        Ok(wire::comments(self.client.list(&self.path(format!("{subject}/notes")), &query).await?))
+        let mut notes = self.client.list(&self.path(format!("{subject}/notes")), &query).await?;
+        notes.retain(|note: &wire::Note| note.position.is_none());
+        Ok(wire::comments(notes))
     }
 
     async fn add_note(&self, subject: &str, body: &str) -> Result<Comment> {
@@ -114,6 +120,14 @@ impl Connection {
             .create::<wire::Note>(&self.path(format!("{subject}/notes")), fields)
             .await?
             .into())
+    }
+
+    fn note_path(&self, subject: &str, id: &str) -> String {
+        self.path(format!("{subject}/notes/{}", segment(id)))
+    }
+
+    async fn delete_note(&self, subject: &str, id: &str) -> Result<()> {
+        self.client.put(Method::DELETE, &self.note_path(subject, id), Value::Null).await
     }
 
     async fn user_id(&self, login: &str) -> Result<Option<u64>> {

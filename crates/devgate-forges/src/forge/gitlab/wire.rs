@@ -36,6 +36,9 @@ pub struct Project {
     #[serde(default)]
     permissions: Value,
     pub forked_from_project: Option<Id>,
+    /// A fork can be set to take its own merge requests.
+    pub mr_default_target_self: Option<bool>,
+    pub archived: Option<bool>,
 }
 
 impl From<Project> for Repository {
@@ -65,7 +68,8 @@ pub struct MergeRequest {
     pub state: String,
     pub draft: bool,
     pub author: Option<User>,
-    pub sha: Commit,
+    /// Null while the diff is made, and when the branch was gone by then.
+    pub sha: Option<Commit>,
     pub source_branch: Branch,
     pub target_branch: Branch,
     pub source_project_id: Option<u64>,
@@ -82,11 +86,11 @@ pub struct Note {
     author: Option<User>,
     system: bool,
     resolved: Option<bool>,
-    position: Option<Position>,
+    pub position: Option<Position>,
 }
 
 #[derive(Deserialize)]
-struct Position {
+pub struct Position {
     new_path: Option<String>,
     new_line: Option<u64>,
     old_line: Option<u64>,

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Hub, wire};
 use crate::error::{Absent, Error, ErrorKind, Result};
 use crate::forge::Outgoing;
-use crate::http::Query;
+use crate::http::{Method, Query};
 use crate::tracker::{RECENT_ISSUES, Tracker, by_marker, no_issue, reference};
 
 impl Hub {
@@ -94,27 +94,42 @@ impl Tracker for Hub {
             .collect())
     }
 
-    async fn find(&self, marker: &str) -> Result<Option<Issue>> {
+    async fn create(&self, title: &Scrubbed, body: &Scrubbed, marker: &str) -> Result<Issue> {
+        by_marker::create(self, title, body, marker).await
+    }
+
+    async fn comment(&self, id: &str, body: &Scrubbed, marker: &str) -> Result<()> {
+        by_marker::comment(self, id, body, marker).await
+    }
+}
+
+#[async_trait(?Send)]
+impl by_marker::IssueCalls for Hub {
+    async fn own_issues(&self) -> Result<Vec<Issue>> {
         let viewer = self.viewer().await?;
         let mut query = vec![("state", "all")];
         query.extend((!viewer.ends_with("[bot]")).then_some((self.dialect.creator, &*viewer)));
         let issues = self.issues(&query, RECENT_ISSUES).await?.into_iter();
         let own =
             issues.filter(|issue| issue.user.as_ref().is_some_and(|user| user.login == viewer));
-        Ok(by_marker::find(own.map(|wire| self.issue(wire)), marker))
+        Ok(own.map(|wire| self.issue(wire)).collect())
     }
 
-    async fn create(&self, title: &Scrubbed, body: &Scrubbed, marker: &str) -> Result<Issue> {
-        let post = async |title: &str, body: &str| {
-            let fields = json!({ "title": title, "body": body });
-            Ok(self.issue(self.client.create(&self.path("issues"), fields).await?))
-        };
-        by_marker::create(self, title, body, marker, post).await
+    async fn post_issue(&self, title: &str, body: &str) -> Result<Issue> {
+        let fields = json!({ "title": title, "body": body });
+        Ok(self.issue(self.client.create(&self.path("issues"), fields).await?))
     }
 
-    async fn comment(&self, id: &str, body: &Scrubbed, marker: &str) -> Result<()> {
-        let post =
-            async |id: &str, body: &str| self.add_comment(id, Outgoing(body)).await.map(drop);
-        by_marker::comment(self, id, body, marker, post).await
+    async fn close_issue(&self, id: &str) -> Result<()> {
+        let fields = json!({ "state": "closed", "state_reason": "not_planned" });
+        self.client.put(Method::PATCH, &self.path(format!("issues/{id}")), fields).await
+    }
+
+    async fn post_issue_comment(&self, id: &str, body: &str) -> Result<()> {
+        self.add_comment(id, Outgoing(body)).await.map(drop)
+    }
+
+    async fn delete_issue_comment(&self, _: &str, comment: &str) -> Result<()> {
+        self.delete_comment(comment).await
     }
 }

@@ -14,6 +14,9 @@ use crate::error::{Absent, MISSING, Result};
 use crate::http::{Client, Method, segment};
 use crate::locate::{Location, PrTarget};
 
+/// Keeps the ids of conversation comments apart from those of reviews.
+const CONVERSATION: &str = "comment-";
+
 pub(super) struct Hub {
     pub client: Client,
     pub repository: Repository,
@@ -116,6 +119,7 @@ impl Hub {
     }
 
     pub async fn delete_comment(&self, id: &str) -> Result<()> {
+        let id = id.trim_start_matches(CONVERSATION);
         self.client
             .put(Method::DELETE, &self.path(format!("issues/comments/{id}")), Value::Null)
             .await
@@ -142,16 +146,16 @@ impl Hub {
     /// The feedback that takes no reply of its own: review summaries and the conversation.
     pub async fn flat_feedback(&self, pr: u64, reviews: Vec<wire::Review>) -> Result<Vec<Thread>> {
         let alone = |prefix, kind, resolved, comment: Comment| {
-            let id = format!("{prefix}-{}", comment.id);
+            let id = format!("{prefix}{}", comment.id);
             Thread { id: id.clone(), kind, resolved, comments: vec![Comment { id, ..comment }] }
         };
         let summaries = reviews.into_iter().map(|review| {
             let dismissed = review.dismissed || review.state == "DISMISSED";
-            alone("review", ThreadKind::Review, dismissed, review.comment.into())
+            alone("review-", ThreadKind::Review, dismissed, review.comment.into())
         });
         let conversation = self.comments(pr).await?.into_iter();
         let conversation =
-            conversation.map(|c| alone("comment", ThreadKind::Conversation, false, c));
+            conversation.map(|c| alone(CONVERSATION, ThreadKind::Conversation, false, c));
         let has_text = |thread: &Thread| thread.comments.iter().any(|c| !c.body.trim().is_empty());
         Ok(summaries.chain(conversation).filter(has_text).collect())
     }

@@ -25,6 +25,8 @@ pub struct Repository {
     full_name: String,
     default_branch: Option<String>,
     private: bool,
+    #[serde(default)]
+    archived: bool,
     visibility: Option<String>,
     owner: Option<User>,
     permissions: Option<Permissions>,
@@ -52,7 +54,10 @@ impl From<Repository> for forge::Repository {
                 _ => Visibility::Public,
             },
             // An app's token is told that it may not even read what it has just read.
-            can_push: wire.permissions.filter(|may| may.pull).map(|may| may.push),
+            can_push: match wire.archived {
+                true => Some(false),
+                false => wire.permissions.filter(|may| may.pull).map(|may| may.push),
+            },
             web_url: wire.html_url,
             clone_url: wire.clone_url,
             ssh_url: wire.ssh_url,

@@ -66,6 +66,7 @@ impl TestTracker for Fake {
             id: state.issue_id(issue.number),
             title: issue.title.clone(),
             body: issue.note.body.clone(),
+            is_open: issue.is_open,
             comments: notes(state.comments_at(issue.number, &Place::Issue)),
         });
         tickets.collect()
@@ -80,6 +81,10 @@ impl TestForge for Fake {
     fn remote_url(&self) -> String {
         let state = self.state();
         state.git_dir(state.own_path())
+    }
+
+    fn fork(&self) {
+        self.state().fork();
     }
 
     fn set_status(&self, commit: &str, name: &str, ci: Ci, log: &str) {

@@ -6,7 +6,7 @@ use super::github_json as shape;
 use super::server::{Request, Response};
 use super::state::{Comment, Place, State};
 use crate::forge::wire::{items, text};
-use crate::forge::{Ci, PullState};
+use crate::forge::{Ci, Person, PullState};
 
 const BODY_LIMIT: usize = 65_536;
 
@@ -42,6 +42,11 @@ fn api(state: &mut State, request: &Request) -> Option<Response> {
                 }
                 _ if !is_upstream => None,
                 ["issues", rest @ ..] => issues(state, request, rest),
+                ["pulls", "comments", id]
+                    if request.method == "DELETE" && is_on_a_line(state, id) =>
+                {
+                    state.delete_comment(id)
+                }
                 ["pulls", rest @ ..] => pulls(state, request, rest),
                 _ if request.method == "GET" => facts(state, request, rest),
                 _ => None,
@@ -78,10 +83,11 @@ fn issues(state: &mut State, request: &Request, path: &[&str]) -> Option<Respons
             state.comments[index].note.body = body;
             Response::ok(shape::comment(&state.comments[index]))
         }
-        ("DELETE", ["comments", id]) => {
-            state.comments.remove(state.comment_index(id)?);
-            Response::new(204, Value::Null)
+        ("PATCH", [number]) if request.body["state"] == "closed" => {
+            state.close_issue(number)?;
+            Response::ok(shape::issue(state, state.issue(number)?))
         }
+        ("DELETE", ["comments", id]) if !is_on_a_line(state, id) => state.delete_comment(id)?,
         (method, [number, "comments"]) => {
             let on_pull = || state.pull_index(number).map(|_| Place::Conversation);
             let place = state.issue(number).map(|_| Place::Issue).or_else(on_pull)?;
@@ -103,6 +109,10 @@ fn issues(state: &mut State, request: &Request, path: &[&str]) -> Option<Respons
         }
         _ => return None,
     })
+}
+
+fn is_on_a_line(state: &State, id: &str) -> bool {
+    state.comment_index(id).is_some_and(|at| matches!(state.comments[at].place, Place::Line { .. }))
 }
 
 fn pulls(state: &mut State, request: &Request, path: &[&str]) -> Option<Response> {
@@ -162,6 +172,12 @@ fn create_pull(state: &mut State, fields: &Value, owner: &str) -> Response {
     if state.has_open_pull(branch) {
         return invalid(&format!("A pull request already exists for {head}."));
     }
+    if fields["draft"] == true && !state.has_drafts {
+        return invalid("Draft pull requests are not supported in this repository.");
+    }
+    if state.is_forked && state.is_job && fields["maintainer_can_modify"] != false {
+        return invalid("fork_collab Fork collab can't be granted by someone without permission");
+    }
     let Some(pull) = state.add_pull(branch, &base, &title, &body) else {
         return invalid("head or base is invalid");
     };
@@ -197,6 +213,9 @@ fn facts(state: &State, request: &Request, path: &[&str]) -> Option<Response> {
         }
         ["rules", "branches", _] => request.page([]),
         ["branches", name] => Response::ok(shape::branch(state, name, &state.tip(name)?)),
+        ["collaborators", _, "permission"] if !state.can_write(Person::Dev.login()) => {
+            Response::refusal(403, "Must have push access to view collaborator permission.")
+        }
         ["collaborators", login, "permission"] => {
             let right = if state.can_write(login) { "write" } else { "read" };
             Response::ok(json!({ "permission": right, "role_name": right, "user": null }))
@@ -216,6 +235,14 @@ fn graphql(state: &mut State, request: &Value) -> Option<Value> {
     let page = |nodes: Vec<Value>| json!({ "nodes": nodes, "pageInfo": { "hasNextPage": false, "endCursor": null } });
     if query.contains("viewer") {
         return Some(json!({ "viewer": { "login": state.viewer() } }));
+    }
+    if query.contains("authorCanPushToRepository") {
+        // Everybody has reviewed some pull request before.
+        let login = text(&variables["login"]);
+        let review = json!({ "authorCanPushToRepository": state.can_write(&login) });
+        let is_known = Person::ALL.map(Person::login).contains(&&*login);
+        let pulls = Vec::from_iter(is_known.then(|| json!({ "reviews": { "nodes": [review] } })));
+        return Some(json!({ "search": { "nodes": pulls } }));
     }
     if query.contains("reviewThreads") {
         let comment = |c: &&Comment| {

@@ -80,7 +80,8 @@ pub fn issue(state: &State, issue: &Issue) -> Value {
     let body = Some(&issue.note.body).filter(|body| !body.is_empty());
     padded(
         json!({
-            "number": issue.number, "title": issue.title, "body": body, "state": "open",
+            "number": issue.number, "title": issue.title, "body": body,
+            "state": if issue.is_open { "open" } else { "closed" },
             "user": user(&issue.note.author), "labels": labels(&issue.labels),
             "html_url": page(state, format!("issues/{}", issue.number)),
         }),
@@ -92,8 +93,17 @@ pub fn issue(state: &State, issue: &Issue) -> Value {
 pub fn pull_as_issue(state: &State, pull: &Pull) -> Value {
     let note = crate::forge::Note { author: state.viewer().into(), body: pull.body.clone() };
     let (title, labels) = (pull.title.clone(), pull.labels.clone());
-    let mut json =
-        issue(state, &Issue { number: pull.number, uuid: String::new(), title, note, labels });
+    let mut json = issue(
+        state,
+        &Issue {
+            number: pull.number,
+            uuid: String::new(),
+            title,
+            note,
+            labels,
+            is_open: pull.state == PullState::Open,
+        },
+    );
     json["pull_request"] = padded(json!({}), "diff@ html@ patch@ url");
     json
 }

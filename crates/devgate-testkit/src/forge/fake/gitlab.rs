@@ -10,6 +10,8 @@ use crate::forge::{Ci, Person, Pull, PullState, Verdict};
 const UPSTREAM_ID: u64 = 71;
 const FORK_ID: u64 = 72;
 const DRAFT: &str = "Draft: ";
+/// Stands for a note that the user may not see. It is dropped only after paging.
+const HIDDEN: &str = "[hidden]";
 
 pub(super) fn route(state: &mut State, request: &Request) -> Response {
     let found = if request.is_signed_in(state, "Bearer ") {
@@ -65,7 +67,9 @@ fn issues(state: &mut State, request: &Request, path: &[&str]) -> Option<Respons
                 let has_label = request
                     .param("labels")
                     .is_none_or(|label| issue.labels.iter().any(|l| l == label));
-                has_label && request.allows("author_username", &issue.note.author)
+                has_label
+                    && request.allows("state", issue_state(issue))
+                    && request.allows("author_username", &issue.note.author)
             });
             request.page(all.map(|found| issue(state, found)))
         }
@@ -78,6 +82,10 @@ fn issues(state: &mut State, request: &Request, path: &[&str]) -> Option<Respons
             Response::new(201, issue(state, state.issues.last()?))
         }
         ("GET", [iid]) => Response::ok(issue(state, state.issue(iid)?)),
+        ("PUT", [iid]) if request.body["state_event"] == "close" => {
+            state.close_issue(iid)?;
+            Response::ok(issue(state, state.issue(iid)?))
+        }
         (_, [iid, "notes", rest @ ..]) => {
             notes(state, request, state.issue(iid)?.number, Place::Issue, rest)?
         }
@@ -126,23 +134,25 @@ fn merge_requests(state: &mut State, request: &Request, path: &[&str]) -> Option
             Response::ok(json!({ "approved_by": approved_by }))
         }
         ("GET", ["discussions"]) => {
-            let summaries = reviews.filter(|review| !review.note.body.is_empty());
-            let alone =
-                summaries.chain(state.comments_at(number, &Place::Conversation)).map(|c| vec![c]);
-            request.page(state.threads(number).into_iter().chain(alone).map(|thread| {
-                let is_alone = !matches!(thread[0].place, Place::Line { .. });
-                let notes: Vec<_> = thread.iter().copied().map(note).collect();
-                json!({ "id": format!("d{}", thread[0].id), "individual_note": is_alone, "notes": notes })
-            }))
+            let all = notes_of(state, number, &Place::Conversation);
+            let discussions = all.iter().filter(|c| c.first == c.id).map(|first| {
+                let notes: Vec<_> = all.iter().filter(|c| c.first == first.id).map(|c| note(c)).collect();
+                let is_alone = notes.len() == 1 && !matches!(first.place, Place::Line { .. });
+                json!({ "id": format!("d{}", first.id), "individual_note": is_alone, "notes": notes })
+            });
+            let event = json!({ "id": "d1", "individual_note": true, "notes": [system_note()] });
+            request.page([event].into_iter().chain(discussions))
         }
         ("POST", ["discussions", id, "notes"]) => {
-            let first = &state.comments[state.comment_index(id.strip_prefix('d')?)?];
+            let first = state.comments[state.comment_index(id.strip_prefix('d')?)?].clone();
             let place = if let Place::Line { .. } = first.place {
-                first.place.clone()
+                first.place
             } else {
                 Place::Conversation
             };
-            notes(state, request, number, place, &[])?
+            let made = notes(state, request, number, place, &[])?;
+            state.comments.last_mut()?.first = first.id;
+            made
         }
         (_, ["notes", rest @ ..]) => notes(state, request, number, Place::Conversation, rest)?,
         _ => return None,
@@ -159,13 +169,14 @@ fn notes(
     let body = text(&request.body["body"]).trim_end().to_owned();
     Some(match (&*request.method, path) {
         ("GET", []) => {
-            let system = json!({ "id": 1, "body": "changed the description", "author": user("dev"), "system": true });
-            let mut all = vec![system];
-            all.extend(state.comments_at(number, &place).into_iter().map(note));
+            let mut all = vec![system_note()];
+            all.extend(notes_of(state, number, &place).into_iter().map(note));
             if request.param("sort") != Some("asc") {
                 all.reverse();
             }
-            request.page(all)
+            let mut page = request.page(all);
+            page.body.as_array_mut()?.retain(|note| note["body"] != HIDDEN);
+            page
         }
         ("POST", []) => {
             Response::new(201, note(state.add_comment(number, place, state.viewer(), body)))
@@ -175,12 +186,20 @@ fn notes(
             state.comments[index].note.body = body;
             Response::ok(note(&state.comments[index]))
         }
-        ("DELETE", [id]) => {
-            state.comments.remove(state.comment_index(id)?);
-            Response::new(204, Value::Null)
-        }
+        ("DELETE", [id]) => state.delete_comment(id)?,
         _ => return None,
     })
+}
+
+/// A merge request's notes include those on its diff.
+fn notes_of<'a>(state: &'a State, number: u64, place: &Place) -> Vec<&'a Comment> {
+    let is_there = |c: &&Comment| (c.place == Place::Issue) == (*place == Place::Issue);
+    let all = state.comments.iter().filter(|c| c.number == number && !c.note.body.is_empty());
+    all.filter(is_there).collect()
+}
+
+fn system_note() -> Value {
+    json!({ "id": 1, "body": "changed the description", "author": user("dev"), "system": true })
 }
 
 /// A commit has one pipeline, whose jobs are the latest attempts of its checks.
@@ -286,11 +305,15 @@ fn project(state: &State, path: &str) -> Value {
 
 fn issue(state: &State, issue: &Issue) -> Value {
     json!({
-        "id": issue.number + 900, "iid": issue.number, "title": issue.title, "state": "opened",
+        "id": issue.number + 900, "iid": issue.number, "title": issue.title, "state": issue_state(issue),
         "description": Some(&issue.note.body).filter(|body| !body.is_empty()), "labels": issue.labels,
         "author": user(&issue.note.author), "issue_type": "issue",
         "web_url": format!("{}/{}/-/issues/{}", state.url, state.upstream_path(), issue.number),
     })
+}
+
+fn issue_state(issue: &Issue) -> &'static str {
+    if issue.is_open { "opened" } else { "closed" }
 }
 
 fn merge_request(state: &State, pull: &Pull) -> Value {

@@ -12,6 +12,7 @@ const CLOUD_LOGIN: &str = "ZGV2QGV4YW1wbGUuaW52YWxpZDptYWRlLXVwLWNyZWRlbnRpYWwtN
 const PAGE: usize = 50;
 const TEXT_LIMIT: usize = 32_767;
 const TASK: &str = "10002";
+const TO_DONE: &str = "31";
 
 pub(super) fn route(state: &mut State, request: &Request) -> Response {
     let is_signed_in = match state.service {
@@ -32,21 +33,20 @@ pub(super) fn route(state: &mut State, request: &Request) -> Response {
 
 fn api(state: &mut State, request: &Request) -> Option<Response> {
     let is_cloud = state.service == Service::JiraCloud;
-    let user = |login: &str| {
-        if is_cloud { json!({ "accountId": login }) } else { json!({ "name": login }) }
-    };
     let (segments, fields) = (request.segments("/rest/api/2/"), &request.body["fields"]);
     if text(&fields["description"]).len().max(text(&request.body["body"]).len()) > TEXT_LIMIT {
         return Some(refusal(400, "The entered text is too long."));
     }
     Some(match (&*request.method, &segments.iter().map(String::as_str).collect::<Vec<_>>()[..]) {
-        ("GET", ["myself"]) => Response::ok(user(state.viewer())),
+        ("GET", ["myself"]) => Response::ok(user(state, state.viewer())),
         ("GET", ["search"]) if !is_cloud => by_offset(request, "issues", search(state, request)?),
+        ("GET", ["search"]) => refusal(410, "The requested API has been removed."),
         ("GET", ["search", "jql"]) if is_cloud => {
             let (all, start) =
                 (search(state, request)?, request.number("nextPageToken").unwrap_or(0));
-            let next = (all.len() > start + PAGE).then(|| (start + PAGE).to_string());
-            let page: Vec<_> = all.into_iter().skip(start).take(PAGE).collect();
+            let size = page_size(request);
+            let next = (all.len() > start + size).then(|| (start + size).to_string());
+            let page: Vec<_> = all.into_iter().skip(start).take(size).collect();
             Response::ok(json!({ "issues": page, "isLast": next.is_none(), "nextPageToken": next }))
         }
         ("GET", ["issue", "createmeta", PROJECT_KEY, "issuetypes"]) => {
@@ -66,7 +66,7 @@ fn api(state: &mut State, request: &Request) -> Option<Response> {
         ("GET", ["issue", key, "comment"]) => {
             let all = state.comments_at(state.issue(key)?.number, &Place::Issue).into_iter();
             let all = all.map(
-                |c| json!({ "id": c.uuid, "author": user(&c.note.author), "body": c.note.body }),
+                |c| json!({ "id": c.uuid, "author": user(state, &c.note.author), "body": c.note.body }),
             );
             by_offset(request, "comments", all.collect())
         }
@@ -77,14 +77,22 @@ fn api(state: &mut State, request: &Request) -> Option<Response> {
                 json!({ "id": state.add_comment(number, Place::Issue, state.viewer(), body).uuid }),
             )
         }
+        ("DELETE", ["issue", _, "comment", id]) => state.delete_comment(id)?,
+        ("GET", ["issue", _, "transitions"]) => Response::ok(json!({ "transitions": [
+            { "id": "21", "to": status("indeterminate") }, { "id": TO_DONE, "to": status("done") },
+        ] })),
+        ("POST", ["issue", key, "transitions"]) if request.body["transition"]["id"] == TO_DONE => {
+            state.close_issue(key)?;
+            Response::new(204, Value::Null)
+        }
         _ => return None,
     })
 }
 
 /// Knows the few conditions that devgate uses, and no others.
 fn search(state: &State, request: &Request) -> Option<Vec<Value>> {
-    let (conditions, order) = request.param("jql")?.split_once(" ORDER BY created ")?;
-    let mut found: Vec<_> = state.issues.iter().collect();
+    let (conditions, order) = request.param("jql")?.split_once(" ORDER BY ")?;
+    let mut found: Vec<_> = state.issues.iter().take(state.indexed).collect();
     for condition in conditions.split(" AND ") {
         match condition.split_once(" = ") {
             Some(("project", key)) => found.retain(|_| key.trim_matches('"') == PROJECT_KEY),
@@ -94,11 +102,11 @@ fn search(state: &State, request: &Request) -> Option<Vec<Value>> {
             Some(("creator", "currentUser()")) => {
                 found.retain(|issue| issue.note.author == state.viewer())
             }
-            None if condition == "statusCategory != Done" => {}
+            None if condition == "statusCategory != Done" => found.retain(|issue| issue.is_open),
             _ => return None,
         }
     }
-    if order == "DESC" {
+    if order.ends_with(" DESC") {
         found.reverse();
     }
     Some(found.into_iter().map(|found| issue(state, found)).collect())
@@ -106,15 +114,31 @@ fn search(state: &State, request: &Request) -> Option<Vec<Value>> {
 
 fn by_offset(request: &Request, name: &str, all: Vec<Value>) -> Response {
     let (total, start) = (all.len(), request.number("startAt").unwrap_or(0));
-    let page: Vec<_> = all.into_iter().skip(start).take(PAGE).collect();
-    Response::ok(json!({ "startAt": start, "maxResults": PAGE, "total": total, name: page }))
+    let page: Vec<_> = all.into_iter().skip(start).take(page_size(request)).collect();
+    Response::ok(
+        json!({ "startAt": start, "maxResults": page_size(request), "total": total, name: page }),
+    )
+}
+
+fn page_size(request: &Request) -> usize {
+    request.number("maxResults").unwrap_or(PAGE).min(PAGE)
+}
+
+fn user(state: &State, login: &str) -> Value {
+    let field = if state.service == Service::JiraCloud { "accountId" } else { "name" };
+    json!({ field: login })
+}
+
+fn status(category: &str) -> Value {
+    json!({ "statusCategory": { "key": category } })
 }
 
 fn issue(state: &State, issue: &Issue) -> Value {
     let is_bug = issue.labels.iter().any(|label| label == "bug");
     json!({ "key": state.issue_id(issue.number), "fields": {
         "summary": issue.title, "description": Some(&issue.note.body).filter(|body| !body.is_empty()),
-        "labels": issue.labels, "status": { "statusCategory": { "key": "new" } },
+        "labels": issue.labels, "status": status(if issue.is_open { "new" } else { "done" }),
+        "creator": user(state, &issue.note.author),
         "issuetype": { "name": if is_bug { "Bug" } else { "Task" } },
     } })
 }

@@ -99,6 +99,7 @@ impl Fake {
     }
 
     /// Gives this answer to every GET whose path ends in `target`, for what the fake does not model.
+    /// The body of a redirect is its target.
     pub fn answer(&self, target: &str, status: u16, body: Value) {
         self.state().answers.insert(target.into(), (status, body));
     }
@@ -117,14 +118,20 @@ impl Fake {
         self.state().can_push = false;
     }
 
+    /// As in a private repository on one of GitHub's smaller plans.
+    pub fn deny_drafts(&self) {
+        self.state().has_drafts = false;
+    }
+
+    /// Jira's search shows no issue that is made from here on.
+    pub fn stall_search(&self) {
+        let mut state = self.state();
+        state.indexed = state.issues.len();
+    }
+
     /// GitHub then takes the token for that of an Actions job.
     pub fn use_job_token(&self) {
         self.state().is_job = true;
-    }
-
-    /// Forks the repository as it is now. From here on, `remote_url` and `env` name the fork.
-    pub fn fork(&self) {
-        self.state().fork();
     }
 
     pub fn requests(&self) -> Vec<Exchange> {

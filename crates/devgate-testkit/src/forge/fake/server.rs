@@ -19,6 +19,8 @@ pub enum Fault {
     DropAfter,
     /// Does what was asked, then stays silent until the client goes: the moment for a kill.
     HangAfter,
+    /// Stays silent, and does what was asked only just before the next request of its kind.
+    Late,
     /// Answers 502 and does nothing.
     ServerError,
     /// Refuses for one second.
@@ -43,6 +45,7 @@ pub(super) struct Trap {
     pub times: usize,
 }
 
+#[derive(Clone)]
 pub(super) struct Request {
     pub method: String,
     pub path: String,
@@ -138,10 +141,24 @@ pub(super) fn serve(
     };
     let mut state = state.lock().map_err(|_| io::ErrorKind::Other)?;
     let fault = spring(&mut state.traps, &request);
+    let is_alike = |late: &mut Request| {
+        (&late.method, &late.path, &late.body["query"])
+            == (method, &request.path, &request.body["query"])
+    };
+    if let Some(late) = state.late.take_if(is_alike) {
+        route(&mut state, &late);
+    }
     let mut response = match fault {
+        Some(Fault::Late) => {
+            state.late = Some(request.clone());
+            Response::refusal(504, "Gateway Timeout")
+        }
         Some(Fault::ServerError) => Response::refusal(502, "Bad Gateway"),
-        Some(Fault::RateLimit) => rate_limit(state.service),
+        Some(Fault::RateLimit) => rate_limit(state.service, &request),
         _ => match state.answers.iter().find(|(end, _)| method == "GET" && path.ends_with(*end)) {
+            Some((_, (status @ 301..=308, to))) => {
+                Response::new(*status, Value::Null).with("location", text(to))
+            }
             Some((_, (status, body))) => Response::new(*status, body.clone()),
             None => route(&mut state, &request),
         },
@@ -166,7 +183,7 @@ pub(super) fn serve(
     drop(state);
     match fault {
         Some(Fault::DropAfter) => Ok(()),
-        Some(Fault::HangAfter) => {
+        Some(Fault::HangAfter | Fault::Late) => {
             stream.set_read_timeout(Some(Duration::from_secs(60)))?;
             stream.peek(&mut [0]).map(drop)
         }
@@ -189,8 +206,11 @@ fn spring(traps: &mut [Trap], request: &Request) -> Option<Fault> {
     Some(trap.fault)
 }
 
-fn rate_limit(service: Service) -> Response {
+fn rate_limit(service: Service, request: &Request) -> Response {
     let response = match service {
+        Service::Github if request.path.ends_with("/graphql") => Response::ok(
+            json!({ "errors": [{ "type": "RATE_LIMIT", "message": "API rate limit already exceeded" }] }),
+        ),
         Service::Github => Response::refusal(403, "You have exceeded a secondary rate limit"),
         Service::Linear => super::linear::error(400, "RATELIMITED", "Rate limit exceeded"),
         _ => Response::refusal(429, "Retry later"),

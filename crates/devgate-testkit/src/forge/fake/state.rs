@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::server::{Exchange, Trap};
+use super::server::{Exchange, Request, Response, Trap};
 use super::{PROJECT_KEY, Service};
 use crate::forge::{Ci, Note, Person, Pull, PullState, Verdict};
 
@@ -24,7 +24,12 @@ pub(super) struct State {
     /// By the end of the path.
     pub answers: BTreeMap<String, (u16, Value)>,
     pub traps: Vec<Trap>,
+    /// The write that `Fault::Late` holds back.
+    pub late: Option<Request>,
     pub log: Vec<Exchange>,
+    /// How many issues Jira's search shows.
+    pub indexed: usize,
+    pub has_drafts: bool,
     pub token_is_good: bool,
     pub can_push: bool,
     pub is_job: bool,
@@ -40,6 +45,7 @@ pub(super) struct Issue {
     pub title: String,
     pub note: Note,
     pub labels: Vec<String>,
+    pub is_open: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,6 +63,8 @@ pub(super) struct Comment {
     pub number: u64,
     pub uuid: String,
     pub place: Place,
+    /// The comment that starts its GitLab discussion.
+    pub first: u64,
     pub note: Note,
 }
 
@@ -81,7 +89,10 @@ impl State {
             required: Vec::new(),
             answers: BTreeMap::new(),
             traps: Vec::new(),
+            late: None,
             log: Vec::new(),
+            indexed: usize::MAX,
+            has_drafts: true,
             token_is_good: true,
             can_push: true,
             is_job: false,
@@ -146,11 +157,22 @@ impl State {
         self.issues.iter().find(|issue| self.issue_id(issue.number) == id || issue.uuid == id)
     }
 
+    pub fn close_issue(&mut self, id: &str) -> Option<&Issue> {
+        let number = self.issue(id)?.number;
+        self.issues.iter_mut().find(|issue| issue.number == number)?.is_open = false;
+        self.issue(id)
+    }
+
+    pub fn delete_comment(&mut self, id: &str) -> Option<Response> {
+        self.comments.remove(self.comment_index(id)?);
+        Some(Response::new(204, Value::Null))
+    }
+
     pub fn add_issue(&mut self, title: String, author: &str, body: String) -> &mut Issue {
         let (number, note) =
             (self.next_number(self.issues.len()), Note { author: author.into(), body });
         let uuid = format!("00000000-0000-4000-8000-{number:012}");
-        self.issues.push_mut(Issue { number, uuid, title, note, labels: Vec::new() })
+        self.issues.push_mut(Issue { number, uuid, title, note, labels: Vec::new(), is_open: true })
     }
 
     pub fn add_comment(
@@ -161,7 +183,7 @@ impl State {
         body: String,
     ) -> &mut Comment {
         let (id, note) = (self.next_id(), Note { author: author.into(), body });
-        self.comments.push_mut(Comment { id, number, uuid: id.to_string(), place, note })
+        self.comments.push_mut(Comment { id, number, uuid: id.to_string(), place, first: id, note })
     }
 
     pub fn comments_at(&self, number: u64, place: &Place) -> Vec<&Comment> {

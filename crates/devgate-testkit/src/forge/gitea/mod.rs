@@ -2,21 +2,28 @@
 
 mod server;
 
+use std::cell::Cell;
+
 use serde_json::{Value, json};
 use server::{Server, eventually};
 
 use super::wire::{items, text};
 use super::{Ci, Note, Person, Pull, PullState, TestForge, TestTracker, Ticket, Verdict};
 
+/// The one that the user pushes to.
 const REPOSITORY: &str = "dev/shop";
 const TIME: &str = "2026-01-02T03:04:05Z";
 
-pub struct Gitea(Server);
+pub struct Gitea {
+    server: Server,
+    /// Who owns the repository. The user pushes to a fork when it is somebody else.
+    owner: Cell<Person>,
+}
 
 impl Gitea {
     /// Needs the installed `gitea`. The server stops when this is dropped.
     pub fn start() -> Self {
-        let gitea = Self(Server::start());
+        let gitea = Self { server: Server::start(), owner: Cell::new(Person::Dev) };
         let made = gitea.try_api(Person::Dev, "POST", "/user/repos", json!({ "name": "shop" }));
         made.expect("Gitea makes a repository");
         gitea.api(Person::Dev, "PUT", "collaborators/writer", json!({ "permission": "write" }));
@@ -24,12 +31,12 @@ impl Gitea {
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}", self.0.address)
+        format!("http://{}", self.server.address)
     }
 
     /// Calls a path of the repository's API, and panics on a refusal.
     pub fn api(&self, person: Person, method: &str, path: &str, body: Value) -> Value {
-        let reply = self.try_api(person, method, &format!("/repos/{REPOSITORY}/{path}"), body);
+        let reply = self.try_api(person, method, &self.path(path), body);
         reply.unwrap_or_else(|refusal| panic!("{refusal}"))
     }
 
@@ -41,14 +48,13 @@ impl Gitea {
                 ("x-runner-token", text(&runner["token"])),
             ];
             let path = format!("/api/actions/runner.v1.RunnerService/{name}");
-            self.0.send("POST", &path, headers, &body).unwrap_or_else(|refusal| panic!("{refusal}"))
+            self.server
+                .send("POST", &path, headers, &body)
+                .unwrap_or_else(|refusal| panic!("{refusal}"))
         };
-        let token = &self.api(
-            Person::Dev,
-            "POST",
-            "actions/runners/registration-token",
-            Value::Null,
-        )["token"];
+        let token =
+            &self.api(self.owner.get(), "POST", "actions/runners/registration-token", Value::Null)
+                ["token"];
         let registration =
             json!({ "token": token, "name": "stand-in", "labels": ["ubuntu-latest"] });
         let runner = &rpc("Register", &Value::Null, registration)["runner"];
@@ -66,15 +72,20 @@ impl Gitea {
         );
     }
 
-    fn try_api(
+    fn path(&self, rest: &str) -> String {
+        format!("/repos/{}/shop/{rest}", self.owner.get().login()).trim_end_matches('/').into()
+    }
+
+    /// Calls any path of the API.
+    pub fn try_api(
         &self,
         person: Person,
         method: &str,
         path: &str,
         body: Value,
     ) -> Result<Value, String> {
-        let headers = vec![("authorization", format!("token {}", self.0.token(person)))];
-        self.0.send(method, &format!("/api/v1{path}"), headers, &body)
+        let headers = vec![("authorization", format!("token {}", self.server.token(person)))];
+        self.server.send(method, &format!("/api/v1{path}"), headers, &body)
     }
 
     fn get(&self, path: &str) -> Value {
@@ -101,7 +112,7 @@ impl Gitea {
         let known =
             items(&self.get("labels?limit=50")).find(|label| label["name"] == name).cloned();
         let fields = json!({ "name": name, "color": "#888888" });
-        known.unwrap_or_else(|| self.api(Person::Dev, "POST", "labels", fields))["id"].take()
+        known.unwrap_or_else(|| self.api(self.owner.get(), "POST", "labels", fields))["id"].take()
     }
 }
 
@@ -112,7 +123,7 @@ impl TestTracker for Gitea {
 
     fn env(&self) -> Vec<(String, String)> {
         vec![
-            ("GITEA_TOKEN".into(), self.0.token(Person::Dev).into()),
+            ("GITEA_TOKEN".into(), self.server.token(Person::Dev).into()),
             ("GITEA_URL".into(), self.url()),
         ]
     }
@@ -132,6 +143,7 @@ impl TestTracker for Gitea {
             id: json["number"].to_string(),
             title: text(&json["title"]),
             body: text(&json["body"]),
+            is_open: json["state"] == "open",
             comments: self.notes(&format!("issues/{}/comments", json["number"])),
         };
         self.numbered("issues?state=all&type=issues").into_iter().map(ticket).collect()
@@ -140,7 +152,20 @@ impl TestTracker for Gitea {
 
 impl TestForge for Gitea {
     fn remote_url(&self) -> String {
-        format!("http://dev:{}@{}/{REPOSITORY}.git", self.0.token(Person::Dev), self.0.address)
+        format!(
+            "http://dev:{}@{}/{REPOSITORY}.git",
+            self.server.token(Person::Dev),
+            self.server.address
+        )
+    }
+
+    /// Hands the repository to the writer, so that the fork can have the old name.
+    fn fork(&self) {
+        self.api(Person::Dev, "POST", "transfer", json!({ "new_owner": "writer" }));
+        self.api(Person::Writer, "POST", "transfer/accept", Value::Null);
+        self.owner.set(Person::Writer);
+        self.api(Person::Writer, "DELETE", "collaborators/dev", Value::Null);
+        self.api(Person::Dev, "POST", "forks", json!({}));
     }
 
     fn set_status(&self, commit: &str, name: &str, state: Ci, log: &str) {
@@ -151,18 +176,18 @@ impl TestForge for Gitea {
             Ci::Cancelled => "error",
         };
         let fields = json!({ "context": name, "state": state, "description": log });
-        self.api(Person::Dev, "POST", &format!("statuses/{commit}"), fields);
+        self.api(self.owner.get(), "POST", &format!("statuses/{commit}"), fields);
     }
 
     fn require_check(&self, name: &str) {
         let rule = json!({ "rule_name": "main", "enable_push": true, "enable_status_check": true, "status_check_contexts": [name] });
-        self.api(Person::Dev, "POST", "branch_protections", rule);
+        self.api(self.owner.get(), "POST", "branch_protections", rule);
     }
 
     fn add_pull(&self, head_branch: &str, base_branch: &str, title: &str, body: &str) -> u64 {
         let fields =
             json!({ "head": head_branch, "base": base_branch, "title": title, "body": body });
-        let path = format!("/repos/{REPOSITORY}/pulls");
+        let path = self.path("pulls");
         eventually("the pull request", || {
             self.try_api(Person::Dev, "POST", &path, fields.clone()).ok()?["number"].as_u64()
         })
@@ -227,7 +252,7 @@ impl TestForge for Gitea {
     }
 
     fn merge(&self, pr: u64) {
-        let path = format!("/repos/{REPOSITORY}/pulls/{pr}/merge");
+        let path = self.path(&format!("pulls/{pr}/merge"));
         eventually("the merge", || {
             self.try_api(Person::Writer, "POST", &path, json!({ "Do": "merge" })).ok()
         });
