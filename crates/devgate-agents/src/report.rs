@@ -13,6 +13,9 @@ pub struct Candidate {
     pub range: Range<usize>,
     present: usize,
     required: usize,
+    status: Option<Value>,
+    /// An earlier whole report has another status.
+    is_disputed: bool,
 }
 
 impl Candidate {
@@ -39,8 +42,12 @@ pub fn find(text: &str, schema: &Value) -> Option<Candidate> {
             position = start + objects.byte_offset();
             let present = required.iter().filter(|field| object.contains_key(**field)).count();
             if best.as_ref().is_none_or(|best| present >= best.present) {
-                best =
-                    Some(Candidate { range: start..position, present, required: required.len() });
+                let status = object.get("status").cloned();
+                let is_disputed = best.is_some_and(|earlier| {
+                    earlier.is_complete() && (earlier.is_disputed || earlier.status != status)
+                });
+                let (range, required) = (start..position, required.len());
+                best = Some(Candidate { range, present, required, status, is_disputed });
             }
         }
     }
@@ -55,6 +62,9 @@ pub fn extract(text: &str, schema: &Value) -> Result<String, Failure> {
     // A bare object is passed on whatever it holds, so that validation can say what is wrong.
     let is_bare = |found: &Candidate| found.range.len() == text.trim().len();
     let found = find(text, schema).filter(|found| found.resembles_report() || is_bare(found));
+    if found.as_ref().is_some_and(|found| found.is_disputed) {
+        return Err(Failure::NoReport("the agent gave two reports whose `status` differs".into()));
+    }
     let reason = match found.map(|found| &text[found.range]) {
         Some(report) if report.len() <= INPUT_LIMIT => return Ok(report.to_owned()),
         _ if text.len() > INPUT_LIMIT => {
@@ -81,11 +91,17 @@ mod tests {
         for text in [
             REPORT.to_owned(),
             format!("Done {{really:\r\n```json\r\n{REPORT}\r\n```\r\nI set {{\"status\": 1}}."),
-            format!("{{\"status\": \"blocked\", \"summary\": \"draft\"}} or rather {REPORT}"),
+            format!("{{\"status\": \"done\", \"summary\": \"draft\"}} or rather {REPORT}"),
             format!("{}{REPORT}", "{\"a\":".repeat(500) + "\n!"),
         ] {
             assert_eq!(extracted(&text).as_deref(), Ok(REPORT));
         }
+    }
+
+    #[test]
+    fn of_two_reports_that_disagree_neither_counts() {
+        let text = format!("{} A good one would be {REPORT}", REPORT.replace("done", "blocked"));
+        assert!(extracted(&text).unwrap_err().to_string().contains("two reports"));
     }
 
     #[test]
