@@ -109,3 +109,10 @@ fn what_plan_writes_implement_carries_out() {
     assert!(world.prompt("implement.2").contains("Subtask 2 of 2: Test"));
     assert!(world.prompt("implement.2").contains("Use re.findall."));
 }
+
+#[test]
+fn a_missing_plan_in_a_folder_with_a_space_is_no_task() {
+    let world = World::python();
+    world.write("my plans/other.md", "# Other");
+    world.json(&["implement", "my plans/missing.md"]).ends("error").says("no plan document");
+}

@@ -19,7 +19,7 @@ pub enum Input {
 }
 
 /// Sorts the arguments by shape. Several words that end in `.md` are a task, such as
-/// `update README.md`, unless `exists` knows them as a path or they are written like one.
+/// `update README.md`, unless `exists` knows them or their folder, or they are written like one.
 pub fn classify(arguments: &[impl AsRef<str>], exists: impl Fn(&str) -> bool) -> Input {
     let joined = arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(" ");
     let text = joined.trim_start_matches('\u{feff}').trim();
@@ -27,13 +27,16 @@ pub fn classify(arguments: &[impl AsRef<str>], exists: impl Fn(&str) -> bool) ->
     let is_markdown = text.to_ascii_lowercase().ends_with(".md") && !text.contains("://");
     let is_rooted =
         arguments.len() == 1 && ["/", "./", "../"].iter().any(|root| text.starts_with(root));
+    let is_in_a_folder = text.rsplit_once('/').is_some_and(|(folder, _)| exists(folder));
     // Japanese, Chinese and Thai put no spaces between words, and no tracker's key is written in them.
     let is_unspaced_prose =
         !text.contains("://") && text.chars().any(|c| c >= '\u{e00}' && c.is_alphabetic());
     match text {
         "" => Input::Nothing,
         "-" => Input::Stdin,
-        _ if is_markdown && (is_token || is_rooted || exists(text)) => Input::Plan(text.to_owned()),
+        _ if is_markdown && (is_token || is_rooted || is_in_a_folder || exists(text)) => {
+            Input::Plan(text.to_owned())
+        }
         _ if is_token && !is_unspaced_prose => Input::Issue(text.to_owned()),
         _ => Input::Task(markdown::normalise(text).trim().to_owned()),
     }
