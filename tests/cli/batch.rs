@@ -131,3 +131,15 @@ fn a_killed_batch_goes_on_with_no_second_pr() {
     assert_eq!((pulls.len(), world.remote_branches().len()), (5, 6));
     assert!(pulls.iter().all(|pull| github.comments(pull.number).len() == 1));
 }
+
+#[test]
+fn work_for_one_base_is_not_done_for_another() {
+    let world = World::python();
+    world.git("push -q origin main:release/1");
+    world.json(&["batch", "drop the commas"]).exits(0);
+    for base in ["release/1", "origin/release/1"] {
+        let run = world.json(&["batch", "drop the commas", "--base", base]).exits(0);
+        assert_eq!(run.json[0]["base"]["branch"], "release/1");
+    }
+    assert_eq!(world.count("implement"), 2);
+}
