@@ -199,3 +199,27 @@ fn it_needs_a_pr_and_leaves_a_protected_branch_alone() {
     let number = github.add_pull("develop", "main", "Release", "").to_string();
     world.json(&["follow", &number]).ends("error").says("not yours to push to");
 }
+
+#[test]
+fn a_check_that_began_after_the_run_holds_ready_back_until_it_ends() {
+    let github = Fake::github();
+    let world = Hosted::on(&github);
+    world.ready_pr();
+    github.set_status(&world.pull().head, "late", Ci::Pending, "");
+    assert_idle(&world, ONCE, "unverified");
+    github.set_status(&world.pull().head, "late", Ci::Passed, "");
+    assert_idle(&world, ONCE, "ready");
+}
+
+#[test]
+fn a_fix_that_is_never_pushed_leaves_the_heads_evidence_alone() {
+    let github = Fake::github();
+    let world = Hosted::on(&github);
+    let number = world.ready_pr();
+    let evidence = world.evidence_comment();
+    github.comment_on_line(number, Person::Writer, "slug.py", 1, "Why a regex?");
+    world.agent("review-fix", edits(&["echo 'slugify = str' >> slug.py"]));
+    world.json(ONCE).ends("failed");
+    assert_eq!(world.evidence_comment(), evidence);
+    holds(&world.pull().body, &["- [x] TP-1", "Not ready"]);
+}

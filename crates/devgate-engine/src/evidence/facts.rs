@@ -43,10 +43,7 @@ impl<'a> Judge<'a> {
 
     pub async fn judge(&mut self, line: &TpLine, claim: &Claim) -> Judged {
         let (commit, head) = (&claim.commit, &self.pr.head);
-        if !self.histories.contains_key(commit) {
-            let history = self.history(commit).await.unwrap_or_default();
-            self.histories.insert(commit.clone(), history);
-        }
+        self.read_history(commit).await;
         if line.method == Method::Ci {
             self.read_runs(commit).await;
             if self.runs_at(commit).is_some_and(<[Run]>::is_empty) {
@@ -63,6 +60,18 @@ impl<'a> Judge<'a> {
             repo_url: &self.forge.repository().upstream().web_url,
         };
         ladder::judge(line, Some(claim), &facts)
+    }
+
+    pub async fn is_outside(&mut self, commit: &Commit) -> bool {
+        self.read_history(commit).await;
+        self.histories[commit].in_pr == Some(false)
+    }
+
+    async fn read_history(&mut self, commit: &Commit) {
+        if !self.histories.contains_key(commit) {
+            let history = self.history(commit).await.unwrap_or_default();
+            self.histories.insert(commit.clone(), history);
+        }
     }
 
     async fn history(&self, commit: &Commit) -> Option<History> {

@@ -200,7 +200,13 @@ async fn rows(
         // Anyone who can edit the body can reword a line there.
         let is_genuine = is_from_file || record.is_some_and(|record| record.has_text_of(&line));
         let filed = file.claims.of(Target::Line(line.id)).filter(|_| is_genuine);
-        let claim = filed.or(record.and_then(|record| record.claim_for(&line))).cloned();
+        let recorded = record.and_then(|record| record.claim_for(&line));
+        // A claim on a commit that was never pushed takes nothing from one on the pull request.
+        let claim = match filed {
+            Some(filed) if judge.is_outside(&filed.commit).await => recorded.or(Some(filed)),
+            _ => filed.or(recorded),
+        };
+        let claim = claim.cloned();
         let judged = match &claim {
             Some(claim) => judge.judge(&line, claim).await,
             None if *published == Published::Unchecked => State::Indeterminate.into(),

@@ -10,7 +10,7 @@ use devgate_core::{describe, prompt};
 use devgate_forges::Forge;
 use devgate_formats::branch::is_protected;
 use devgate_formats::splice;
-use devgate_model::forge::{CiCheck, Comment, Pr, PrState, Thread};
+use devgate_model::forge::{CiCheck, CiState, Comment, Pr, PrState, Thread};
 use devgate_model::ids::Commit;
 
 use super::published::{self, about};
@@ -69,16 +69,17 @@ pub async fn follow(target: Option<&str>, options: &Options, session: &Session) 
     let head = site.pushed_tip(&pr.head_branch).await?.ok_or_else(gone)?;
     let (mut base, tip) = base::for_review(&site, &head, None, Some(&pr.base_branch)).await?;
     let forge = site.require_forge()?;
+    let checks = forge.checks(&head).await?;
     let found = FollowUp {
         feedback: unanswered(forge, &pr).await?,
         conflicts: base.commit != tip && !site.repo.merge(&head, &tip).await?.conflicts.is_empty(),
-        red_ci: forge.checks(&head).await?.iter().any(CiCheck::is_failing),
+        red_ci: checks.iter().any(CiCheck::is_failing),
     };
     let earlier = earlier_run(&site.repo, &pr.head_branch);
     if let Some(pass) =
         pass_without_new_run(&site, (&pr, &head), &found, earlier.as_ref(), session).await?
     {
-        return Ok(pass);
+        return Ok(unless_ci_is_unsettled(pass, &pr, &checks));
     }
     if found.conflicts {
         base.commit = tip.clone();
@@ -108,6 +109,20 @@ pub async fn follow(target: Option<&str>, options: &Options, session: &Session) 
     (opening.head, opening.pushed) = (Some(head.clone()), Some(head));
     (opening.branch, opening.pr) = (Some(pr.head_branch.clone()), Some(pr_ref(&pr)));
     Ok(Pass::Work(open_writing(site, opening, session).await?.into()))
+}
+
+/// What was ready is in doubt while a check that began later has no result.
+fn unless_ci_is_unsettled(pass: Pass, pr: &Pr, checks: &[CiCheck]) -> Pass {
+    let unsettled =
+        checks.iter().find(|check| !matches!(check.state, CiState::Passed | CiState::Skipped));
+    match (pass, unsettled) {
+        (Pass::Idle(summary), Some(check)) if summary.outcome == Outcome::Ready => {
+            let message = format!("The check `{}` has no result for the head yet.", check.name);
+            let end = End::new(Outcome::Unverified, Reason::Gate(Gate::Ci), message);
+            Pass::Idle(about(pr, end).into())
+        }
+        (pass, _) => pass,
+    }
 }
 
 /// The pull request's number if it is known yet, and the flags of the run that opened it.
@@ -212,6 +227,9 @@ async fn pass_without_new_run(
         };
         return Ok(is_current.then(|| Pass::Idle(about(pr, end).into())));
     };
+    if earlier.opening.base.branch.as_ref() != Some(&pr.base_branch) {
+        return Ok(None);
+    }
     let dir = Store::of(&site.repo)?.run(&earlier.opening.id);
     // A pass that could not settle something is not paid for again until something else changes.
     let has_tried = matches!(&earlier.opening.mode, Mode::Follow(tried) if tried.feedback == found.feedback && tried.conflicts == found.conflicts)
