@@ -90,12 +90,15 @@ pub enum Command {
     /// Wait until a run stops, and exit with its code
     #[command(after_help = examples!("devgate implement 42 --detach; devgate wait"))]
     Wait(WhichRun),
-    /// Stop a live run; it can be resumed
+    /// Stop a live or waiting run; it can be resumed
     #[command(after_help = examples!("devgate cancel"))]
     Cancel(WhichRun),
     /// Remove ended runs and idle worktrees, but no work that a branch does not hold
     #[command(after_help = examples!("devgate clean"))]
-    Clean,
+    Clean {
+        /// Remove only this run, even if it could be resumed; its edits go to its branch
+        run: Option<String>,
+    },
     /// Write a run as one self-contained page
     #[command(after_help = examples!("devgate report --html run.html"))]
     Report {

@@ -44,7 +44,7 @@ pub async fn run(Cli { command, json }: Cli) -> Result<u8> {
         Command::Cancel(which) => runs::cancel(which, json).await,
         Command::Report { which, html } => report::run(which, &html).await,
         Command::Generate(what) => generate::run(what),
-        Command::Clean => runs::clean().await,
+        Command::Clean { run } => runs::clean(run).await,
         Command::Evidence(command) => evidence::run(command).await,
         Command::Config { line, settings } => config::run(line, &settings.flags(), json).await,
         Command::Init => init::run().await,

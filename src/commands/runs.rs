@@ -6,8 +6,9 @@ use std::time::Duration;
 use devgate_core::outcome::Summary;
 use devgate_core::verdict::{End, Outcome};
 use devgate_engine::store::{RunDir, Store, find_run};
-use devgate_engine::{Error, Result, files, preflight};
+use devgate_engine::{Engine, Error, Result, files, preflight};
 
+use super::single_session;
 use crate::cli::WhichRun;
 use crate::ui::{self, say};
 
@@ -31,14 +32,17 @@ pub async fn wait(which: WhichRun, json: bool) -> Result<u8> {
 
 pub async fn cancel(which: WhichRun, json: bool) -> Result<u8> {
     let dir = find_run(which.run.as_deref()).await?;
-    if !dir.is_live() {
+    if dir.is_live() {
+        dir.ask_to_stop()?;
+        until_stopped(&dir).await;
+    } else if dir.summary()?.outcome == Outcome::Waiting {
+        Engine::open(&dir, &single_session()?).await?.give_up().await?;
+    } else {
         return Err(Error::new(
             format!("run {} is not running", dir.id),
             format!("see how it stopped with `devgate status {}`", dir.id),
         ));
     }
-    dir.ask_to_stop()?;
-    until_stopped(&dir).await;
     ui::conclude(&dir.summary()?, json);
     Ok(0)
 }
@@ -91,7 +95,14 @@ pub fn print_logs(dir: &RunDir) -> Result<()> {
     Ok(())
 }
 
-pub async fn clean() -> Result<u8> {
+pub async fn clean(run: Option<String>) -> Result<u8> {
+    if let Some(id) = run {
+        let engine = Engine::open(&find_run(Some(&id)).await?, &single_session()?).await?;
+        let branch = engine.run().branch().map(|branch| format!(" Its branch, {branch}, stays."));
+        devgate_engine::clean::abandon(engine).await?;
+        say(format!("Removed run {id}.{}", branch.unwrap_or_default()));
+        return Ok(0);
+    }
     let cleaned = devgate_engine::clean::clean(&preflight::repository().await?).await?;
     say(format!(
         "Removed {} and {}.",

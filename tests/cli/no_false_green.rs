@@ -149,3 +149,36 @@ fn a_qa_command_leaves_no_ignored_file_for_the_next() {
     );
     assert_held_back(&world, &world.implement().ends("failed").says("test -f made.cfg"));
 }
+
+#[test]
+fn a_failure_that_the_base_has_recovered_from_excuses_nothing() {
+    let world = World::python();
+    let service = world.path("service");
+    let test = format!(
+        "import os, unittest\nfrom slug import slugify\nclass T(unittest.TestCase):\n    def test_db(self):\n        \
+         self.assertTrue(os.path.exists({service:?}))\n        self.assertEqual(slugify('a.b'), 'a.b')\n"
+    );
+    world.write("test_db.py", test).publish("a test that needs a service");
+    world.fix_by_hand();
+    world.json(&["check"]).ends("pass").says("as it does on the base");
+    world.put("service", "is up").json(&["check"]).ends("failed").says("test_db fails");
+}
+
+#[test]
+fn a_tester_who_saw_a_failure_is_heard_though_the_command_passes() {
+    let world = World::python();
+    let result = json!({"tp": "TP-1", "outcome": "fail", "command": script::QA_COMMAND, "observed": "a dot stays"});
+    world.agent("test", report(json!({"results": [result]})));
+    assert!(world.implement().ends("ready").pr().contains("a dot stays"));
+}
+
+#[test]
+fn a_credential_in_a_files_name_is_not_pushed() {
+    let world = World::python();
+    let token = format!("ghp_{}", "q7Zk2Xw9Lm4T".repeat(3));
+    world.agent("implement", fixes_and(&[&format!("touch {token}.txt")]));
+    let run = world.implement().ends("failed");
+    assert_eq!(run.text("/reason"), "secrets");
+    assert!(!run.text("/message").contains(&token));
+    assert_held_back(&world, &run);
+}

@@ -152,3 +152,15 @@ fn a_pr_that_a_person_opened_is_updated_and_keeps_their_words() {
     holds(&pull.body, &["validate **pass**", "\nCloses #1\n", "- [x] TP-1"]);
     assert_eq!(requests(&github, "POST", "/pulls"), 0);
 }
+
+#[test]
+fn publish_failed_also_shows_what_a_job_gave_up_on() {
+    let github = Fake::github();
+    let world = Hosted::on(&github);
+    let blocked =
+        serde_json::json!({"status": "blocked", "findings": [{"message": "It is unsafe."}]});
+    world.agent("scrutinize", script::report(blocked));
+    world.json(&["implement", TASK, "--publish-failed"]).ends("blocked");
+    assert!(world.pull().draft);
+    holds(&world.pull().body, &["Not ready", "It is unsafe."]);
+}

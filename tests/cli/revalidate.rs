@@ -1,6 +1,9 @@
 //! The gates for commits that the user made.
 
+use devgate_testkit::forge::{Fake, TestForge};
+
 use crate::world::change::{EXPECT_UNDERSCORES, SKIP_OLD_TEST, USE_UNDERSCORES};
+use crate::world::hosted::Hosted;
 use crate::world::script::{self, ADD_TEST, FIX_SOURCE, edits};
 use crate::world::{BRANCH, TASK, World};
 
@@ -74,8 +77,13 @@ fn uncommitted_changes_and_an_empty_branch_get_a_message() {
     world.git("switch -qc work");
     world.json(&["revalidate", TASK]).ends("no-change");
     world.sh(FIX_SOURCE);
-    world.json(&["revalidate"]).ends("error").says("commit or stash");
+    world.json(&["revalidate"]).ends("error").says("commit them first");
     assert_eq!(world.git("status --porcelain"), " M slug.py");
+    world.sh(ADD_TEST);
+    let own = world.commit("Keep only the words");
+    let run = world.write("slug.py", "mine").json(&["revalidate"]).ends("ready");
+    assert_eq!(run.says("uncommitted changes are not part").text("/head"), own);
+    assert_eq!(world.read("slug.py"), "mine");
 }
 
 #[test]
@@ -102,4 +110,32 @@ fn a_trailer_covers_the_users_change_and_not_what_a_job_adds_to_it() {
     let gut = "sed 's/self.assertEqual.*/slugify(\"\")/' test_slug.py > new; mv new test_slug.py";
     world.agent("simplify", edits(&[gut]));
     assert_eq!(world.json(&["revalidate"]).ends("failed").text("/reason"), "guard");
+}
+
+#[test]
+fn commits_on_a_protected_branch_keep_to_one_pull_request_until_it_is_closed() {
+    let github = Fake::github();
+    let world = Hosted::on(&github);
+    world.sh(&[FIX_SOURCE, ADD_TEST].join("\n"));
+    world.commit("Keep only the words");
+    world.json(&["revalidate"]).ends("ready");
+    world.json(&["revalidate"]).ends("ready");
+    let more = world.write("notes.txt", "notes").commit("Write some notes");
+    world.json(&["revalidate"]).ends("ready");
+    assert_eq!(world.pull().head, more);
+    github.close(world.pull().number);
+    world.json(&["revalidate"]).ends("ready");
+    assert_eq!(github.pulls().len(), 2);
+}
+
+#[test]
+fn the_pull_requests_test_plan_outlives_clean() {
+    let github = Fake::github();
+    let world = Hosted::on(&github);
+    world.ready_pr();
+    world.devgate(&["clean"]).exits(0).says("1 ended run");
+    world.git(&format!("switch -q {BRANCH}"));
+    world.json(&["revalidate"]).ends("ready");
+    assert_eq!(world.count("plan"), 1);
+    assert!(world.prompt("test.2").contains("A comma leaves no trace"));
 }

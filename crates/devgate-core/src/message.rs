@@ -31,7 +31,7 @@ fn closing_nothing(message: &str) -> String {
 
 pub fn recording(trailers: &[String]) -> String {
     let lines: String = trailers.iter().map(|value| format!("{TRAILER}: {value}\n")).collect();
-    format!("test: record changed expectations\n\n{lines}")
+    format!("test: record changed expectations\n\n{}", closing_nothing(&lines))
 }
 
 #[cfg(test)]
@@ -52,6 +52,7 @@ mod tests {
         let kept = "fix: ref #1 crash\n\nCloses ref a/b#2, see #3. Fixes the prefix #4.";
         assert_eq!(without_claims(written, ""), kept);
         assert_eq!(without_claims(kept, ""), kept);
+        assert!(recording(&["a: fixes #1".into()]).ends_with("Test-Change: a: fixes ref #1\n"));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use devgate_formats::conventions::Conventions;
 use devgate_formats::knowledge::Entry;
 use devgate_formats::ladder::State;
-use devgate_model::check::CheckRun;
+use devgate_model::check::{CheckRun, Exit};
 use devgate_model::finding::GuardFinding;
 use devgate_model::forge::Issue;
 use devgate_model::ids::{Branch, Commit, TpId, TreeId};
@@ -25,6 +25,9 @@ pub struct Checked {
     /// What the check did to tracked files, as a patch.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub rewrites: String,
+    /// How `setup` ended, if it kept the check from running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_setup: Option<Exit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -226,13 +226,10 @@ fn to_resolve(run: &Run, step: &Step) -> String {
 fn failures(run: &Run, gate: Gate) -> String {
     let Ok(verdict) = gates::verdict(run, gate) else { return String::new() };
     let mut text = lines(verdict.blocking().map(failure));
-    let ignored: Vec<&str> =
-        run.edits().flat_map(|(_, edited)| &edited.ignored).map(String::as_str).collect();
-    if matches!(gate, Gate::Validate | Gate::Qa) && !ignored.is_empty() {
-        text += &format!(
-            "\nGit ignores these new paths, so the checks ran without them: {}",
-            ignored.join(", ")
-        );
+    if let Some(ignored) = run.ignored_paths().filter(|_| matches!(gate, Gate::Validate | Gate::Qa))
+    {
+        text +=
+            &format!("\nGit ignores these new paths, so the checks ran without them: {ignored}");
     }
     if run.rejected_head().is_some() {
         text += "\nYour commit replaces the refused one, so its message is for the whole change.";

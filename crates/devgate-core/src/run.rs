@@ -1,5 +1,6 @@
 //! A run's journal, folded.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -277,6 +278,13 @@ impl Run {
 
     pub fn edits(&self) -> impl DoubleEndedIterator<Item = (&EditJob, &Edited)> {
         self.all::<step::Edit>().map(|(edit, edited)| (&edit.job, edited))
+    }
+
+    /// What jobs made that git ignores, as a list to show.
+    pub fn ignored_paths(&self) -> Option<String> {
+        let paths = self.edits().flat_map(|(_, edited)| &edited.ignored).map(String::as_str);
+        let paths = Vec::from_iter(paths.collect::<BTreeSet<_>>());
+        (!paths.is_empty()).then(|| paths.join(", "))
     }
 
     /// The edit that made the head, if its commit cannot stand.

@@ -12,7 +12,7 @@ use crate::lock::Lock;
 use crate::pool::Slot;
 use crate::store::{RunDir, Store};
 use crate::workspace::remove_stubborn;
-use crate::{Result, files};
+use crate::{Engine, Error, Result, files, steps};
 
 /// Runs whose refs go in one git call. Each holds a lock file open meanwhile.
 const AT_ONCE: usize = 100;
@@ -62,6 +62,26 @@ pub async fn clean(repo: &Repo) -> Result<Cleaned> {
     Ok(cleaned)
 }
 
+/// Removes one run, though it could be resumed. Its unfinished edits go to its branch first.
+pub async fn abandon(engine: Engine) -> Result<()> {
+    let (repo, dir) = (&engine.repo, &engine.dir);
+    let keep = |why: &str| {
+        Error::new(format!("run {} is kept: {why}", dir.id), "save that work, or resume the run")
+    };
+    if !is_done(&engine.run()) {
+        engine.give_up().await?;
+        if let Some(tree) = steps::beyond_salvage(&engine, &engine.run()).await? {
+            return Err(keep(&format!("no commit can take the edits in {}", tree.display())));
+        }
+    }
+    if let Some(why) = unheld_work(repo, &engine.run()).await? {
+        return Err(keep(&why));
+    }
+    engine.slot().await?.free()?;
+    repo.delete_refs(&[private_refs(&dir.id)]).await?;
+    remove_stubborn(dir.path())
+}
+
 async fn reason_to_keep(
     repo: &Repo,
     branches: &BTreeMap<Branch, Commit>,
@@ -69,7 +89,9 @@ async fn reason_to_keep(
 ) -> Result<Option<String>> {
     let held = |run: &Run| run.branch().and_then(|branch| branches.get(branch)) == Some(run.head());
     Ok(match dir.read() {
-        Ok(run) if run.conclusion().is_none() => Some("it can still be resumed".to_owned()),
+        Ok(run) if run.conclusion().is_none() => {
+            Some(format!("it can still be resumed; `devgate clean {}` gives it up", dir.id))
+        }
         Ok(run) if run.has_unfinished_job() && !is_done(&run) => {
             Some("its worktree holds a job's unfinished edits".to_owned())
         }
@@ -96,12 +118,10 @@ async fn has_unmerged_part(repo: &Repo, run: &Run) -> Result<bool> {
 }
 
 async fn unheld_work(repo: &Repo, run: &Run) -> Result<Option<String>> {
-    let is_safe = run.head() == run.base() || run.pushes().any(|pushed| pushed == run.head());
-    if is_safe || !repo.has_commit(run.head()).await? || repo.is_on_a_branch(run.head()).await? {
+    let tip = run.local_tip();
+    let is_safe = tip == run.base() || run.pushes().any(|pushed| pushed == tip);
+    if is_safe || !repo.has_commit(tip).await? || repo.is_on_a_branch(tip).await? {
         return Ok(None);
     }
-    Ok(Some(format!(
-        "no branch holds its commit {0}; `git branch NAME {0}` would",
-        run.head().short()
-    )))
+    Ok(Some(format!("no branch holds its commit {0}; `git branch NAME {0}` would", tip.short())))
 }

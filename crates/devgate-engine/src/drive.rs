@@ -52,7 +52,7 @@ impl Engine {
         self.tell(Event::Opened);
         let stopped = tokio::select! {
             biased;
-            () = self.cancellation() => Ok(Some(End::new(Outcome::Interrupted, "interrupted", "The run was interrupted."))),
+            () = self.cancellation() => Ok(Some(interruption())),
             stopped = self.work() => stopped,
         };
         self.tell(Event::Closed);
@@ -73,6 +73,23 @@ impl Engine {
             false => Ok(()),
         };
         summary
+    }
+
+    /// Ends a wait, and puts on the branch whatever unfinished jobs have edited.
+    pub async fn give_up(&self) -> Result<()> {
+        self.record(Fact::Continued)?;
+        self.align_branch().await?;
+        self.salvage(true).await?;
+        self.record(Fact::Paused(interruption()))?;
+        self.sync()
+    }
+
+    async fn salvage(&self, hosted_too: bool) -> Result<()> {
+        let Some(commit) = steps::salvage(self, &self.run(), hosted_too).await? else {
+            return Ok(());
+        };
+        self.record(Fact::Salvaged(commit))?;
+        self.move_branch().await
     }
 
     async fn cancellation(&self) {
@@ -203,9 +220,8 @@ impl Engine {
             let run = self.run();
             let holds_edits = run.has_unfinished_job() && !clean::is_done(&run);
             // The tree keeps the edits either way, so a failure here loses nothing.
-            if holds_edits && let Ok(Some(commit)) = steps::salvage(self, &run).await {
-                self.record(Fact::Salvaged(commit))?;
-                self.move_branch().await?;
+            if holds_edits {
+                let _ = self.salvage(false).await;
             }
             if holds_edits || pause.as_ref().is_some_and(|end| end.outcome == Outcome::Waiting) {
                 files::write_json(&self.dir.worktree_note(), &slot.tree_path(Use::Agent))?;
@@ -219,6 +235,10 @@ impl Engine {
         }
         self.sync()
     }
+}
+
+fn interruption() -> End {
+    End::new(Outcome::Interrupted, "interrupted", "The run was interrupted.")
 }
 
 fn as_end(error: &Error) -> End {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use devgate_core::fact::{FORMAT, Fact, Header, Record};
 use devgate_core::opening::Opening;
 use devgate_core::run::Run;
+use devgate_core::step::Step;
 use devgate_git::Repo;
 use devgate_model::change::FileChange;
 use devgate_model::ids::Commit;
@@ -35,6 +36,8 @@ pub struct Engine {
     pub(crate) services: Services,
     pub(crate) branch: BranchState,
     run: RefCell<Rc<Run>>,
+    /// How many steps earlier engines had started.
+    inherited_steps: usize,
     /// `check` keeps none.
     journal: Option<(RefCell<Journal>, Lock)>,
     slot: OnceCell<Slot>,
@@ -103,6 +106,7 @@ impl Engine {
             session: session.clone(),
             services,
             branch: BranchState::default(),
+            inherited_steps: run.timeline.len(),
             run: Rc::new(run).into(),
             journal,
             slot: OnceCell::new(),
@@ -113,6 +117,11 @@ impl Engine {
     /// The run as it is now. Later records do not change this copy.
     pub fn run(&self) -> Rc<Run> {
         self.run.borrow().clone()
+    }
+
+    /// Whether an earlier engine started the step and did not finish it.
+    pub(crate) fn took_over(&self, run: &Run, step: &Step) -> bool {
+        run.number_of(step).is_some_and(|number| number < self.inherited_steps)
     }
 
     pub fn dir(&self) -> &RunDir {

@@ -105,6 +105,11 @@ impl Tree {
         self.others(&["--exclude-standard"]).await
     }
 
+    /// As [`Self::untracked`], with each file of a folder.
+    pub async fn untracked_files(&self) -> Result<Vec<String>> {
+        self.git(&["ls-files", "-z", "--others", "--exclude-standard"]).names().await
+    }
+
     /// Those of [`Self::extras`] that git ignores, without the ones that match `except`.
     pub async fn ignored(&self, except: &[String]) -> Result<Vec<String>> {
         let patterns: Vec<&str> = except.iter().flat_map(|pattern| ["-x", pattern]).collect();

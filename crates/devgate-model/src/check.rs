@@ -125,3 +125,9 @@ impl TestOutcome {
         matches!(self, Self::Failed | Self::NotLoaded)
     }
 }
+
+impl CheckRun {
+    pub fn failures(&self) -> impl Iterator<Item = &TestResult> {
+        self.tests.iter().flat_map(TestRun::failures)
+    }
+}

@@ -188,3 +188,21 @@ fn sixteen_runs_at_once_each_keep_to_their_own_diff() {
     }
     assert_eq!([world.git("branch").lines().count(), world.remote_branches().len()], [17, 18]);
 }
+
+#[test]
+fn a_waiting_run_can_be_cancelled_and_given_up_and_its_edits_stay() {
+    let world = World::python();
+    let planning = world.json(&["implement", TASK, "--agent", "host"]).ends("waiting");
+    let submit = ["submit", planning.text("/pending/0/id"), "--json"];
+    let run = world.devgate_with_input(&submit, script::plan_report().to_string()).ends("waiting");
+    let edit = |file: &str| world.sh(&format!("touch '{}/{file}'", run.text("/worktree")));
+    edit("first.py");
+    assert_eq!(world.json(&["cancel"]).exits(0).json["outcome"], "interrupted");
+    assert_eq!(world.changed_files(), ["first.py"]);
+    assert_eq!(world.json(&["resume"]).ends("waiting").json["pending"], run.json["pending"]);
+    edit("second.py");
+    world.devgate(&["clean"]).exits(0).says(&format!("devgate clean {}", run.text("/run")));
+    world.devgate(&["clean", run.text("/run")]).exits(0);
+    assert_eq!(world.changed_files(), ["first.py", "second.py"]);
+    world.devgate(&["runs"]).exits(0).says("No runs yet");
+}

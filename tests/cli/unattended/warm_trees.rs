@@ -92,3 +92,31 @@ fn a_warm_tree_never_runs_an_old_binary() {
     let sound = world.read("src/lib.rs") + "// a remark\n";
     never_runs_old_code(&world, "src/lib.rs", &sound, &sound.replacen("lowercase", "uppercase", 1));
 }
+
+#[test]
+fn an_agents_files_are_kept_in_a_folder_that_a_check_writes_to() {
+    let world = World::python();
+    let test = "mkdir -p reports; touch reports/run-$$.xml; python3 -m unittest";
+    world.write("devgate.toml", format!("[checks]\ntest = '{test}'")).publish("a check");
+    world.agent("implement", fixes_and(&[test, "touch reports/__init__.py"]));
+    world.implement().ends("ready");
+    assert_eq!(world.changed_files(), ["reports/__init__.py", "slug.py", "test_slug.py"]);
+}
+
+#[test]
+fn work_that_git_ignores_is_named_when_there_is_no_other() {
+    let world = World::python();
+    world.write(".gitignore", "lib/\n").publish("ignore");
+    world.agent("implement", edits(&["mkdir lib; touch lib/new.py"]));
+    assert!(world.implement().ends("no-change").text("/message").ends_with("them: lib/"));
+}
+
+#[test]
+fn a_setup_that_the_change_breaks_is_named() {
+    let world = World::python();
+    world.write("setup.sh", "").write("devgate.toml", "setup = 'sh setup.sh'").publish("setup");
+    world.on_work_branch(&["echo 'exit 7' > setup.sh"], "Break setup");
+    assert!(
+        world.json(&["check"]).ends("failed").text("/message").contains("`setup` failed (exit 7)")
+    );
+}

@@ -211,7 +211,10 @@ fn caveats(run: &Run) -> Vec<String> {
         ));
     }
     let facts = [
-        (run.opening.checks_differ, "These checks are not the ones that the base commit sets."),
+        (
+            run.opening.checks_differ || run.settings.checks != run.opening.settings.checks,
+            "These checks are not the ones that the base commit sets.",
+        ),
         (run.reloads > 0, "The settings were read again during the run."),
         (run.opening.requires_evidence(), APPROVAL_NEEDED),
     ];

@@ -32,11 +32,11 @@ pub enum OnOldCode {
 }
 
 pub fn verdict(run: &Run) -> Flow<Verdict> {
-    let mut verdict = Verdict::new(Gate::Qa);
+    let (mut verdict, mut passed) = (Verdict::new(Gate::Qa), Vec::new());
     for line in lines(run, OnOldCode::IfKnown)? {
         let (id, scenario) = (line.plan.id, &line.plan.scenario);
         match line.outcome {
-            TrialOutcome::Pass => {}
+            TrialOutcome::Pass => passed.push(id),
             TrialOutcome::Skip => drop(
                 verdict.doubt("not-verified", format!("{id} was not verified: {}", line.detail)),
             ),
@@ -49,6 +49,18 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
                     .map(|(command, run)| format!("$ {command}\n{}", run.output));
                 finding.log = line.run.map(|run| run.log.clone());
             }
+        }
+    }
+    // The exit code decides, but a reviewer should hear of a tester who saw otherwise.
+    let tree = &inspection(run)?.tree;
+    let observed = run.all::<Try>().next_back().filter(|(job, _)| job.tree == *tree);
+    for trial in observed.iter().flat_map(|(_, report)| &report.results) {
+        if trial.outcome == TrialOutcome::Fail && passed.contains(&trial.tp) {
+            let (id, seen) = (trial.tp, &trial.observed);
+            verdict.note(
+                "scenario",
+                format!("The command of {id} passes, yet the tester saw it fail: {seen}"),
+            );
         }
     }
     for remark in report(run)?.findings.iter().flatten() {

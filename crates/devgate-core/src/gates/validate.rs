@@ -120,8 +120,6 @@ pub(super) fn judge(run: &Run, check: &Check, head: &Checked, verdict: &mut Verd
     let base = base_run(run, check)?;
     let command = format!("`{}`", check.run);
     let first = verdict.findings.len();
-    let has_failures =
-        head.run.tests.as_ref().is_some_and(|tests| tests.failures().next().is_some());
     let base_ran_tests =
         base.and_then(|base| base.run.tests.as_ref()).is_some_and(|tests| tests.ran_any());
     if let Some(foreign) = &head.run.foreign_code {
@@ -130,7 +128,9 @@ pub(super) fn judge(run: &Run, check: &Check, head: &Checked, verdict: &mut Verd
             format!("{command} ran code from outside the commit: {foreign}"),
         );
     }
-    if has_failures {
+    if let Some(exit) = head.failed_setup {
+        verdict.block("setup-failed", format!("`setup` failed ({exit}), so {command} did not run"));
+    } else if head.run.failures().next().is_some() {
         test_runs::judge_failures(
             run,
             inspection(run)?,

@@ -268,7 +268,7 @@ impl Chance {
             .then(|| TestRun { complete: !self.slips() || !self.slips(), results: vec![result] });
         let (exit, (output, log)) = (Exit::Code(fails.into()), Default::default());
         let run = CheckRun { exit, output, log, tests, foreign_code: None };
-        Checked { run, rewrites: String::new() }
+        Checked { run, rewrites: String::new(), failed_setup: None }
     }
 
     fn trials(&mut self, run: &Run) -> TestReport {

@@ -24,7 +24,7 @@ pub fn next(run: &Run) -> Flow<End> {
         return Ok(end.clone());
     }
     let end = match work_towards_end(run) {
-        Err(Halt::Stop(end)) if end.outcome == Outcome::Failed && run.opening.publish_failed => {
+        Err(Halt::Stop(end)) if run.opening.publish_failed && is_failed_work(run, &end) => {
             ship::publish_failure(run, end)?
         }
         Ok(end) | Err(Halt::Stop(end)) => end,
@@ -32,6 +32,12 @@ pub fn next(run: &Run) -> Flow<End> {
     };
     run.need(Report { at: run.head().clone(), end: end.clone() })?;
     Ok(end)
+}
+
+/// A gate or a job gave up on a change. What a person or a budget stopped stays unpublished.
+fn is_failed_work(run: &Run, end: &End) -> bool {
+    let gave_up = end.outcome == Outcome::Failed || matches!(end.reason, Some(Reason::Job(_)));
+    gave_up && run.head() != run.base()
 }
 
 fn work_towards_end(run: &Run) -> Flow<End> {

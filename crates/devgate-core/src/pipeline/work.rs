@@ -64,7 +64,11 @@ pub fn require_change(run: &Run) -> Flow<()> {
     }
     let said =
         run.edits().next().map(|(_, edited)| format!(" The agent said: {}", edited.work.summary));
-    let message = format!("No file differs from the base.{}", said.unwrap_or_default());
+    let mut message = format!("No file differs from the base.{}", said.unwrap_or_default());
+    if let Some(ignored) = run.ignored_paths() {
+        message +=
+            &format!(" Git ignores the paths that it made, so no commit holds them: {ignored}");
+    }
     stop(End::new(Outcome::NoChange, "empty-diff", message))
 }
 

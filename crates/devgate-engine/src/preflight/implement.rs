@@ -7,7 +7,9 @@ use devgate_model::forge::Pr;
 use super::published::open_pr_for_issue;
 use super::request::Given;
 use super::site::Site;
-use super::{Options, base, check_agents, devflow, open_writing, opening, repository, rules};
+use super::{
+    Options, UNCOMMITTED, base, check_agents, devflow, open_writing, opening, repository, rules,
+};
 use crate::engine::Engine;
 use crate::event::{Event, Session};
 use crate::services::Services;
@@ -34,7 +36,7 @@ pub async fn implement(
     let mut opening = opening(&site, options, Mode::Implement, (settings, base))?;
     (opening.devflow, opening.notes, opening.checks_differ) = (Some(devflow), notes, checks_differ);
     if uncommitted {
-        opening.notes.push("Your uncommitted changes are not part of this run.".to_owned());
+        opening.notes.push(UNCOMMITTED.to_owned());
     }
     given.complete(&site, options, &mut opening).await?;
     let second_pr = second_pr_notice(&site, &opening).await?;

@@ -36,6 +36,8 @@ use crate::event::Session;
 use crate::services::Services;
 use crate::{Error, Result, sandbox, store};
 
+const UNCOMMITTED: &str = "Your uncommitted changes are not part of this run.";
+
 #[derive(Clone, Default)]
 pub struct Options {
     pub flags: Flags,

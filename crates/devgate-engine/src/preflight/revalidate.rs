@@ -1,5 +1,6 @@
 //! Opens a run on commits that the user made.
 
+use devgate_core::describe;
 use devgate_core::opening::{Mode, Opening, Request};
 use devgate_core::output::PrRef;
 use devgate_core::question::Topic;
@@ -8,18 +9,21 @@ use devgate_formats::branch::is_protected;
 use devgate_formats::plan;
 use devgate_git::Repo;
 use devgate_model::forge::Pr;
-use devgate_model::ids::Branch;
+use devgate_model::ids::{Branch, Commit};
 use devgate_model::text::clip;
 
 use super::request::Given;
 use super::site::Site;
-use super::{Options, base, check_agents, devflow, open_writing, opening, repository, rules};
+use super::{
+    Options, UNCOMMITTED, base, check_agents, devflow, open_writing, opening, repository, rules,
+};
 use crate::engine::Engine;
-use crate::event::Session;
+use crate::event::{Event, Session};
 use crate::store::Store;
 use crate::{Error, Result};
 
 const LONGEST_LOG: usize = 20_000;
+const RECENT_RUNS: usize = 20;
 
 pub async fn revalidate(
     given: Option<Given>,
@@ -27,20 +31,19 @@ pub async fn revalidate(
     session: &Session,
 ) -> Result<Engine> {
     let mut site = Site::local(repository().await?).await?;
-    let head = base::head(&site.repo).await?;
-    if site.repo.has_edits().await? {
-        return Err(Error::new(
-            "your checkout has uncommitted changes, and revalidate judges only commits",
-            "commit or stash them first",
-        ));
-    }
+    let mut head = base::head(&site.repo).await?;
     site.connect(&rules::for_connecting(site.repo.checkout(), &options.flags)?).await?;
     site.list().await?;
     let default = site.default_branch().await?;
-    let branch = site
+    let mut branch = site
         .current
         .clone()
         .filter(|branch| !is_protected(branch.as_str()) && Some(branch) != default.as_ref());
+    if branch.is_none()
+        && let Some((earlier, tip)) = earlier_work_branch(&site, &head).await?
+    {
+        (branch, head) = (Some(earlier), tip);
+    }
     let (pr, pushed) = match &branch {
         Some(branch) => (site.open_pr_of(branch).await?, site.pushed_tip(branch).await?),
         None => (None, None),
@@ -73,6 +76,13 @@ pub async fn revalidate(
             "move your commits to a branch of their own, or pass --base",
         ));
     }
+    let has_edits = site.repo.has_edits().await?;
+    if has_edits && base.commit == head {
+        return Err(Error::new(
+            "all your changes are uncommitted, and revalidate judges only commits",
+            "commit them first",
+        ));
+    }
     let rules =
         rules::base_rules(&site.repo, &tip, &options.flags, rules::Fallback::Checkout).await?;
     check_agents(&rules.settings, options.budget)?;
@@ -83,13 +93,16 @@ pub async fn revalidate(
         (Some(devflow), notes, rules.note.is_some());
     opening.notes.extend(rules.note);
     if site.repo.has_uncommitted(plan::FOLDER).await? {
-        opening.notes.push("Your untracked files are not part of this run.".to_owned());
+        opening.notes.push(UNCOMMITTED.to_owned());
     }
     if let Some(pr) = pr.as_ref().filter(|pr| Some(&pr.base_branch) != target) {
         let other = &pr.base_branch;
         opening.notes.push(format!("The open pull request targets {other}, not this base."));
     }
     let earlier = branch.as_ref().and_then(|branch| earlier_run(&site.repo, branch));
+    // `clean` or another clone must not lose a line of the test plan that failed.
+    let published = pr.as_ref().filter(|_| earlier.is_none() && options.issue.is_none());
+    let published = published.and_then(|pr| describe::recovered_brief(&pr.title, &pr.body));
     // A request that was read from commit messages knows nothing of later commits.
     let earlier = earlier.filter(|earlier| {
         options.issue.is_none()
@@ -103,12 +116,44 @@ pub async fn revalidate(
             if is_empty {
                 let messages: Vec<&str> = log.iter().map(|entry| entry.message.as_str()).collect();
                 opening.request.quoted = clip(&messages.join("\n\n"), LONGEST_LOG).into_owned();
+                opening.request.brief = published;
             }
         }
     }
     (opening.head, opening.branch, opening.pushed, opening.pr) =
         (Some(head), branch, pushed, pr.as_ref().map(pr_ref));
-    open_writing(site, opening, session).await
+    let engine = open_writing(site, opening, session).await?;
+    if has_edits {
+        // Said now as well: the user may have meant to commit them.
+        engine.tell(Event::Notice(UNCOMMITTED));
+    }
+    Ok(engine)
+}
+
+/// The branch that an earlier `revalidate` made for commits of this protected one, and the newer
+/// of the two tips. Going on there keeps to one pull request.
+async fn earlier_work_branch(site: &Site, head: &Commit) -> Result<Option<(Branch, Commit)>> {
+    let repo = &site.repo;
+    let recent = Store::of(repo)?.runs().into_iter().rev().take(RECENT_RUNS);
+    let made_one = |run: &Run| run.opening.mode == Mode::Revalidate && run.opening.branch.is_none();
+    let Some(run) = recent.filter_map(|dir| dir.read().ok()).find(made_one) else {
+        return Ok(None);
+    };
+    let (Some(branch), Some(first)) = (run.branch(), &run.opening.head) else { return Ok(None) };
+    let Some(tip) = repo.resolve(&branch.full_ref()).await? else { return Ok(None) };
+    let published = match &run.opening.base.branch {
+        Some(base) => site.remote_tip(base).await?,
+        None => None,
+    };
+    if repo.is_ancestor(first, published.as_ref().unwrap_or(run.base())).await?
+        || !repo.is_ancestor(first, head).await?
+    {
+        return Ok(None);
+    }
+    if repo.is_ancestor(head, &tip).await? {
+        return Ok(Some((branch.clone(), tip)));
+    }
+    Ok(repo.is_ancestor(&tip, head).await?.then(|| (branch.clone(), head.clone())))
 }
 
 pub fn pr_ref(pr: &Pr) -> PrRef {

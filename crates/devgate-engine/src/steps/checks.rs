@@ -1,110 +1,23 @@
-//! Everything that runs in the check tree.
-
-use std::time::Duration;
+//! Checks and experiments on the head, in the check tree.
 
 use devgate_core::gates::validate;
-use devgate_core::opening::Mode;
-use devgate_core::output::{BaseRuns, Checked};
+use devgate_core::output::Checked;
 use devgate_core::run::Run;
-use devgate_core::step::{Baseline, TryOnOldCode};
-use devgate_git::Tree;
+use devgate_core::step::TryOnOldCode;
 use devgate_guard::Language;
 use devgate_model::check::{Check, CheckRun, Exit, TestOutcome};
 use devgate_model::ids::Commit;
 use devgate_model::proof::{Experiment, Proof};
-use devgate_model::text::{clip, digest, one_line};
+use devgate_model::text::clip;
 use devgate_proof::Suite;
 use devgate_runners::Selection;
 
 use crate::engine::Engine;
-use crate::event::Event;
 use crate::pool::Use;
-use crate::workspace::{Workspace, copied_digest};
-use crate::{Error, Result, files, sandbox};
+use crate::workspace::Workspace;
+use crate::{Result, files, sandbox};
 
-/// Services and system packages change without any sign that a key could hold.
-const BASELINE_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
-const TOOLS: [&str; 6] = ["cargo", "go", "java", "node", "python3", "uv"];
-const QUOTED_OUTPUT: usize = 2_000;
-
-pub async fn baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result<BaseRuns> {
-    let warm_agent_tree = async {
-        if run.opening.mode == Mode::Implement && run.edits().next().is_none() {
-            let mut workspace = engine.enter(run, Use::Agent).await?;
-            if !run.has_unfinished_job() {
-                workspace.prepare(engine, run, &step.at).await?;
-            }
-        }
-        Ok(())
-    };
-    Ok(tokio::try_join!(cached_baseline(engine, run, step), warm_agent_tree)?.0)
-}
-
-async fn cached_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result<BaseRuns> {
-    let stamp = |tool| {
-        Some((which::which(tool).ok()?.canonicalize().ok()?).metadata().ok()?.modified().ok())
-    };
-    let surroundings =
-        (env!("CARGO_PKG_VERSION"), TOOLS.map(stamp), run.settings.sandbox, &run.settings.writable);
-    let key = digest(format!("{step:?} {surroundings:?} {}", copied_digest(run)));
-    let cache = engine.store.baselines().join(key);
-    let is_fresh = cache
-        .metadata()
-        .and_then(|found| found.modified())
-        .is_ok_and(|at| at.elapsed().is_ok_and(|age| age < BASELINE_LIFE));
-    if let Some(cached) = is_fresh.then(|| files::read_json(&cache)).flatten() {
-        return Ok(cached);
-    }
-    let baseline = run_baseline(engine, run, step).await?;
-    // A failure that names no test is often the machine's, and soon mended.
-    let lacks_submodule =
-        !engine.enter(run, Use::Check).await?.tree.unreachable_submodules().is_empty();
-    if !lacks_submodule
-        && !baseline.runs.iter().any(|checked| validate::is_red_without_ids(&checked.run))
-    {
-        files::write_json(&cache, &baseline)?;
-    }
-    Ok(baseline)
-}
-
-pub async fn run_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result<BaseRuns> {
-    let mut workspace = engine.enter(run, Use::Check).await?;
-    let reload = if run.is_check() { "" } else { ", then resume with --reload" };
-    let failure = workspace.prepare(engine, run, &step.at).await?;
-    for (path, why) in workspace.tree.unreachable_submodules() {
-        let notice = format!("the submodule {path} stays empty: {}", one_line(&why, 300));
-        engine.tell(Event::Notice(&engine.masked(run, &notice).await));
-    }
-    if let Some(failure) = failure {
-        let (command, exit) = (step.setup.as_deref().unwrap_or_default(), failure.finished.exit);
-        let output =
-            sandbox::explain(&run.settings, &clip(&failure.finished.output, QUOTED_OUTPUT));
-        let message = format!("`setup` fails on the base: `{command}`, {exit}\n{output}");
-        return Err(Error::new(
-            message,
-            format!("install what it needs, or set `setup` in devgate.toml{reload}"),
-        ));
-    }
-    let mut runs = Vec::new();
-    for check in &step.checks {
-        let checked = run_in(engine, run, &mut workspace, check, &step.at, &[]).await?;
-        if checked.run.exit.could_not_start() {
-            let output = clip(checked.run.output.trim(), QUOTED_OUTPUT);
-            let message = format!(
-                "the check `{}` cannot start: `{}`, {}\n{output}",
-                check.name, check.run, checked.run.exit
-            );
-            return Err(Error::new(
-                message,
-                format!("install the program, or correct the check in devgate.toml{reload}"),
-            ));
-        }
-        runs.push(checked);
-    }
-    let litter =
-        workspace.tree.untracked().await?.iter().map(|path| Tree::pattern_for(path)).collect();
-    Ok(BaseRuns { runs, litter })
-}
+pub const QUOTED_OUTPUT: usize = 2_000;
 
 pub async fn run_check(engine: &Engine, run: &Run, check: &Check, at: &Commit) -> Result<Checked> {
     let base = validate::base_run(run, check).ok().flatten();
@@ -117,12 +30,10 @@ pub async fn run_check(engine: &Engine, run: &Run, check: &Check, at: &Commit) -
             format!("`setup` failed before the check could run:\n{}", failure.finished.output);
         let exit = Exit::Code(1);
         let run = CheckRun { exit, output, log: failure.log, tests: None, foreign_code: None };
-        return Ok(Checked { run, rewrites: String::new() });
+        let failed_setup = Some(failure.finished.exit);
+        return Ok(Checked { run, rewrites: String::new(), failed_setup });
     }
-    let old_failures = base
-        .and_then(|base| base.run.tests.as_ref())
-        .into_iter()
-        .flat_map(|tests| tests.failures());
+    let old_failures = base.into_iter().flat_map(|base| base.run.failures());
     let old_failures: Vec<String> = old_failures.map(|test| test.id.clone()).collect();
     if run.settings.checks().contains(check) {
         return run_in(engine, run, &mut workspace, check, at, &old_failures).await;
@@ -134,7 +45,7 @@ pub async fn run_check(engine: &Engine, run: &Run, check: &Check, at: &Commit) -
     Ok(checked)
 }
 
-async fn run_in(
+pub async fn run_in(
     engine: &Engine,
     run: &Run,
     workspace: &mut Workspace,
@@ -152,7 +63,8 @@ async fn run_in(
     if rewrites.is_empty() {
         workspace.mark_clean(at)?;
     }
-    Ok(Checked { run: result, rewrites: clip(&rewrites, 4 * QUOTED_OUTPUT).into_owned() })
+    let rewrites = clip(&rewrites, 4 * QUOTED_OUTPUT).into_owned();
+    Ok(Checked { run: result, rewrites, failed_setup: None })
 }
 
 /// Spoils every source file. A check that reads this tree cannot pass then.

@@ -4,7 +4,7 @@ use devgate_core::gates::validate;
 use devgate_core::message;
 use devgate_core::output::{Edited, Work};
 use devgate_core::run::Run;
-use devgate_git::{Hooked, Snapshot};
+use devgate_git::{Hooked, Snapshot, Tree};
 use devgate_model::ids::{Commit, TreeId};
 use devgate_model::text::{clip, decode_lossy};
 use devgate_runners::{BUILD_FOLDERS, LITTER};
@@ -65,7 +65,9 @@ pub async fn commit_edits(
     if content == before && parents.len() == 1 && rejected.is_none() {
         tree.show_as(parent, None).await?;
         workspace.mark_clean(parent)?;
-        return Ok(Edited { commit: parent.clone(), ..unchanged(run) });
+        let is_idle_run = parent == run.base();
+        let ignored = if is_idle_run { ignored(&tree, &litter).await? } else { Vec::new() };
+        return Ok(Edited { commit: parent.clone(), ignored, ..unchanged(run) });
     }
     let fallback =
         run.brief().map(|brief| format!("{}: {}", brief.kind, brief.title)).unwrap_or_default();
@@ -105,17 +107,11 @@ pub async fn commit_edits(
     let commit = repo
         .commit(&content, &parents.iter().collect::<Vec<_>>(), &engine.masked(run, &message).await)
         .await?;
-    let expected: Vec<String> = litter
-        .iter()
-        .cloned()
-        .chain(BUILD_FOLDERS.iter().map(|folder| folder.to_string()))
-        .collect();
-    let (files, mut ignored, ()) = tokio::try_join!(
+    let (files, ignored, ()) = tokio::try_join!(
         repo.changed_paths(parent, &commit),
-        tree.ignored(&expected),
+        ignored(&tree, &litter),
         tree.show_as(&commit, None)
     )?;
-    ignored.truncate(MOST_IGNORED);
     if repo.holds_hook(&files).await? {
         notes.push("The change edits the git hooks, and they ran as it left them.".to_owned());
     }
@@ -125,6 +121,12 @@ pub async fn commit_edits(
         None => None,
     };
     Ok(Edited { commit, parents, files, rejected, ignored, notes, work: Work::default() })
+}
+
+async fn ignored(tree: &Tree, litter: &[String]) -> devgate_git::Result<Vec<String>> {
+    let built = BUILD_FOLDERS.iter().map(|folder| folder.to_string());
+    let expected: Vec<String> = litter.iter().cloned().chain(built).collect();
+    Ok(tree.ignored(&expected).await?.into_iter().take(MOST_IGNORED).collect())
 }
 
 pub fn litter(run: &Run, workspace: &Workspace) -> Vec<String> {

@@ -7,7 +7,7 @@ use devgate_core::output::{Inspection, Leak, Trailer};
 use devgate_core::run::Run;
 use devgate_git::LogEntry;
 use devgate_guard::{Language, Side};
-use devgate_model::change::FileChange;
+use devgate_model::change::{FileChange, Version};
 use devgate_model::ids::Commit;
 use devgate_model::scrub::{Scrubber, Secret};
 
@@ -78,7 +78,8 @@ async fn leaks(engine: &Engine, run: &Run, at: &Commit, net: &[FileChange]) -> R
                 let still_there = *at_head.get_or_insert_with(|| {
                     net.iter().any(|now| !secrets(scrubber, now).is_empty())
                 });
-                found(&brought.commit, Some(change.path()), secret, still_there);
+                let file = scrubber.scrub(change.path());
+                found(&brought.commit, Some(file.as_str()), secret, still_there);
             }
         }
     }
@@ -87,7 +88,10 @@ async fn leaks(engine: &Engine, run: &Run, at: &Commit, net: &[FileChange]) -> R
 
 fn secrets(scrubber: &Scrubber, change: &FileChange) -> Vec<Secret> {
     let old = change.old.as_ref().map(|old| old.bytes.as_slice());
-    change.new.iter().flat_map(|new| scrubber.find_new(&new.path, old, &new.bytes)).collect()
+    let old_name = change.old.as_ref().map(|old| old.path.as_bytes());
+    let in_name = |new: &Version| scrubber.find_new("", old_name, new.path.as_bytes());
+    let in_file = |new: &Version| scrubber.find_new(&new.path, old, &new.bytes);
+    change.new.iter().flat_map(|new| [in_name(new), in_file(new)].concat()).collect()
 }
 
 async fn wants_proof(engine: &Engine, run: &Run, changes: &[FileChange]) -> Result<bool> {

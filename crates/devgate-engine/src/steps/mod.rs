@@ -1,5 +1,6 @@
 //! Carries out each step. Any of them can be started again after a kill.
 
+mod baseline;
 mod begin;
 mod checks;
 mod commit;
@@ -19,8 +20,8 @@ use devgate_core::run::Run;
 use devgate_core::step::{Done, Need, Step};
 use devgate_core::verdict::End;
 
-pub use self::checks::run_baseline;
-pub use self::salvage::salvage;
+pub use self::baseline::run_baseline;
+pub use self::salvage::{beyond_salvage, salvage};
 use crate::Error;
 use crate::engine::Engine;
 
@@ -52,7 +53,7 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
     Ok(match step {
         Step::Ask(_) => return Err(Stall::Pending),
         Step::Plan(step) => done!(step, review::plan(engine, run, whole)),
-        Step::Baseline(step) => done!(step, checks::baseline(engine, run, &step)),
+        Step::Baseline(step) => done!(step, baseline::baseline(engine, run, &step)),
         Step::FileIssue(step) => done!(step, begin::file_issue(engine, run)),
         Step::Begin(step) => done!(step, begin::begin(engine, run)),
         Step::Edit(step) => done!(step, edit::edit(engine, run, whole, &step.job)),
@@ -68,7 +69,7 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
         Step::Rebuild(step) => done!(step, history::rebuild(engine, run, &step.at)),
         Step::PrePush(step) => done!(step, publish::pre_push(engine, run, &step.at)),
         Step::Push(step) => done!(step, publish::push(engine, run, &step.at)),
-        Step::OpenPr(step) => done!(step, publish::open_pr(engine, run)),
+        Step::OpenPr(step) => done!(step, publish::open_pr(engine, run, whole)),
         Step::AnswerReviews(step) => done!(step, publish::answer_reviews(engine, run)),
         Step::AwaitCi(step) => done!(step, publish::await_ci(engine, run, whole, &step.at)),
         Step::Report(step) => done!(step, report::report(engine, run, &step.end)),

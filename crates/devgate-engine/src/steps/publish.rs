@@ -8,7 +8,7 @@ use devgate_core::verdict::{End, Outcome, Reason, Verdict};
 use devgate_core::{describe, gates};
 use devgate_forges::{CI_CONFIG_PATHS, CiWait, Forge, NewPr, is_ci_config, wait_for_ci};
 use devgate_git::Push;
-use devgate_model::forge::{CiReason, CiResult, PrState};
+use devgate_model::forge::{CiReason, CiResult, Pr, PrState};
 use devgate_model::ids::{Branch, Commit};
 use devgate_model::inert::inert;
 use devgate_model::text::{clip, decode_lossy};
@@ -102,27 +102,29 @@ fn ensure_open(state: PrState, url: &str) -> Result<()> {
     }
 }
 
-pub async fn open_pr(engine: &Engine, run: &Run) -> Result<Option<PrRef>> {
+pub async fn open_pr(engine: &Engine, run: &Run, step: &Step) -> Result<Option<PrRef>> {
     let (Some(forge), Some(base)) = (engine.forge(run).await?, &run.opening.base.branch) else {
         return Ok(None);
     };
     if let Some(known) = run.pr() {
         return Ok(Some(known.clone()));
     }
-    if let Some(earlier) = forge
-        .find_pr(branch(run)?)
-        .await?
-        .filter(|pr| pr.head == *run.head() && pr.body.contains(run.head().as_str()))
+    // What this very step opened before a kill may have been closed since.
+    let is_own = |pr: &Pr| pr.head == *run.head() && pr.body.contains(run.head().as_str());
+    if engine.took_over(run, step)
+        && let Some(earlier) = forge.find_pr(branch(run)?).await?.filter(is_own)
     {
         ensure_open(earlier.state, &earlier.url)?;
     }
     let (settings, mut body) = (&run.settings, body(engine, run).await?);
     // What `--publish-failed` publishes must not look ready, even for a moment.
     let mut verdicts = gates::of(run).iter().filter_map(|&gate| gates::verdict(run, gate).ok());
-    let failed = verdicts.find(Verdict::failed).map(|verdict| verdict.gate);
-    if let Some(gate) = failed {
-        let end = End::new(Outcome::Failed, Reason::Gate(gate), format!("The {gate} gate failed."));
-        body = describe::with_draft_notice(&body, &end).map_err(Error::plain)?;
+    let failed = run.blocked().cloned().or_else(|| {
+        let gate = verdicts.find(Verdict::failed)?.gate;
+        Some(End::new(Outcome::Failed, Reason::Gate(gate), format!("The {gate} gate failed.")))
+    });
+    if let Some(end) = &failed {
+        body = describe::with_draft_notice(&body, end).map_err(Error::plain)?;
     }
     let new = NewPr {
         head: branch(run)?.clone(),

@@ -1,5 +1,7 @@
 //! Keeps the edits of jobs that did not finish.
 
+use std::path::PathBuf;
+
 use devgate_core::run::Run;
 use devgate_core::step::{Edit, EditJob, Merge, Step};
 use devgate_model::ids::Commit;
@@ -10,14 +12,33 @@ use crate::engine::Engine;
 use crate::event::Event;
 use crate::workspace::Workspace;
 
+fn unfinished(run: &Run) -> impl Iterator<Item = (usize, &EditJob)> {
+    run.timeline.iter().enumerate().filter_map(|(number, span)| match &span.step {
+        Step::Edit(Edit { job, .. }) if span.finished.is_none() => Some((number, job)),
+        _ => None,
+    })
+}
+
+/// A tree with half a merge, or with edits that the user's commits have overtaken.
+pub async fn beyond_salvage(engine: &Engine, run: &Run) -> Result<Option<PathBuf>> {
+    for (number, job) in unfinished(run) {
+        let workspace = engine.enter(run, super::edit::tree_for(job)).await?;
+        let start = workspace.start_of_job(run, number);
+        if start.is_some_and(|start| start != run.head() || matches!(job, EditJob::ConflictFix(_)))
+        {
+            return Ok(Some(workspace.path().to_owned()));
+        }
+    }
+    Ok(None)
+}
+
 /// A commit of what unfinished jobs and unmerged subtasks have edited, if the branch lacks that.
-pub async fn salvage(engine: &Engine, run: &Run) -> Result<Option<Commit>> {
+pub async fn salvage(engine: &Engine, run: &Run, hosted_too: bool) -> Result<Option<Commit>> {
     let (repo, head) = (&engine.repo, run.head());
     let message = "wip: edits of an unfinished job\n\nNo hook or gate has seen them. Resuming the run replaces this commit.";
     let mut pieces = Vec::new();
-    for (number, span) in run.timeline.iter().enumerate() {
-        let (Step::Edit(Edit { job, .. }), None) = (&span.step, span.finished) else { continue };
-        if run.is_hosted(job.role()) || matches!(job, EditJob::ConflictFix(_)) {
+    for (number, job) in unfinished(run) {
+        if run.is_hosted(job.role()) && !hosted_too || matches!(job, EditJob::ConflictFix(_)) {
             continue;
         }
         let workspace = engine.enter(run, super::edit::tree_for(job)).await?;
