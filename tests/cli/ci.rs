@@ -193,3 +193,22 @@ fn a_fork_targets_its_parent_and_does_not_wait_for_approval() {
         assert_eq!((fork.count("review-fix"), fork.pull().draft), (1, false));
     }
 }
+
+#[test]
+#[ignore = "needs gitea"]
+fn a_fork_on_gitea_opens_follows_and_checks_a_pull_request_of_its_parent() {
+    let gitea = devgate_testkit::forge::Gitea::start();
+    let parent = Hosted::on(&gitea);
+    let issue = parent.add_issue();
+    parent.base_passes(&["test"]);
+    gitea.fork();
+    let fork = parent.elsewhere();
+    let green = |_, head: &str| gitea.set_status(head, "test", Ci::Passed, "");
+    fork.with_ci(&["implement", &issue], green).ends("ready");
+    let pull = fork.pull();
+    holds(&pull.body, &["Closes #1", "- [x] TP-1"]);
+    gitea.comment_on_line(pull.number, Person::Writer, "slug.py", 1, "Why a regex?");
+    fork.with_ci(&["follow", "--once"], green).ends("ready");
+    assert_eq!((fork.count("review-fix"), gitea.line_comments(pull.number).len()), (1, 2));
+    fork.elsewhere().json(&["check", "--pr", &pull.number.to_string()]).ends("pass");
+}
