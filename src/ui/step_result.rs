@@ -1,5 +1,6 @@
 //! What a finished step found, in a few words.
 
+use devgate_core::gates::guard;
 use devgate_core::job::Alignment;
 use devgate_core::output::{Checked, Pushed};
 use devgate_core::run::Run;
@@ -47,6 +48,13 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
                 (0, all) => {
                     (true, format!("{red} of {} red without the change", count(all, "test")))
                 }
+                (broken, _) if guard::verdict(run).is_ok_and(|verdict| !verdict.failed()) => (
+                    true,
+                    format!(
+                        "{red} red without the change; {} changed on purpose",
+                        count(broken, "old test")
+                    ),
+                ),
                 (broken, _) => {
                     (false, format!("the change breaks {} of the base", count(broken, "test")))
                 }

@@ -254,7 +254,11 @@ fn authors(run: &Run) -> String {
         .filter(|(_, who)| !who.is_empty())
         .map(|(what, who)| format!("{what} {who}. "))
         .collect();
-    format!(
-        "{said}To repeat the checks and the proof from any clone, run `devgate check --pr` with this number."
-    )
+    let command = match run.opening.remote.as_ref().and_then(|remote| remote.forge.as_ref()) {
+        Some(_) => "`devgate check --pr` with this number".to_owned(),
+        None => {
+            format!("`devgate check --base {} --head {}`", run.base().short(), run.head().short())
+        }
+    };
+    format!("{said}To repeat the checks and the proof from any clone, run {command}.")
 }

@@ -27,8 +27,8 @@ fn means(section: &str, heading: &str) -> bool {
     !is_other && words.iter().any(|word| heading.contains(word))
 }
 
-/// Each section goes below the template's heading for it, or else above the template, which
-/// keeps all its own text: its boxes are for a person to tick.
+/// Each section goes below the template's heading for it, or else beside the template, so that the
+/// summary comes first. The template keeps all its text: its boxes are for a person to tick.
 pub fn fill(template: &str, sections: &[(&str, String)]) -> String {
     let mut unplaced: Vec<&(&str, String)> = sections.iter().collect();
     let (mut filled, mut fence, mut in_comment) = (String::new(), None::<Fence>, false);
@@ -54,9 +54,12 @@ pub fn fill(template: &str, sections: &[(&str, String)]) -> String {
     if fence.is_some() || in_comment || template.contains("<!-- dev") {
         return fill("", sections);
     }
-    let own = unplaced.iter().map(|(section, text)| format!("## {section}\n\n{text}"));
-    let parts: Vec<String> =
-        own.chain(Some(filled.trim().to_owned()).filter(|text| !text.is_empty())).collect();
+    let mut parts: Vec<String> =
+        unplaced.iter().map(|(section, text)| format!("## {section}\n\n{text}")).collect();
+    if !filled.trim().is_empty() {
+        let has_summary = unplaced.first().copied() != sections.first();
+        parts.insert(if has_summary { 0 } else { parts.len() }, filled.trim().to_owned());
+    }
     parts.join("\n\n")
 }
 
@@ -71,8 +74,9 @@ mod tests {
             "<!--\n# Description hint\n-->\n## Description\r\n## Test checklist\n- [ ] Docs\n";
         assert_eq!(
             fill(template, &sections),
-            "## Testing\n\nHow.\n\n<!--\n# Description hint\n-->\n## Description\n\nWhy.\n\n## Test checklist\n- [ ] Docs"
+            "<!--\n# Description hint\n-->\n## Description\n\nWhy.\n\n## Test checklist\n- [ ] Docs\n\n## Testing\n\nHow."
         );
+        assert_eq!(fill("- [ ] Docs", &sections[..1]), "## Summary\n\nWhy.\n\n- [ ] Docs");
         assert_eq!(fill("```\nopen", &sections[..1]), "## Summary\n\nWhy.");
     }
 

@@ -119,7 +119,10 @@ impl Story {
             // No job is among what may be looked at again.
             self.finished.retain(|step| {
                 use Step::*;
-                !matches!(step, Report(_) | Ask(_) | Baseline(_) | RunCheck(_) | PrePush(_) | AwaitCi(_))
+                !matches!(
+                    step,
+                    Report(_) | Ask(_) | Baseline(_) | RunCheck(_) | PrePush(_) | AwaitCi(_)
+                )
             });
         }
     }
