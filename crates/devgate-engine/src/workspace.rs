@@ -12,8 +12,9 @@ use devgate_runners::{BUILD_FOLDERS, Bench};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Engine;
+use crate::lock::Lock;
 use crate::pool::Use;
-use crate::{Result, files};
+use crate::{Result, files, store};
 
 pub struct Workspace {
     pub tree: Tree,
@@ -188,7 +189,13 @@ impl Workspace {
         let before = self.tree.extras().await?;
         let log = engine.new_log("setup")?;
         let process = self.launcher(engine, run).await?.shell(command).dir(self.path());
+        // Yarn 1 corrupts its cache when two installs fill it at once.
+        let turn = match command.contains("yarn") || self.path().join("yarn.lock").exists() {
+            true => Some(Lock::take(&store::home()?.join("yarn.lock")).await?),
+            false => None,
+        };
         let finished = process.log(&log).run().await?;
+        drop(turn);
         if !finished.exit.success() {
             return Ok(Some(SetupFailure { finished, log }));
         }

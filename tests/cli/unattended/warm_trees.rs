@@ -120,3 +120,12 @@ fn a_setup_that_the_change_breaks_is_named() {
         world.json(&["check"]).ends("failed").text("/message").contains("`setup` failed (exit 7)")
     );
 }
+
+#[test]
+fn two_trees_never_install_with_yarn_at_once() {
+    let world = World::python();
+    let install = r#"mkdir "$TMPDIR/cache" && sleep 1 && rmdir "$TMPDIR/cache""#;
+    world.write("devgate.toml", format!("setup = '{install}'")).write("yarn.lock", "");
+    world.publish("a project that uses yarn");
+    world.implement().ends("ready");
+}
