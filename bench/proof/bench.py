@@ -3,7 +3,7 @@
 
     bench.py --devgate target/release/devgate pytest:CLONE cargo:CLONE go:CLONE vitest:CLONE
 
-Each clone needs its dependencies installed, or a devgate.toml that installs them.
+The clones need no settings and nothing installed. Python projects need uv.
 """
 
 from __future__ import annotations
@@ -44,6 +44,8 @@ class Commit:
     commit: str
     subject: str
     seconds: float
+    outcome: str
+    message: str
     labels: list[Label]
     blocking: list[str]
 
@@ -80,7 +82,7 @@ def measure(
     devgate: Path, clone: Path, runner: Runner, commit: str, subject: str, scratch: Path
 ) -> Commit | None:
     """None when the project's suite does not pass here at that commit, without devgate."""
-    if not runner.suite_passes(clone, commit, scratch):
+    if not runner.suite_passes(commit, scratch):
         return None
     started = time.monotonic()
     command = [str(devgate), "check", "--base", f"{commit}^", "--head", commit, "--json"]
@@ -88,10 +90,11 @@ def measure(
     seconds = round(time.monotonic() - started, 1)
     labels = []
     for test in report["tests"]:
-        repeated = repeat(clone, commit, scratch, runner, test["id"])
+        repeated = repeat(commit, scratch, runner, test["id"])
         labels.append(Label(test["id"], test["proof"], repeated, agrees(test["proof"], repeated)))
     blocking = [finding["rule"] for finding in report["findings"] if finding["severity"] == "block"]
-    return Commit(clone.name, commit[:10], subject, seconds, labels, blocking)
+    outcome, message = report["outcome"], report["message"]
+    return Commit(clone.name, commit[:10], subject, seconds, outcome, message, labels, blocking)
 
 
 def summarise(commits: list[Commit]) -> None:
