@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use devgate_process::Launcher;
 use tempfile::TempDir;
 
-use crate::environment::{Environment, join_paths};
+use crate::environment::{Environment, join_paths, with_options};
 use crate::records::{REQUEST_VARIABLE, Request};
 use crate::shim;
 
@@ -65,6 +65,15 @@ impl Adapters {
         let carriers = carriers(&self.folder, python_path, launcher.var("NODE_OPTIONS"));
         let mut variables = environment.into_variables();
         variables.extend(carriers);
+        if request.keep_going {
+            // Otherwise a failure in one module keeps the later ones from being tested.
+            let mut options = "-Dmaven.test.failure.ignore=true".to_owned();
+            if request.skips_linters {
+                options += " -Dcheckstyle.skip=true -Dspotless.check.skip=true";
+            }
+            let inherited = launcher.var("MAVEN_OPTS").map(Into::into);
+            variables.push(("MAVEN_OPTS".into(), with_options(inherited, &options)));
+        }
         variables.push((REQUEST_VARIABLE.into(), request_file.into()));
         Ok(variables)
     }

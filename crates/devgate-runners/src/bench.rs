@@ -14,6 +14,7 @@ use crate::environment::Environment;
 use crate::excerpt::excerpt;
 use crate::junit::Reports;
 use crate::records::{self, Recorded, Request};
+use crate::settle::has_failure;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -45,24 +46,35 @@ pub enum Selection {
     Tests(Vec<TestResult>),
 }
 
-/// What the rest of a command does after a runner's tests have failed.
+/// What the steps of a command around its test runners do.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum OnFailure {
-    /// Whatever it would do without devgate.
-    Stop,
+pub(crate) enum Steps {
+    AsWritten,
+    /// They go on after tests have failed.
     KeepGoing,
+    /// As `KeepGoing`, and linters are left out.
+    ServeTests,
 }
 
 impl Bench {
     pub async fn run(&self, check: &Check, selection: &Selection) -> Result<CheckRun, Error> {
-        self.attempt(check, selection, OnFailure::Stop).await
+        self.attempt(check, selection, Steps::AsWritten).await
+    }
+
+    /// For the tests' results alone: neither a linter nor a failed test keeps a test from running.
+    pub async fn run_tests(&self, check: &Check, selection: &Selection) -> Result<CheckRun, Error> {
+        let mut run = self.attempt(check, selection, Steps::ServeTests).await?;
+        if run.exit.success() && has_failure(&run) {
+            run.exit = Exit::Code(1);
+        }
+        Ok(run)
     }
 
     pub(crate) async fn attempt(
         &self,
         check: &Check,
         selection: &Selection,
-        on_failure: OnFailure,
+        steps: Steps,
     ) -> Result<CheckRun, Error> {
         let log = self.new_log(check)?;
         let dir = check.dir.as_deref().unwrap_or_default();
@@ -83,7 +95,7 @@ impl Bench {
         let reports = Reports::before(&check.run, &workdir, check.junit.as_deref())
             .map_err(|source| Error::JunitGlob { check: check.name.clone(), source })?;
         let adapters = Adapters::new()?;
-        let request = self.request(&adapters, selection, on_failure)?;
+        let request = self.request(&adapters, selection, steps)?;
         let inherited = |name: &str| self.launcher.var(name).map(Into::into);
         let environment = Environment::new(&self.tree, &self.checkout, dir, &inherited);
         let launcher = self.launcher.clone().allow(&self.tree).allow(&adapters.folder);
@@ -96,14 +108,15 @@ impl Bench {
 
         let Recorded { mut runs, foreign_code } = records::read(&request.records)?;
         let reported = reports.read(&request, &runs);
-        // No adapter hides these failures from the exit code.
-        let is_explained =
-            exit.success() || reported.iter().any(|run| run.failures().next().is_some());
+        // Of the failures in reports, only Maven's are hidden from the exit code.
+        let is_explained = exit.success()
+            || (reported.iter().any(|run| run.failures().next().is_some())
+                && !workdir.join("pom.xml").exists());
         runs.extend(reported);
         let mut tests = records::merge(runs);
         if let Some(tests) = &mut tests {
             tests.complete &= exit != Exit::TimedOut && foreign_code.is_none();
-            tests.complete &= on_failure == OnFailure::Stop || is_explained;
+            tests.complete &= steps != Steps::KeepGoing || is_explained;
             drop_filtered_out(tests, selection);
         }
         let output = excerpt(&log, tests.as_ref())?;
@@ -114,7 +127,7 @@ impl Bench {
         &self,
         adapters: &Adapters,
         selection: &Selection,
-        on_failure: OnFailure,
+        steps: Steps,
     ) -> io::Result<Request> {
         let (files, tests) = match selection {
             Selection::All => (None, None),
@@ -132,7 +145,8 @@ impl Bench {
             records: adapters.records(),
             files,
             tests,
-            keep_going: on_failure == OnFailure::KeepGoing,
+            keep_going: steps != Steps::AsWritten,
+            skips_linters: steps == Steps::ServeTests,
         })
     }
 

@@ -18,6 +18,7 @@ pub(crate) struct Environment {
     pub python_path: Vec<PathBuf>,
     cargo_target: PathBuf,
     virtual_env: Option<PathBuf>,
+    gradle_options: OsString,
 }
 
 impl Environment {
@@ -47,7 +48,12 @@ impl Environment {
         let is_own_workspace =
             !tree.join("Cargo.toml").exists() && tree.join(dir).join("Cargo.toml").exists();
         let cargo_target = tree.join(if is_own_workspace { dir } else { "" }).join("target");
-        Self { path, python_path, cargo_target, virtual_env }
+        // A daemon that the user started is outside the sandbox, and would outlive the check.
+        let gradle_options = with_options(
+            inherited("GRADLE_OPTS"),
+            "-Dorg.gradle.daemon=false -Dorg.gradle.continue=true",
+        );
+        Self { path, python_path, cargo_target, virtual_env, gradle_options }
     }
 
     pub fn into_variables(self) -> Vec<(OsString, OsString)> {
@@ -61,6 +67,7 @@ impl Environment {
             ("PYTHONDONTWRITEBYTECODE", "1".into()),
             ("UV_COMPILE_BYTECODE", "1".into()),
             ("UV_PROJECT_ENVIRONMENT", ".venv".into()),
+            ("GRADLE_OPTS", self.gradle_options),
         ];
         if !self.python_path.is_empty() {
             variables.push(("PYTHONPATH", join_paths(&self.python_path)));
@@ -68,6 +75,11 @@ impl Environment {
         variables.extend(self.virtual_env.map(|venv| ("VIRTUAL_ENV", venv.into())));
         variables.into_iter().map(|(name, value)| (name.into(), value)).collect()
     }
+}
+
+pub(crate) fn with_options(inherited: Option<OsString>, more: &str) -> OsString {
+    let parts: Vec<_> = inherited.into_iter().chain([more.into()]).collect();
+    parts.join(OsStr::new(" "))
 }
 
 pub(crate) fn split_paths(value: Option<OsString>) -> Vec<PathBuf> {

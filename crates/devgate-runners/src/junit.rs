@@ -1,14 +1,16 @@
 //! JUnit XML, for runners that have no adapter.
 
-use std::collections::{BTreeMap, HashSet};
-use std::io::BufReader;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use devgate_model::check::{TestOutcome, TestResult, TestRun};
+use devgate_model::text::decode_lossy;
 use glob::{Pattern, PatternError};
 use junit_parser::{TestCase, TestStatus, TestSuite};
+use regex::regex;
 
+use crate::java::DisplayNames;
 use crate::records::Request;
 
 const JAVA_TOOLS: &[&str] = &["mvn", "gradle"];
@@ -19,6 +21,8 @@ const JAVA_REPORTS: &[&str] = &[
     "target/failsafe-reports/TEST-*.xml",
     "build/test-results/*/*.xml",
 ];
+/// The parser calls itself for each suite in a suite.
+const DEEPEST_SUITE: usize = 64;
 
 /// The reports that were there before a run. They are told apart, not deleted: a glob may match
 /// files that the repository tracks.
@@ -75,7 +79,9 @@ impl Reports {
             })
             .collect();
         let read = |file: &PathBuf| {
-            let report = junit_parser::from_reader(BufReader::new(fs_err::File::open(file).ok()?));
+            let bytes = fs_err::read(file).ok()?;
+            let xml = Some(decode_lossy(&bytes)).filter(|xml| is_shallow(xml))?;
+            let report = junit_parser::from_reader(xml.as_bytes());
             let mut run = TestRun { complete: true, results: Vec::new() };
             for suite in &report.ok()?.suites {
                 self.add_suite(suite, file, request, &mut run);
@@ -92,20 +98,39 @@ impl Reports {
         for inner in &suite.suites {
             self.add_suite(inner, report, request, run);
         }
+        let mut sources = HashMap::new();
         for case in &suite.cases {
             let class = case.classname.as_deref().unwrap_or(&suite.name);
-            let named = case.file.as_ref().or(suite.file.as_ref()).map(|file| self.dir.join(file));
-            let file =
-                named.or_else(|| source_of(class, report)).map(|file| request.relative(&file));
-            run.results.push(result(case, class, file));
+            let named = case.file.as_ref().or(suite.file.as_ref());
+            let outermost = class.split('$').next().unwrap_or(class);
+            let (file, names) = sources.entry((named, outermost)).or_insert_with(|| {
+                let named = named.map(|file| self.dir.join(file));
+                let file = named.or_else(|| source_of(outermost, report));
+                let names = file.as_deref().map(DisplayNames::of).unwrap_or_default();
+                (file.map(|file| request.relative(&file)), names)
+            });
+            let name = names.method(class, &case.original_name).unwrap_or(&case.original_name);
+            run.results.push(result(case, class, name, file.clone()));
         }
         run.complete &= (run.results.len() - first) as u64 >= suite.tests;
     }
 }
 
+fn is_shallow(xml: &str) -> bool {
+    let mut depth = 0_usize;
+    regex!(r#"</?testsuite(?:\s(?:[^>"']|"[^"]*"|'[^']*')*)?>"#).find_iter(xml).all(|tag| {
+        if tag.as_str().starts_with("</") {
+            depth = depth.saturating_sub(1);
+        } else if !tag.as_str().ends_with("/>") {
+            depth += 1;
+        }
+        depth <= DEEPEST_SUITE
+    })
+}
+
 /// The source of a class, in the module above its report.
 fn source_of(class: &str, report: &Path) -> Option<PathBuf> {
-    let stem = class.split('$').next()?.replace('.', "/");
+    let stem = class.replace('.', "/");
     let mut candidates = report.ancestors().skip(1).take(4).flat_map(|module| {
         [("java", "java"), ("kotlin", "kt")]
             .map(|(folder, extension)| module.join(format!("src/test/{folder}/{stem}.{extension}")))
@@ -113,11 +138,16 @@ fn source_of(class: &str, report: &Path) -> Option<PathBuf> {
     candidates.find(|file| file.exists())
 }
 
-fn result(case: &TestCase, class: &str, file: Option<String>) -> TestResult {
+fn result(case: &TestCase, class: &str, name: &str, file: Option<String>) -> TestResult {
     let failure = |kind: &str, message: &str, text: &str| {
-        let parts = [kind, message].into_iter().filter(|part| !text.contains(part));
-        let frames = text.lines().take(20).collect::<Vec<_>>().join("\n");
-        (TestOutcome::Failed, format!("{}\n{frames}", parts.collect::<Vec<_>>().join(": ")))
+        let parts = [if message.contains(kind) { "" } else { kind }, message];
+        let header =
+            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ");
+        // The text repeats the header, and the parser drops its escaped characters.
+        let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "");
+        let said = letters(&header);
+        let rest = text.lines().take(20).filter(|line| !said.contains(&letters(line)));
+        (TestOutcome::Failed, [&*header].into_iter().chain(rest).collect::<Vec<_>>().join("\n"))
     };
     let (outcome, message) = match &case.status {
         TestStatus::Failure(it) => failure(&it.failure_type, &it.message, &it.text),
@@ -127,10 +157,35 @@ fn result(case: &TestCase, class: &str, file: Option<String>) -> TestResult {
         TestStatus::Success => (TestOutcome::Flaky, String::new()),
     };
     // `adds(int)[2]` is a case of `adds`; a sentence keeps its brackets.
-    let name = &case.original_name;
-    let bare = name.split(['(', '[']).next().filter(|bare| !bare.is_empty() && !bare.contains(' '));
+    let bare =
+        name.split(['(', '[', '{']).next().filter(|bare| !bare.is_empty() && !bare.contains(' '));
     let classes = class.rsplit('.').next().unwrap_or(class).split('$');
     let path = classes.chain([bare.unwrap_or(name)]).filter(|part| !part.is_empty());
-    let id = if class.is_empty() { name.clone() } else { format!("{class}.{name}") };
+    let id = if class.is_empty() { name.into() } else { format!("{class}.{name}") };
     TestResult { id, file, path: path.map(String::from).collect(), outcome, message }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(report: &str) -> TestRun {
+        let folder = tempfile::tempdir().unwrap();
+        let reports = Reports::before("", folder.path(), Some("a.xml")).unwrap();
+        fs_err::write(folder.path().join("a.xml"), report).unwrap();
+        reports.read(&Request::default(), &[]).remove(0)
+    }
+
+    #[test]
+    fn many_cases_are_read() {
+        let n = 20_000;
+        let cases = "<testcase classname='a.B' name='c'/>".repeat(n);
+        assert_eq!(read(&format!("<testsuite>{cases}</testsuite>")).results.len(), n);
+    }
+
+    #[test]
+    fn many_nested_suites_are_no_complete_run() {
+        let n = 20_000;
+        assert!(!read(&("<testsuite>".repeat(n) + &"</testsuite>".repeat(n))).complete);
+    }
 }

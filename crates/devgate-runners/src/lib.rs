@@ -5,6 +5,7 @@ mod bench;
 mod detect;
 mod environment;
 mod excerpt;
+mod java;
 mod junit;
 mod paths;
 mod records;

@@ -2,7 +2,10 @@
 
 /// Gitignore patterns that a clean between commits may spare.
 pub const BUILD_FOLDERS: &[&str] = &[
-    "target/",
+    // All but `classes` and `test-classes`, where Maven keeps its copy of a deleted resource.
+    "**/target/[!ct]*",
+    "**/target/c[!l]*",
+    "**/target/t[!e]*",
     "node_modules/",
     ".venv/",
     "*.egg-info/",

@@ -18,7 +18,7 @@ const FAILURE_LIMIT: usize = 2000;
 /// Larger, since one message holds all of a target's compiler errors.
 const LOAD_ERROR_LIMIT: usize = 16_000;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Request {
     pub tree: PathBuf,
     pub checkout: PathBuf,
@@ -29,6 +29,8 @@ pub struct Request {
     pub tests: Option<Vec<TestResult>>,
     /// A runner that ran to its end exits with 0 although tests failed, so that the command goes on.
     pub keep_going: bool,
+    /// The linters that a test command runs pass without looking.
+    pub skips_linters: bool,
 }
 
 impl Request {

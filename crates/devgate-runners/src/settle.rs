@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 
 use devgate_model::check::{Check, CheckRun, Exit, TestOutcome, TestResult};
 
-use crate::bench::{Bench, Error, OnFailure, Selection};
+use crate::bench::{Bench, Error, Selection, Steps};
 
 /// A suite that takes longer has its failures tried alone before it is run again as a whole.
 const QUICK_SUITE: Duration = Duration::from_secs(10);
 
 /// How a command starts that is one test runner and nothing more.
 const RUNNERS: &str = "cargo test,cargo nextest,go test,pytest,-m pytest,-m unittest,\
-    manage.py test,jest,vitest,mocha,node --test,mvn,./mvnw,gradle,./gradlew";
+    manage.py test,jest,vitest,mocha,node --test,gradle,./gradlew";
 const LAUNCHERS: &[&str] = &["uv", "poetry", "run", "--no-sync", "npx", "python", "python3"];
 
 impl Bench {
@@ -50,8 +50,8 @@ impl Bench {
         }
 
         // Passing alone is not enough: a neighbour may break the test every time.
-        let on_failure = if may_hide_steps { OnFailure::KeepGoing } else { OnFailure::Stop };
-        let mut second = self.attempt(check, &Selection::All, on_failure).await?;
+        let steps = if may_hide_steps { Steps::KeepGoing } else { Steps::AsWritten };
+        let mut second = self.attempt(check, &Selection::All, steps).await?;
         if !may_hide_steps && !passes_any(&second, &suspects) {
             return Ok(first);
         }
@@ -76,7 +76,7 @@ fn results(run: &CheckRun) -> impl Iterator<Item = &TestResult> {
     run.tests.iter().flat_map(|tests| &tests.results)
 }
 
-fn has_failure(run: &CheckRun) -> bool {
+pub(crate) fn has_failure(run: &CheckRun) -> bool {
     results(run).any(|test| test.outcome.is_failure())
 }
 

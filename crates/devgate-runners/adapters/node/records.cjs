@@ -9,7 +9,7 @@ const path = require("path");
 /**
  * @typedef {"passed" | "failed" | "skipped" | "not-loaded"} Outcome
  * @typedef {{tree: string, records: string, files: string[] | null, keep_going: boolean,
- *   tests: {path: string[]}[] | null}} Request
+ *   skips_linters: boolean, tests: {path: string[]}[] | null}} Request
  */
 
 /** @type {Request} */

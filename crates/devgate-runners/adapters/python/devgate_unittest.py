@@ -112,7 +112,8 @@ class Test:
         elif module == "__main__" and self.file:
             self.id = self.id.replace(module, os.path.basename(self.file).rpartition(".")[0], 1)
         elif module == "doctest":
-            self.file, self.path = None, [self.id]
+            source = getattr(getattr(case, "_dt_test", None), "filename", None)
+            self.file, self.path = records.relative(source) if source else None, [self.id]
 
 
 def find_module(name: str) -> str | None:

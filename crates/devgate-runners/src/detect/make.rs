@@ -22,7 +22,12 @@ struct Rule {
     recipe: Vec<String>,
 }
 
-struct Makefile(BTreeMap<String, Rule>);
+#[derive(Default)]
+struct Makefile {
+    rules: Vec<Rule>,
+    /// The places in `rules` of each target's rules.
+    targets: BTreeMap<String, Vec<usize>>,
+}
 
 pub fn apply(root: &Folder, parts: &mut Vec<Part>, installed: Installed) {
     let name = ["GNUmakefile", "makefile", "Makefile"].into_iter().find(|name| root.has(name));
@@ -48,8 +53,7 @@ pub fn apply(root: &Folder, parts: &mut Vec<Part>, installed: Installed) {
 
 impl Makefile {
     fn parse(text: &str) -> Self {
-        let mut rules = BTreeMap::<String, Rule>::new();
-        let mut current = Vec::new();
+        let mut makefile = Self::default();
         let joined = text.replace("\r\n", "\n").replace("\\\n", " ");
         for line in joined.lines() {
             let mut recipe = line.strip_prefix('\t');
@@ -61,29 +65,29 @@ impl Makefile {
                     continue;
                 }
                 recipe = inline;
-                current = targets.split_whitespace().collect();
-                for target in &current {
-                    let rule = rules.entry(target.to_string()).or_default();
-                    rule.prerequisites.extend(needs.split_whitespace().map(String::from));
+                for target in targets.split_whitespace() {
+                    makefile.targets.entry(target.into()).or_default().push(makefile.rules.len());
                 }
+                let prerequisites = needs.split_whitespace().map(String::from).collect();
+                makefile.rules.push(Rule { prerequisites, recipe: Vec::new() });
             }
-            for (target, command) in current.iter().filter_map(|target| Some((target, recipe?))) {
-                let command = command.trim().trim_start_matches(['@', '-', '+']);
-                rules.entry(target.to_string()).or_default().recipe.push(command.into());
+            if let (Some(rule), Some(command)) = (makefile.rules.last_mut(), recipe) {
+                rule.recipe.push(command.trim().trim_start_matches(['@', '-', '+']).into());
             }
         }
-        Self(rules)
+        makefile
     }
 
     /// The commands of a target and of all that it needs.
     fn commands(&self, target: &str) -> Vec<&str> {
         let mut pending = vec![target];
-        let mut seen = BTreeSet::new();
+        let (mut seen_targets, mut seen_rules) = (BTreeSet::new(), BTreeSet::new());
         let mut commands = Vec::new();
         while let Some(target) = pending.pop() {
-            if let Some(rule) = self.0.get(target).filter(|_| seen.insert(target)) {
-                commands.extend(rule.recipe.iter().map(String::as_str));
-                pending.extend(rule.prerequisites.iter().map(String::as_str));
+            let places = self.targets.get(target).filter(|_| seen_targets.insert(target));
+            for &at in places.into_iter().flatten().filter(|at| seen_rules.insert(**at)) {
+                commands.extend(self.rules[at].recipe.iter().map(String::as_str));
+                pending.extend(self.rules[at].prerequisites.iter().map(String::as_str));
             }
         }
         commands.retain(|command| !command.is_empty() && !command.starts_with('#'));
@@ -96,7 +100,7 @@ impl Makefile {
             let program = command.split_whitespace().find(|word| !word.contains('='));
             program.is_some_and(|name| name.starts_with("./") || name == "cd" || installed(name))
         };
-        self.0.contains_key(target)
+        self.targets.contains_key(target)
             && commands.iter().all(|command| only_checks(command))
             && (matches!(kind, Kind::Build | Kind::Test) || commands.iter().all(can_start))
     }
@@ -111,5 +115,18 @@ impl Makefile {
                 && !command.contains("-coverprofile")
         };
         !commands.is_empty() && commands.iter().all(calls_runner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_targets_share_one_long_rule() {
+        let n = 20_000;
+        let names: String = (0..n).map(|at| format!("t{at} ")).collect();
+        let text = format!("test: {names}\n{names}: {names}\n{}", "\tgo test\n".repeat(n));
+        assert_eq!(Makefile::parse(&text).commands("test").len(), n);
     }
 }

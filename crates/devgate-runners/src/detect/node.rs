@@ -1,6 +1,6 @@
 //! npm, pnpm, yarn and bun.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -23,7 +23,21 @@ const SCRIPTS: &[(Kind, &[&str])] = &[
         ],
     ),
     (Kind::Lint, &["lint:check", "lint:ci", "check:lint", "lint"]),
-    (Kind::Test, &["test", "test:unit", "test:run", "test:ci", "unit"]),
+    (
+        Kind::Test,
+        &[
+            "test",
+            "test:unit",
+            "test:run",
+            "test:ci",
+            "unit",
+            "test-unit",
+            "test-api",
+            "tests-only",
+            "test:js",
+            "test:node",
+        ],
+    ),
 ];
 /// Programs that a script can name only if a package of that name is declared.
 const LINTERS: &[&str] = &["eslint", "prettier", "xo", "standard", "oxlint", "stylelint", "jshint"];
@@ -70,6 +84,7 @@ pub fn plan(folder: &Folder, installed: Installed) -> Option<Plan> {
         });
         let command = script.map(|name| package.run(name)).or_else(|| match kind {
             Kind::Test => package.bare_test_runner(),
+            Kind::Build => package.build_on_install(),
             _ => None,
         });
         let in_members = || package.run_in_members(names, &members);
@@ -146,27 +161,33 @@ impl<'a> Package<'a> {
     }
 
     /// The text of a script, with its hooks and the scripts that it calls.
-    fn expand(&self, name: &str, seen: &mut BTreeSet<String>) -> String {
-        let Some(scripts) = self.json["scripts"].as_object() else { return String::new() };
-        let is_called = |script: &str| {
-            let is_hook =
-                ["pre", "post"].iter().any(|hook| script.strip_prefix(hook) == Some(name));
-            let prefix = name.strip_suffix('*').map(|prefix| prefix.trim_end_matches('*'));
-            script == name
-                || is_hook
-                || prefix.is_some_and(|p| !p.is_empty() && script.starts_with(p))
-        };
-        let mut all = String::new();
-        for (script, text) in scripts.iter().filter(|(script, _)| is_called(script)) {
-            let Some(text) = text.as_str().filter(|_| seen.insert(script.clone())) else {
-                continue;
-            };
-            all += &format!("{text}\n");
-            let callers = ["npm", "yarn", "bun", "run-s", "run-p"];
-            let calls =
-                text.split(['&', '|', ';']).filter(|part| callers.iter().any(|c| part.contains(c)));
-            for word in calls.flat_map(|call| call.split([' ', '"', '\''])) {
-                all += &self.expand(word.trim_start_matches("npm:"), seen);
+    fn expand(&self, name: &str) -> String {
+        let scripts = self.json["scripts"].as_object().into_iter().flatten();
+        let mut unseen: BTreeMap<_, _> =
+            scripts.filter_map(|(name, text)| Some((name.as_str(), text.as_str()?))).collect();
+        let (mut all, mut pending) = (String::new(), vec![name]);
+        while let Some(name) = pending.pop() {
+            let prefix = name.trim_end_matches('*');
+            if prefix != name && !prefix.is_empty() {
+                let later = unseen.range(prefix..).map(|(script, _)| *script);
+                pending.extend(
+                    later
+                        .take_while(|script| script.starts_with(prefix))
+                        .filter(|script| !script.ends_with('*')),
+                );
+            }
+            for text in ["pre", "", "post"]
+                .map(|hook| unseen.remove(&*format!("{hook}{name}")))
+                .into_iter()
+                .flatten()
+            {
+                all.extend([text, "\n"]);
+                let callers = ["npm", "yarn", "bun", "run-s", "run-p"];
+                let calls = text
+                    .split(['&', '|', ';'])
+                    .filter(|part| callers.iter().any(|c| part.contains(c)));
+                let words = calls.flat_map(|call| call.split([' ', '"', '\'']));
+                pending.extend(words.map(|word| word.trim_start_matches("npm:")));
             }
         }
         all
@@ -177,13 +198,13 @@ impl<'a> Package<'a> {
         let is_placeholder = script.split(['&', '|', ';']).all(|part| {
             matches!(part.split_whitespace().next(), None | Some("echo" | "exit" | "true" | ":"))
         });
-        let text = self.expand(name, &mut BTreeSet::new());
+        let text = self.expand(name);
         let programs =
             text.split(['&', '|', ';', '\n']).filter_map(|part| part.split_whitespace().next());
-        let mut linters = programs.filter(|program| LINTERS.contains(program));
+        let linters: BTreeSet<_> = programs.filter(|program| LINTERS.contains(program)).collect();
         !is_placeholder
             && only_checks(&text)
-            && (name == "test" || linters.all(|linter| self.declares(linter)))
+            && (name == "test" || linters.iter().all(|linter| self.declares(linter)))
     }
 
     /// Also through a shared configuration, such as `eslint-config-next`.
@@ -194,11 +215,19 @@ impl<'a> Package<'a> {
 
     /// Whether the script runs its namesakes in members, and one of those does more than check.
     fn hands_on_more_than_checks(&self, name: &str, members: &[Package]) -> bool {
-        let text = self.expand(name, &mut BTreeSet::new());
+        let text = self.expand(name);
         let signs =
             ["--filter", "--recursive", " -r ", "workspace", " -w", "turbo", "lerna", "nx "];
         signs.iter().any(|sign| text.contains(sign))
-            && members.iter().any(|member| !only_checks(&member.expand(name, &mut BTreeSet::new())))
+            && members.iter().any(|member| !only_checks(&member.expand(name)))
+    }
+
+    /// A `prepare` script that compiles the code is the project's build.
+    fn build_on_install(&self) -> Option<String> {
+        let compilers = ["tsc", "tshy", "tsup", "babel", "rollup", "esbuild", "unbuild", "webpack"];
+        let text = self.expand("prepare");
+        let compiles = text.split_whitespace().any(|word| compilers.contains(&word));
+        (compiles && !text.contains("husky") && only_checks(&text)).then(|| self.run("prepare"))
     }
 
     /// For a project whose test script is missing or watches.

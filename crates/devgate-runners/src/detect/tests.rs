@@ -273,3 +273,22 @@ fn garbled_input_never_panics() {
         detect_with(root.path(), &|_| true);
     });
 }
+
+#[test]
+fn a_long_chain_of_scripts_is_followed_to_its_end() {
+    let n = 20_000;
+    let chain: String = (0..n).map(|at| format!(r#""s{at}": "npm run s{}","#, at + 1)).collect();
+    let package =
+        format!(r#"{{"scripts": {{"test": "npm run s0", {chain} "s{n}": "jest --watch"}}}}"#);
+    assert_detected(&[("", &[("package.json", &package)], "")]);
+}
+
+#[test]
+fn a_build_on_install_and_tests_beside_a_script_that_rewrites() {
+    let package = r#"{"scripts": {"prepare": "npm run compile", "compile": "tsc",
+        "test": "prettier --write . && npm run test-api", "test-api": "node test/index.js"}}"#;
+    assert_detected(&[
+        ("", &[("package.json", package)], "build: npm run prepare\ntest: npm run test-api"),
+        ("", &[("package.json", r#"{"scripts": {"prepare": "husky && tsc"}}"#)], ""),
+    ]);
+}

@@ -15,7 +15,8 @@ crate::trials!(
     a_test_that_a_neighbour_breaks_is_not_flaky,
     an_old_failure_hides_no_later_step,
     junit_reports_are_read_only_when_new,
-    surefire_and_gradle_reports_need_no_setting;
+    surefire_and_gradle_reports_need_no_setting,
+    an_old_failure_hides_no_later_maven_module;
     a_report_does_not_repeat_an_adapters_tests
 );
 
@@ -151,4 +152,18 @@ fn surefire_and_gradle_reports_need_no_setting() {
 fn a_report_does_not_repeat_an_adapters_tests() {
     let project = suite("    def test_a(self): pass").with_tool("py/bin/pytest");
     with_junit(&project, "pytest --junitxml=out/a.xml").completes(&["Passed test_x.py::T::test_a"]);
+}
+
+fn an_old_failure_hides_no_later_maven_module() {
+    let first =
+        "mkdir -p a/target/surefire-reports && cp report a/target/surefire-reports/TEST-a.xml";
+    let goes_on = "echo \"$MAVEN_OPTS\" | grep -q maven.test.failure.ignore=true && touch went-on";
+    let maven = format!("{first} && {goes_on}");
+    let mut project = Project::new(&[("report", REPORT), ("pom.xml", ""), ("mvnw", &maven)]);
+    project.bench.launcher = project.bench.launcher.env("MAVEN_OPTS", "-Xmx1g");
+    let known = ["shop.CartTest$Empty.total()"];
+    assert!(!project.settled("./mvnw -B test", &known).completes(REPORTED).0.exit.success());
+    assert!(project.bench.tree.join("went-on").exists());
+    project.write("mvnw", &format!("{first} && false"));
+    project.settled("./mvnw -B test", &known).is_cut_short(REPORTED);
 }

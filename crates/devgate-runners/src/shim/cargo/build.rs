@@ -81,12 +81,14 @@ pub struct Build<'a> {
     /// The tree's packages and the folders above them. rustc names files from one of these.
     roots: BTreeSet<PathBuf>,
     errors: BTreeMap<String, Vec<String>>,
+    /// A library is compiled twice, with and without its tests.
+    reported: BTreeSet<(String, String)>,
 }
 
 impl<'a> Build<'a> {
     pub fn new(request: &'a Request) -> Self {
-        let (executables, libraries, roots, errors) = Default::default();
-        Self { request, executables, libraries, roots, errors }
+        let (executables, libraries, roots, errors, reported) = Default::default();
+        Self { request, executables, libraries, roots, errors, reported }
     }
 
     /// Whether the line was a build message. Diagnostics are printed as cargo would.
@@ -106,10 +108,8 @@ impl<'a> Build<'a> {
                 if message.level == "error" {
                     let error = self.describe(&message);
                     let file = self.request.relative(&target.src_path);
-                    let errors = self.errors.entry(file).or_default();
-                    // A library is compiled twice, with and without its tests.
-                    if !errors.contains(&error) {
-                        errors.push(error);
+                    if self.reported.insert((file.clone(), error.clone())) {
+                        self.errors.entry(file).or_default().push(error);
                     }
                 }
             }
@@ -161,5 +161,26 @@ impl<'a> Build<'a> {
         targets
             .map(|(file, all)| not_loaded(file.clone(), Some(file.clone()), all.join("\n")))
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_errors_are_each_listed_once() {
+        let n = 20_000;
+        let request = Request::default();
+        let mut build = Build::new(&request);
+        for at in (0..n).chain(0..n) {
+            let notice = format!(
+                r#"{{"reason": "compiler-message", "manifest_path": "",
+                "target": {{"name": "a", "kind": [], "src_path": "", "test": true}},
+                "message": {{"level": "error", "message": "no {at}", "spans": []}}}}"#
+            );
+            assert!(build.read(&notice).unwrap());
+        }
+        assert_eq!(build.errors()[0].message.lines().count(), n);
     }
 }

@@ -3,7 +3,7 @@
 //! Output of the tests' children can land in the middle of any line. So only names are taken from
 //! the progress lines; failures come from the closing list, and the counts must agree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use devgate_model::check::{TestOutcome, TestResult};
 
@@ -35,7 +35,7 @@ impl Case {
 }
 
 /// What a failed test printed, from its panic on and without the backtrace.
-fn panic_of(output: &str) -> &str {
+pub fn panic_of(output: &str) -> &str {
     let panic = output.find(" panicked at ").map_or(output, |at| &output[at..]);
     let ends = ["\nstack backtrace:", "\nnote: run with `RUST_BACKTRACE"];
     &panic[..ends.iter().filter_map(|end| panic.find(end)).min().unwrap_or(panic.len())]
@@ -46,7 +46,20 @@ pub struct Transcript {
     /// rustdoc prints several blocks.
     open: Option<Block>,
     cases: Vec<Case>,
+    has_failure: bool,
     disagrees: bool,
+}
+
+/// Passed, failed and ignored.
+type Totals = [usize; 3];
+
+/// In a run that finished, a test with no readable verdict passed unless it is listed.
+fn column(verdict: Option<TestOutcome>) -> usize {
+    match verdict {
+        Some(TestOutcome::Failed) => 1,
+        Some(TestOutcome::Skipped) => 2,
+        _ => 0,
+    }
 }
 
 /// From `running 3 tests` to `test result:`.
@@ -59,7 +72,10 @@ struct Block {
     /// The test whose captured output is being printed.
     printing: Option<String>,
     /// The names under the latest `failures:`, once there is one.
-    failures: Option<Vec<String>>,
+    failures: Option<BTreeSet<String>>,
+    /// Of `verdicts`, and of those among them that `failures` names.
+    seen: Totals,
+    listed: Totals,
     past_progress: bool,
     /// How many runs that the tests themselves started are open.
     nested: usize,
@@ -73,9 +89,8 @@ impl Transcript {
         let Some(block) = &mut self.open else {
             self.open = running.map(|collected| Block { collected, ..Block::default() });
             // After the last block, cargo names a binary that failed.
-            let unexplained = || !self.cases.iter().any(|case| case.outcome.is_failure());
             let failed = line.starts_with("error: ") && line.contains(" failed, to rerun pass ");
-            self.disagrees |= failed && unexplained();
+            self.disagrees |= failed && !self.has_failure;
             return;
         };
         let totals = line.rsplit_once("test result: ").and_then(|(_, totals)| parse_totals(totals));
@@ -94,6 +109,7 @@ impl Transcript {
         let Some(mut block) = self.open.take() else { return };
         for (name, outcome) in block.outcomes(!self.disagrees) {
             let output = block.outputs.remove(&name).filter(|_| outcome.is_failure());
+            self.has_failure |= outcome.is_failure();
             self.cases.push(Case { name, outcome, message: output.unwrap_or_default() });
         }
     }
@@ -115,7 +131,8 @@ impl Block {
         if self.nested == 0 && matches!(line, "failures:" | "successes:") {
             self.past_progress = true;
             self.printing = None;
-            self.failures = (line == "failures:").then(Vec::new);
+            self.failures = (line == "failures:").then(BTreeSet::new);
+            self.listed = Totals::default();
         } else if !self.past_progress {
             self.read_progress(line);
         } else if let Some(name) = header.filter(|name| self.verdicts.contains_key(*name)) {
@@ -127,8 +144,10 @@ impl Block {
             }
             output.extend([line, "\n"]);
         } else if let (Some(failures), Some(name)) = (&mut self.failures, line.strip_prefix("    "))
+            && let Some(verdict) = self.verdicts.get(name)
+            && failures.insert(name.into())
         {
-            failures.push(name.into());
+            self.listed[column(*verdict)] += 1;
         }
     }
 
@@ -147,29 +166,30 @@ impl Block {
             "FAILED" => Some(TestOutcome::Failed),
             _ => verdict.starts_with("ignored").then_some(TestOutcome::Skipped),
         };
-        self.verdicts.insert(name.trim_end().into(), outcome);
+        self.seen[column(outcome)] += 1;
+        if let Some(earlier) = self.verdicts.insert(name.trim_end().into(), outcome) {
+            self.seen[column(earlier)] -= 1;
+        }
     }
 
-    /// In a run that finished, a test with no readable verdict passed unless it is listed.
     fn outcomes(&self, finished: bool) -> BTreeMap<String, TestOutcome> {
         let seen = self.verdicts.iter().filter_map(|(name, verdict)| {
             Some((name.clone(), verdict.or(finished.then_some(TestOutcome::Passed))?))
         });
-        let listed =
-            self.failures.iter().flatten().filter(|name| self.verdicts.contains_key(*name));
+        let listed = self.failures.iter().flatten();
         seen.chain(listed.map(|name| (name.clone(), TestOutcome::Failed))).collect()
     }
 
-    fn agrees_with(&self, totals: [usize; 3]) -> bool {
-        let outcomes = self.outcomes(true);
-        let count = |wanted| outcomes.values().filter(|outcome| **outcome == wanted).count();
-        outcomes.len() == self.collected
-            && totals == [TestOutcome::Passed, TestOutcome::Failed, TestOutcome::Skipped].map(count)
+    fn agrees_with(&self, totals: Totals) -> bool {
+        let ([passed, failed, ignored], [not_passed, _, not_ignored]) = (self.seen, self.listed);
+        self.verdicts.len() == self.collected
+            && totals
+                == [passed - not_passed, failed + not_passed + not_ignored, ignored - not_ignored]
     }
 }
 
-/// Passed, failed and ignored, from `ok. 2 passed; 0 failed; 1 ignored; …`.
-fn parse_totals(text: &str) -> Option<[usize; 3]> {
+/// From `ok. 2 passed; 0 failed; 1 ignored; …`.
+fn parse_totals(text: &str) -> Option<Totals> {
     let mut numbers = text.split(' ').filter_map(|word| word.parse().ok());
     Some([numbers.next()?, numbers.next()?, numbers.next()?])
 }
@@ -188,5 +208,20 @@ mod tests {
             text.lines().for_each(|line| transcript.read(line));
             transcript.into_cases().for_each(|case| drop(case.into_result("src/lib.rs")));
         });
+    }
+
+    #[test]
+    fn many_tests_each_start_a_run_of_their_own() {
+        let n = 20_000;
+        let inner = "running 1 test\ntest x ... ok\ntest result: ok. 1 passed; 0 failed; 0 ignored";
+        let tests: String = (0..n).map(|at| format!("{inner}\ntest t{at} ... ok\n")).collect();
+        let text =
+            format!("running {n} tests\n{tests}test result: ok. {n} passed; 0 failed; 0 ignored");
+        let mut transcript = Transcript::default();
+        text.lines().for_each(|line| transcript.read(line));
+        assert!(transcript.is_complete());
+        (0..n).for_each(|_| transcript.read("error: test failed, to rerun pass `--lib`"));
+        assert!(!transcript.is_complete());
+        assert_eq!(transcript.into_cases().count(), n);
     }
 }

@@ -152,7 +152,7 @@ fn doctest(case: libtest::Case, build: &Build) -> (u32, TestResult) {
         file: Some(file),
         path: vec![name],
         outcome: case.outcome,
-        message: case.message,
+        message: libtest::panic_of(&case.message).into(),
     };
     (line.trim_end_matches(')').parse().unwrap_or(0), result)
 }

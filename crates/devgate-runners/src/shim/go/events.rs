@@ -1,6 +1,6 @@
 //! What the events of `go test -json` say about each package.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use devgate_model::check::{TestOutcome, TestResult};
 use serde::Deserialize;
@@ -97,15 +97,15 @@ impl Test {
 impl Package {
     pub fn is_complete(&self) -> bool {
         // A panic in a subtest keeps its later siblings from running, even after a restart.
-        let crashed_midway = |(name, test): (&String, &Test)| {
-            let parent = name.split_once('/').and_then(|(parent, _)| self.tests.get(parent));
-            parent.is_some_and(|parent| {
-                [parent, test].iter().any(|it| it.output.contains("\npanic: "))
-            })
+        let panics = self.tests.iter().filter(|(_, test)| test.output.contains("\npanic: "));
+        let panicked: BTreeSet<_> = panics.map(|(name, _)| name.as_str()).collect();
+        let crashed_midway = |name: &String| {
+            let parent = name.split_once('/').map(|(parent, _)| parent);
+            parent.is_some_and(|parent| panicked.contains(parent) || panicked.contains(&**name))
         };
         self.closed
             && self.failed == self.tests.values().any(Test::has_failed)
-            && !self.tests.iter().any(crashed_midway)
+            && !self.tests.keys().any(crashed_midway)
     }
 
     /// The command for the tests that a panic kept from running.
@@ -152,5 +152,28 @@ impl Package {
         }
         results.reverse();
         results
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_talkative_test_has_many_subtests() {
+        let n = 20_000;
+        let event = |action: &str, test: Option<String>, output: &str| {
+            let (action, package, output) = (action.into(), "p".into(), output.into());
+            Event { action, package, test, output, ..Event::default() }
+        };
+        let mut events = Events::default();
+        for at in 0..n {
+            events.read(event("output", Some("TestA".into()), "    a_test.go:9: a row\n"), false);
+            events.read(event("fail", Some(format!("TestA/{at}")), ""), false);
+        }
+        events.read(event("fail", None, "FAIL\n"), false);
+        let package = events.packages.remove("p").unwrap();
+        assert!(package.is_complete());
+        assert_eq!(package.into_results("p", None).len(), n + 1);
     }
 }
