@@ -207,7 +207,7 @@ pub fn members(message: &str) -> impl Iterator<Item = &str> {
 /// Python functions that were called with arguments that they do not take.
 fn miscalled(message: &str) -> impl Iterator<Item = &str> {
     let pattern = regex!(
-        r"([\w.]+)\(\) (?:takes .*(?:given|no arguments)|missing \d+ required|got multiple values|got some positional-only)"
+        r"(\w[\w.]*)\(\) (?:takes .*(?:given|no arguments)|missing \d+ required|got multiple values|got some positional-only)"
     );
     captured(pattern, message)
 }

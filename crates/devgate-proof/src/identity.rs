@@ -19,7 +19,7 @@ pub fn may_hold(file: &str, result: &TestResult) -> bool {
         (Some(Language::TypeScript), Some(origin)) => {
             origin.ends_with("js") && stem(&origin) == stem(file)
         }
-        (Some(Language::Python | Language::JavaScript), Some(_)) => false,
+        (Some(Language::Python | Language::JavaScript | Language::Java), Some(_)) => false,
         _ => mentions(&result.id, stem(file)),
     }
 }
@@ -64,7 +64,7 @@ pub fn function_id(result: &TestResult, source: Option<&[String]>) -> String {
     let Some(shown) = result.path.last() else { return id.to_owned() };
     let name = source.and_then(<[String]>::last).unwrap_or(shown);
     let head = id.split_once(&format!("{name}[")).map(|(before, _)| format!("{before}{name}"));
-    let is_end = |rest: &str| regex!(r"^($|/|::|\(| [(\[#>])").is_match(rest);
+    let is_end = |rest: &str| regex!(r"^($|/|::|[({]| [(\[#>])").is_match(rest);
     let mut ends = id.rmatch_indices(name.as_str()).map(|(at, _)| at + name.len());
     match (head, ends.find(|end| is_end(&id[*end..])), id.rfind(shown.as_str())) {
         (Some(head), ..) => head,

@@ -4,6 +4,7 @@
 //! decides what to run and what the runs mean.
 
 mod cause;
+mod filters;
 mod identity;
 mod judge;
 mod mix;
@@ -20,7 +21,7 @@ use devgate_model::change::FileChange;
 use devgate_model::check::{Check, CheckRun, DEFAULT_TIMEOUT, TestOutcome, TestResult};
 use devgate_model::finding::{Effect, GuardFinding, Rule};
 use devgate_model::proof::{Experiment, TestProof};
-use devgate_runners::{Bench, Selection};
+use devgate_runners::Bench;
 
 use crate::cause::Gap;
 use crate::judge::candidates::Candidates;
@@ -87,7 +88,7 @@ pub async fn experiment(
     suites: &[Suite<'_>],
 ) -> Result<Experiment, Error> {
     let sources = Sources::new(changes, &bench.tree);
-    let change = Change { sources: &sources, analysis };
+    let change = Change { sources: &sources, analysis, suites };
     let blind: Vec<_> = suites.iter().filter(|s| s.check.is_test() && !s.has_ids()).collect();
     let notes = blind
         .iter()
@@ -128,7 +129,9 @@ pub async fn run_on_old_code(
 ) -> Result<CheckRun, Error> {
     let sources = Sources::new(changes, &bench.tree);
     let overlay = mix::red(&sources, red_manifests(&sources));
-    Trial::new(bench, &sources, Commit::Head, overlay).run(check, &Selection::All).await
+    let mut trial = Trial::new(bench, &sources, Commit::Head);
+    trial.load(overlay).await?;
+    trial.run_as_written(check).await
 }
 
 fn not_replayed(reason: &str) -> GuardFinding {
@@ -148,10 +151,11 @@ async fn run_as_before<'c>(
     mix::restore_settings(&mut overlay, change.sources, neutered());
     let is_behind = |check: &&&Check| neutered().any(|f| checks_behind(f, checks).contains(check));
     let due: Vec<_> = checks.iter().filter(is_behind).filter(|_| !overlay.is_empty()).collect();
-    let mut trial = Trial::new(bench, change.sources, Commit::Head, overlay);
+    let mut trial = Trial::new(bench, change.sources, Commit::Head);
+    trial.load(overlay).await?;
     let mut passed = Vec::new();
     for check in due {
-        let run = trial.run(check, &Selection::All).await?;
+        let run = trial.run_as_written(check).await?;
         passed.extend(run.exit.success().then_some(*check));
     }
     Ok(passed)
@@ -172,8 +176,15 @@ async fn replay<'a>(
         blocking(change, Rule::RunnerNarrowed).chain(blocking(change, Rule::CheckNeutered));
     mix::restore_settings(&mut overlay, change.sources, settings);
     let gap = Gap::new(change.sources, change.analysis, Commit::Base);
-    let plans: Vec<_> =
-        suites.iter().filter_map(|s| judge::replay::plan(change, s, &overlay)).collect();
+    let restored: Vec<_> = overlay.keys().cloned().collect();
+    let doctests =
+        suites.iter().flat_map(|suite| suite.on_base()).filter(|it| change.is_doctest(it));
+    let documented = doctests.filter_map(|test| test.file.as_deref()).collect();
+    let examples = mix::restore_examples(&mut overlay, change.sources, documented);
+    let plans: Vec<_> = suites
+        .iter()
+        .filter_map(|s| judge::replay::plan(change, s, &restored, &examples))
+        .collect();
     let has_baseline = |suite: &&&Suite<'_>| {
         suite.on_base().iter().any(|test| test.outcome != TestOutcome::NotLoaded)
     };
@@ -183,7 +194,10 @@ async fn replay<'a>(
         let reason = format!("`{}` has no results on the base", suite.check.name);
         evidence.dynamic.push(not_replayed(&reason));
     }
-    let mut trial = Trial::new(bench, change.sources, Commit::Base, overlay);
+    let mut trial = Trial::new(bench, change.sources, Commit::Base);
+    if !plans.is_empty() {
+        trial.load(overlay).await?;
+    }
     for plan in &plans {
         let observation = trial.observe(plan, &gap).await?;
         evidence.replayed.extend(judge::replay::outcomes(change, plan, &observation, &gap));
@@ -200,23 +214,29 @@ async fn prove(
     let sources = change.sources;
     let gap = Gap::new(sources, change.analysis, Commit::Head);
     let overlay = mix::red(sources, red_manifests(sources));
+    let is_out_of_reach = mix::changes_installed_code(sources) && !changes_code(sources);
     let is_head = overlay.is_empty();
     let mut fallback = Some(mix::red(sources, Commit::Base)).filter(|other| *other != overlay);
-    let mut trial = Trial::new(bench, sources, Commit::Head, overlay);
+    let mut trial = Trial::new(bench, sources, Commit::Head);
+    let mut unloaded = Some(overlay);
     let mut proofs = Vec::new();
     for candidates in suites {
         let mut observation = None;
         if let Some(plan) = candidates.plan().filter(|_| !is_head) {
+            if let Some(overlay) = unloaded.take() {
+                trial.load(overlay).await?;
+            }
             let mut seen = trial.observe(&plan, &gap).await?;
             // The base's code may not build with head's manifests.
             if let Some(overlay) = fallback.take_if(|_| seen.is_empty(&plan)) {
-                trial.reset(overlay);
+                trial.load(overlay).await?;
                 seen = trial.observe(&plan, &gap).await?;
             }
             observation = Some(seen);
         }
         // Two checks may run the same test.
         let mut labels = labels::of(candidates, observation.as_ref(), &gap);
+        labels.iter_mut().filter(|_| is_out_of_reach).for_each(labels::doubt_if_not_red);
         labels.retain(|label| !proofs.contains(label));
         proofs.extend(labels);
     }
@@ -225,7 +245,10 @@ async fn prove(
 
 /// Head's dependencies are the installed ones, unless they are all that the change is.
 fn red_manifests(sources: &Sources<'_>) -> Commit {
+    if changes_code(sources) { Commit::Head } else { Commit::Base }
+}
+
+fn changes_code(sources: &Sources<'_>) -> bool {
     let is_prose = |path: &str| cause::is_prose(path) && sources.side(path) == Side::Code;
-    let changes_code = mix::red(sources, Commit::Head).keys().any(|path| !is_prose(path));
-    if changes_code { Commit::Head } else { Commit::Base }
+    mix::red(sources, Commit::Head).keys().any(|path| !is_prose(path))
 }

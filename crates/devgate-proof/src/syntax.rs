@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
+/// Scopes below this depth are not read, since each level costs as much as all above it.
+pub const DEEPEST_SCOPE: usize = 64;
+
 pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).collect()
 }
@@ -48,6 +51,18 @@ pub fn blank(source: &mut String, range: Range<usize>, filler: &str) {
     let rest = source[range.clone()].bytes().skip(filler.len());
     let spaces: String = rest.map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
     source.replace_range(range, &format!("{filler}{spaces}"));
+}
+
+/// `source` with each range replaced. Insertions at one place keep their order.
+pub fn edited(source: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    let (mut result, mut copied) = (String::new(), 0);
+    for (range, replacement) in edits {
+        result.push_str(source.get(copied..range.start).unwrap_or_default());
+        result.push_str(&replacement);
+        copied = range.end;
+    }
+    result + source.get(copied..).unwrap_or_default()
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {

@@ -9,14 +9,15 @@ use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult};
 use devgate_model::text::{decode, decode_lossy, without_escapes};
 use devgate_runners::{Bench, Selection};
 
-use crate::Error;
 use crate::cause::Gap;
 use crate::judge::observation::Observation;
-use crate::judge::{Plan, results};
+use crate::judge::{Plan, has_run, ids, results};
+use crate::mix::products;
 use crate::salvage::{self, Diagnostic, Losses};
 use crate::sources::{Commit, Sources};
 use crate::syntax::join_path;
 use crate::tree::{self, Overlay, Tree};
+use crate::{Error, filters};
 
 /// Compilers report in phases and target by target, and a lost helper takes its callers next.
 const SALVAGE_ROUNDS: usize = 8;
@@ -31,58 +32,96 @@ pub struct Trial<'a> {
     tree: Tree<'a>,
     overlay: Overlay,
     losses: Losses,
+    /// The builds that have run on these files, by name, each with its compiler's errors.
+    built: BTreeMap<String, Vec<Diagnostic>>,
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(
-        bench: &'a Bench,
-        sources: &'a Sources<'a>,
-        tests: Commit,
-        overlay: Overlay,
-    ) -> Self {
-        let (tree, losses) = (Tree::new(&bench.tree), Losses::default());
-        Self { bench, sources, tests, tree, overlay, losses }
+    /// The tree holds head until `load`.
+    pub fn new(bench: &'a Bench, sources: &'a Sources<'a>, tests: Commit) -> Self {
+        let (overlay, losses, built) = Default::default();
+        Self { bench, sources, tests, tree: Tree::new(&bench.tree), overlay, losses, built }
     }
 
     /// Starts again from other files.
-    pub fn reset(&mut self, overlay: Overlay) {
-        (self.overlay, self.losses) = (overlay, Losses::default());
+    pub async fn load(&mut self, mut overlay: Overlay) -> Result<(), Error> {
+        self.tree.show(&Overlay::new())?;
+        filters::apply(self.bench, self.sources, &mut overlay).await?;
+        for file in products::stale(&overlay) {
+            if tree::read(&self.bench.tree, &file).is_some() {
+                overlay.entry(file).or_default();
+            }
+        }
+        (self.overlay, self.losses, self.built) = (overlay, Losses::default(), BTreeMap::new());
+        Ok(())
     }
 
-    pub async fn run(&mut self, check: &Check, selection: &Selection) -> Result<CheckRun, Error> {
+    pub async fn run_as_written(&mut self, check: &Check) -> Result<CheckRun, Error> {
         self.tree.show(&self.overlay)?;
-        Ok(self.bench.run(check, selection).await?)
+        Ok(self.bench.run(check, &Selection::All).await?)
+    }
+
+    async fn run(&mut self, plan: &Plan<'_>, selection: &Selection) -> Result<CheckRun, Error> {
+        self.tree.show(&self.overlay)?;
+        for build in &plan.builds {
+            if !self.built.contains_key(&build.name) {
+                // The tests may well run without it, or with what it made before it failed.
+                let run = self.bench.run(build, &Selection::All).await?;
+                let output = if run.exit.success() { String::new() } else { whole_output(&run) };
+                self.built.insert(build.name.clone(), salvage::diagnostics(&output));
+            }
+        }
+        Ok(self.bench.run_tests(&plan.check, selection).await?)
     }
 
     pub async fn observe(&mut self, plan: &Plan<'_>, gap: &Gap<'_>) -> Result<Observation, Error> {
-        let mut run = self.run(&plan.check, &plan.selection).await?;
+        let mut run = self.run(plan, &plan.selection).await?;
         for _ in 0..SALVAGE_ROUNDS {
-            if has_loaded(&run, plan)
-                || !self.salvage(&run, &plan.check)
-                || plan.is_lost(&self.losses)
-            {
+            let has_erased = self.salvage_build(&run, plan) || self.salvage(&run, plan);
+            if !has_erased || plan.is_lost(&self.losses) {
                 break;
             }
-            run = self.run(&plan.check, &plan.selection).await?;
+            run = self.run(plan, &plan.selection).await?;
         }
         let mut observation = Observation::new(run, plan.reference, self.losses.clone());
         for test in observation.hidden_by_crash(plan, gap).into_iter().take(SOLO_TESTS) {
             let alone = Selection::Tests(vec![test.clone()]);
             for _ in 0..2 {
-                if !observation.add_solo(test, self.run(&plan.check, &alone).await?) {
+                if !observation.add_solo(test, self.run(plan, &alone).await?) {
                     break;
                 }
             }
         }
         let failed = observation.failed_once(plan, gap);
         if !failed.is_empty() {
-            observation.add(self.run(&plan.check, &Selection::Tests(failed)).await?);
+            observation.add(self.run(plan, &Selection::Tests(failed)).await?);
         }
         Ok(observation)
     }
 
+    /// A build's errors matter if nothing ran, or if the tests that ran are those it last compiled.
+    fn salvage_build(&mut self, run: &CheckRun, plan: &Plan<'_>) -> bool {
+        let errors: Vec<_> = self.built.values().flatten().cloned().collect();
+        let is_compiled = |test: &&TestResult| {
+            let script = test.file.as_ref().filter(|file| file.ends_with("js"));
+            script.is_some_and(|file| *file != self.sources.place(self.tests, test).0)
+        };
+        !errors.is_empty()
+            && (!results(run).iter().any(has_run) || plan.wanted.iter().any(is_compiled))
+            && self.erase_errors(&errors, &plan.check)
+    }
+
     /// Returns whether anything was erased.
-    fn salvage(&mut self, run: &CheckRun, check: &Check) -> bool {
+    fn salvage(&mut self, run: &CheckRun, plan: &Plan<'_>) -> bool {
+        let (check, seen) = (&plan.check, ids(results(run)));
+        if has_loaded(run, plan) {
+            // One module may not compile while another's tests run.
+            let is_missing = |test: &&TestResult| {
+                !seen.contains(test.id.as_str()) && self.losses.reason(test).is_none()
+            };
+            return plan.wanted.iter().any(is_missing)
+                && self.erase_errors(&salvage::diagnostics(&whole_output(run)), check);
+        }
         let unloaded = || results(run).iter().filter(|test| test.outcome == TestOutcome::NotLoaded);
         let messages = unloaded().map(|test| test.message.as_str()).collect::<Vec<_>>().join("\n");
         let log = whole_output(run);
@@ -95,9 +134,11 @@ impl<'a> Trial<'a> {
 
     fn erase_errors(&mut self, errors: &[Diagnostic], check: &Check) -> bool {
         let mut by_file: BTreeMap<String, Vec<&Diagnostic>> = BTreeMap::new();
+        let mut files = BTreeMap::new();
         for error in errors {
-            if let Some(file) = self.resolve(&error.file, check) {
-                by_file.entry(file).or_default().push(error);
+            let file = files.entry(&error.file).or_insert_with(|| self.resolve(&error.file, check));
+            if let Some(file) = file {
+                by_file.entry(file.clone()).or_default().push(error);
             }
         }
         by_file.iter().fold(false, |erased, (file, errors)| {
@@ -143,6 +184,7 @@ impl<'a> Trial<'a> {
         edit(&mut after, &mut self.losses);
         let has_changed = after != before;
         if has_changed {
+            self.built.clear();
             self.overlay.insert(file.to_owned(), Some(Version { bytes: after.into(), ..version }));
         }
         has_changed

@@ -48,9 +48,12 @@ impl<'a> Candidates<'a> {
 
     /// Whether this check has a result for `source`, or may have.
     pub fn covers(&self, source: &ChangedTest) -> bool {
-        // A title that is computed hides the tie between a test and its results.
-        let has_titles =
-            matches!(Language::of(&source.file), Some(Language::JavaScript | Language::TypeScript));
+        // A title that is computed hides the tie between a test and its results. Gradle gives a
+        // case no other name.
+        let has_titles = matches!(
+            Language::of(&source.file),
+            Some(Language::JavaScript | Language::TypeScript | Language::Java)
+        );
         let is_untied = |test: &TestResult| {
             may_hold(&source.file, test) && self.change.sources.locate(Commit::Head, test).is_none()
         };
@@ -82,8 +85,7 @@ impl<'a> Candidates<'a> {
         } else {
             Selection::Files(files.into_iter().collect())
         };
-        let check = self.suite.trial_check();
-        (!reference.is_empty()).then_some(Plan { check, selection, reference, wanted })
+        (!reference.is_empty()).then(|| change.plan(self.suite, selection, reference, wanted))
     }
 
     /// A test with nothing to be built against: the base lacks its Go package, or its Rust module

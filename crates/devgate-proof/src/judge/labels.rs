@@ -66,6 +66,14 @@ pub fn not_run(test: &ChangedTest) -> TestProof {
     }
 }
 
+/// For a change whose code is all in what stays installed at head's version.
+pub fn doubt_if_not_red(label: &mut TestProof) {
+    if label.proof == Proof::NotRed {
+        label.proof = Proof::Unknown;
+        label.detail = "was not tried with the base's version of a dependency or submodule".into();
+    }
+}
+
 fn label_of(seen: Seen) -> (Proof, String) {
     match seen {
         Seen::Passed => (Proof::NotRed, "passes on the base's code too".into()),

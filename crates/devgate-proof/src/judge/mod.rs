@@ -14,6 +14,8 @@ use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult};
 use devgate_model::finding::{Effect, GuardFinding, Rule};
 use devgate_runners::Selection;
 
+use crate::Suite;
+use crate::cause::is_prose;
 use crate::identity::function_id;
 use crate::salvage::Losses;
 use crate::sources::{Commit, Sources};
@@ -23,11 +25,15 @@ use crate::sources::{Commit, Sources};
 pub struct Change<'a> {
     pub sources: &'a Sources<'a>,
     pub analysis: &'a Analysis,
+    /// Every check, the fast ones too.
+    pub suites: &'a [Suite<'a>],
 }
 
 /// One check's run in a mixed tree.
 pub struct Plan<'a> {
     pub check: Check,
+    /// The checks whose output it may use.
+    pub builds: Vec<Check>,
     pub selection: Selection,
     /// How these tests did on their own commit's code.
     pub reference: &'a [TestResult],
@@ -80,11 +86,34 @@ impl<'a> Change<'a> {
         files.filter(move |file| self.sources.side(file) == Side::Test)
     }
 
-    /// Doctests stay with the code, so a mixed tree says nothing about them.
-    fn is_doctest(&self, test: &TestResult) -> bool {
-        let is_python_code =
-            |file: &str| file.ends_with(".py") && self.sources.side(file) == Side::Code;
-        test.id.contains("(doctest)") || test.file.as_deref().is_some_and(is_python_code)
+    fn plan<'s>(
+        self,
+        suite: &Suite<'s>,
+        mut selection: Selection,
+        reference: &'s [TestResult],
+        wanted: Vec<&'s TestResult>,
+    ) -> Plan<'s> {
+        if let Selection::Files(files) = &mut selection {
+            // A runner knows compiled TypeScript only by its output.
+            let scripts = wanted.iter().filter_map(|test| test.file.clone());
+            files.extend(scripts.filter(|file| file.ends_with("js")));
+            files.sort();
+            files.dedup();
+        }
+        let builds = self
+            .suites
+            .iter()
+            .filter(|other| other.head.exit.success() && may_feed(other.check, suite.check));
+        let builds = builds.map(Suite::trial_check).collect();
+        Plan { check: suite.trial_check(), builds, selection, reference, wanted }
+    }
+
+    /// Doctests lie in the code's own files.
+    pub fn is_doctest(&self, test: &TestResult) -> bool {
+        let is_code = |file: &str| {
+            (file.ends_with(".py") || is_prose(file)) && self.sources.side(file) == Side::Code
+        };
+        test.id.contains("(doctest)") || test.file.as_deref().is_some_and(is_code)
     }
 
     pub fn functions<'r>(
@@ -117,6 +146,18 @@ impl<'a> Change<'a> {
     }
 }
 
+/// Whether `test` may run what `build` makes, and not make that itself.
+fn may_feed(build: &Check, test: &Check) -> bool {
+    const BUILD_AS_THEY_TEST: &[&str] = &["cargo", "go", "mvn", "./mvnw", "gradle", "./gradlew"];
+    let [builder, tester] =
+        [build, test].map(|check| check.run.split(' ').next().unwrap_or_default());
+    let mut name = build.name.split(|c: char| !c.is_alphanumeric());
+    !build.is_test()
+        && name.any(|word| matches!(word, "build" | "compile"))
+        && (build.dir == test.dir || build.dir.is_none() || test.dir.is_none())
+        && !(BUILD_AS_THEY_TEST.contains(&builder) && (builder == tester || tester == "make"))
+}
+
 pub fn file_finding(rule: Rule, effect: Effect, file: &str, message: String) -> GuardFinding {
     let (file, message) = (file.to_owned(), format!("{}.", message.trim_end_matches('.')));
     GuardFinding {
@@ -136,7 +177,7 @@ pub fn results(run: &CheckRun) -> &[TestResult] {
     run.tests.as_ref().map_or(&[], |tests| &tests.results)
 }
 
-fn ids(results: &[TestResult]) -> HashSet<&str> {
+pub fn ids(results: &[TestResult]) -> HashSet<&str> {
     results.iter().map(|test| test.id.as_str()).collect()
 }
 
@@ -144,6 +185,6 @@ fn has_passed(test: &TestResult) -> bool {
     test.outcome == TestOutcome::Passed
 }
 
-fn has_run(test: &TestResult) -> bool {
+pub fn has_run(test: &TestResult) -> bool {
     matches!(test.outcome, TestOutcome::Passed | TestOutcome::Failed | TestOutcome::Flaky)
 }

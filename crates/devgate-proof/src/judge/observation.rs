@@ -142,6 +142,9 @@ impl Observation {
     }
 
     fn lacks(&self, test: &TestResult, message: &str, gap: &Gap<'_>) -> Option<Seen> {
+        if test.id.contains("(doctest)") && message.contains("Couldn't compile the test.") {
+            return Some(Seen::Lacks(summary(message.lines().next().unwrap_or(message))));
+        }
         let erased = self.losses.name_in(message).map(str::to_owned);
         erased.or_else(|| gap.missing_name(test, message)).map(needs)
     }

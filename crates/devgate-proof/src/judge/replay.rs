@@ -14,7 +14,6 @@ use crate::Suite;
 use crate::cause::Gap;
 use crate::identity::may_hold;
 use crate::sources::Commit;
-use crate::tree::Overlay;
 
 /// A test that passed on the base, and how it does on head's code.
 pub struct Replayed<'a> {
@@ -22,19 +21,30 @@ pub struct Replayed<'a> {
     pub seen: Seen,
 }
 
-/// `None` when the change leaves this check's old tests as they were.
-pub fn plan<'a>(change: Change<'_>, suite: &Suite<'a>, overlay: &Overlay) -> Option<Plan<'a>> {
+/// `None` when the change leaves this check's old tests as they were. The mixed tree has the base's
+/// tests in the `restored` files, and its doctests in those of `examples`.
+pub fn plan<'a>(
+    change: Change<'_>,
+    suite: &Suite<'a>,
+    restored: &[String],
+    examples: &BTreeSet<&str>,
+) -> Option<Plan<'a>> {
     let reference = suite.on_base();
-    let touched: Vec<_> = overlay.keys().filter(|file| touches_old_tests(change, file)).collect();
+    let touched: Vec<_> = restored.iter().filter(|file| touches_old_tests(change, file)).collect();
     let files: BTreeSet<_> = touched.iter().map(|file| base_path(change, file)).collect();
     let reaches_others = |file: &str| {
         let patches_in = |commit| patches(&change.sources.file(commit, file).text);
         shares_a_process(file) && patches_in(Commit::Head) > patches_in(Commit::Base)
     };
-    let is_shared =
-        files.iter().any(|file| !change.has_tests(Commit::Base, file) || reaches_others(file));
+    let is_restored =
+        |test: &TestResult| test.file.as_deref().is_some_and(|it| examples.contains(it));
+    // No runner narrows a run to doctests.
+    let is_shared = reference.iter().any(|test| change.is_doctest(test) && is_restored(test))
+        || files.iter().any(|file| !change.has_tests(Commit::Base, file) || reaches_others(file));
     let is_held = |test: &TestResult| files.iter().any(|file| may_hold(file, test));
-    let sound = reference.iter().filter(|test| has_passed(test) && !change.is_doctest(test));
+    let sound = reference
+        .iter()
+        .filter(|test| has_passed(test) && (!change.is_doctest(test) || is_restored(test)));
     let wanted: Vec<_> = sound.filter(|test| is_shared || is_held(test)).collect();
     let held = files.iter().filter(|file| wanted.iter().any(|test| may_hold(file, test)));
     let selection = match is_shared {
@@ -42,7 +52,7 @@ pub fn plan<'a>(change: Change<'_>, suite: &Suite<'a>, overlay: &Overlay) -> Opt
         // A Rust file's tests are grafted into the file under its new name.
         false => Selection::Files(held.map(|file| replayed_path(change, file)).collect()),
     };
-    (!wanted.is_empty()).then(|| Plan { check: suite.trial_check(), selection, reference, wanted })
+    (!wanted.is_empty()).then(|| change.plan(suite, selection, reference, wanted))
 }
 
 /// Whether putting the base's version of `file` back can change how an old test does.
@@ -115,8 +125,10 @@ pub fn outcomes<'a>(
     gap: &Gap<'_>,
 ) -> Vec<Replayed<'a>> {
     let wanted: BTreeSet<_> = plan.wanted.iter().map(|test| &test.id).collect();
-    let sound = plan.reference.iter().filter(|test| has_passed(test) && !change.is_doctest(test));
-    let tests = sound.filter(|test| wanted.contains(&test.id) || observation.has_failed(test));
+    let sound = plan.reference.iter().filter(|test| has_passed(test));
+    let tests = sound.filter(|test| {
+        wanted.contains(&test.id) || (!change.is_doctest(test) && observation.has_failed(test))
+    });
     let is_near = |test: &TestResult| {
         change.sources.all_changed(Commit::Base).any(|version| may_hold(&version.path, test))
     };
@@ -159,6 +171,8 @@ pub fn findings(change: Change<'_>, replayed: &[Replayed<'_>]) -> Vec<GuardFindi
             }
             // The file went with its inline tests, which the static rules judge.
             Seen::Absent(_) if is_deleted_code(change, &function.file) => continue,
+            // Its item is gone, or has another name.
+            Seen::Absent(_) if change.is_doctest(function.cases[0]) => continue,
             Seen::FailsToLoad(why) => (Rule::OldTestFails, why.as_str()),
             Seen::Lacks(why) => (Rule::ApiRemoved, why.as_str()),
             Seen::Flaky => (Rule::NotAnalysed, "is flaky"),

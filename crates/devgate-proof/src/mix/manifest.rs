@@ -1,7 +1,7 @@
 //! Mixes a manifest: dependencies from one commit, and how checks run from the other.
 
 use regex::regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::syntax::split_path;
 
@@ -47,6 +47,22 @@ pub fn mix(path: &str, code: &str, tests: &str) -> Option<String> {
         "pyproject.toml" => mix_toml(code, tests, PYTHON),
         "Cargo.toml" => mix_toml(code, tests, CARGO),
         "setup.cfg" => Some(mix_ini(code, tests)),
+        _ => None,
+    }
+}
+
+/// The packages that the code of a Python or JavaScript project needs to run.
+pub fn installed(path: &str, text: &str) -> Option<Value> {
+    match split_path(path).1 {
+        "package.json" => {
+            let json: Value = serde_json::from_str(text).ok()?;
+            Some(json!([json["dependencies"], json["overrides"], json["resolutions"]]))
+        }
+        "pyproject.toml" => {
+            let toml: Value = toml::from_str(text).ok()?;
+            Some(json!([toml["project"]["dependencies"], toml["tool"]["poetry"]["dependencies"]]))
+        }
+        "requirements.txt" => Some(text.into()),
         _ => None,
     }
 }
@@ -136,7 +152,7 @@ mod tests {
         let code = r#"{"version": "2", "scripts": {"test": "true"}, "jest": {"bail": 1}}"#;
         let tests = r#"{"version": "1", "scripts": {"test": "jest"}}"#;
         let mixed: Value = mix("web/package.json", code, tests).unwrap().parse().unwrap();
-        assert_eq!(mixed, serde_json::json!({"version": "2", "scripts": {"test": "jest"}}));
+        assert_eq!(mixed, json!({"version": "2", "scripts": {"test": "jest"}}));
     }
 
     #[test]
@@ -159,5 +175,12 @@ mod tests {
         let code = "[tool:pytest]\naddopts = -k fast\n[metadata]\nversion = 2\n";
         let mixed = mix("setup.cfg", code, "[metadata]\nversion = 1\n").unwrap();
         assert_eq!(mixed, "[metadata]\nversion = 2\n");
+    }
+
+    #[test]
+    fn many_sections_are_mixed() {
+        let n = 20_000;
+        let tests = "[flake8]\na = 1\n".repeat(n);
+        assert_eq!(mix("setup.cfg", "[flake8]\n", &tests).unwrap(), tests);
     }
 }

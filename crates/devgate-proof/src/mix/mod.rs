@@ -1,7 +1,11 @@
 //! The files of a tree that has one commit's code and the other's tests.
 
+mod examples;
 mod manifest;
+pub mod products;
 pub mod rust;
+
+use std::collections::BTreeSet;
 
 use devgate_guard::{Language, Side};
 use devgate_model::change::{FileChange, FileKind, Version};
@@ -39,6 +43,34 @@ pub fn restore_settings<'f>(
         overlay.extend(restored.map(|version| (version.path.clone(), Some(version))));
     }
     drop_unchanged(overlay, sources);
+}
+
+/// Puts the base's doctests back into those of `files` that have lost or edited one, and names them.
+pub fn restore_examples<'f>(
+    overlay: &mut Overlay,
+    sources: &Sources<'_>,
+    mut files: BTreeSet<&'f str>,
+) -> BTreeSet<&'f str> {
+    files.retain(|file| {
+        let (old, new) = (sources.changed(Commit::Base, file), sources.changed(Commit::Head, file));
+        let code = overlay.get(*file).map_or(new, Option::as_ref);
+        let restored = old.zip(code).and_then(|(old, code)| {
+            rewritten(code, |text| examples::restore(file, text, &decode(&old.bytes)?))
+        });
+        restored.map(|version| overlay.insert(version.path.clone(), Some(version))).is_some()
+    });
+    files
+}
+
+/// Whether the change raises code that no mixed tree can put back: a submodule, or a package that
+/// `setup` installs.
+pub fn changes_installed_code(sources: &Sources<'_>) -> bool {
+    let needs = |it: &Version| manifest::installed(&it.path, &decode(&it.bytes)?);
+    let mut edits = sources.changes.iter().filter_map(|it| it.old.as_ref().zip(it.new.as_ref()));
+    edits.any(|(old, new)| {
+        new.kind == FileKind::Submodule
+            || (sources.side(&new.path) == Side::Manifest && needs(old) != needs(new))
+    })
 }
 
 fn is_source(sources: &Sources<'_>, file: &str) -> bool {

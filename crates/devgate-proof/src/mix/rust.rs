@@ -1,12 +1,16 @@
 //! Moves the test items of a Rust file from one commit's version into the other's.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use devgate_guard::Language;
 use regex::regex;
 use tree_sitter::Node;
 
-use crate::syntax::{children, field, text};
+use crate::syntax::{DEEPEST_SCOPE, children, edited, field, text};
+
+/// Bounds how deep `requires_test` calls itself.
+const LONGEST_CONDITION: usize = 1000;
 
 /// Code that only a test build sees, with its attributes.
 pub struct TestItem {
@@ -21,7 +25,7 @@ pub struct TestItem {
 #[derive(Default)]
 pub struct Layout {
     pub items: Vec<TestItem>,
-    ends: Vec<(Vec<String>, usize)>,
+    ends: HashMap<Vec<String>, usize>,
     /// The file opens with `#![cfg(test)]`.
     pub is_all_test: bool,
 }
@@ -44,16 +48,23 @@ impl Layout {
                         range: with_attributes(item),
                         file_module: name.filter(|_| is_file_module).map(str::to_owned),
                     });
-                } else if let (Some(body), "mod_item" | "impl_item") = (body, item.kind()) {
+                } else if let (Some(body), "mod_item" | "impl_item") = (body, item.kind())
+                    && scope.len() < DEEPEST_SCOPE
+                {
                     let header = &source[item.start_byte()..body.start_byte()];
                     let inner = [scope.as_slice(), &[name.unwrap_or(header).to_owned()]].concat();
-                    layout.ends.push((inner.clone(), body.end_byte().saturating_sub(1)));
+                    layout.ends.entry(inner.clone()).or_insert(body.end_byte().saturating_sub(1));
                     scopes.push((inner, body));
                 }
             }
         }
         layout.items.sort_by_key(|item| item.range.start);
         layout
+    }
+
+    pub fn is_test_code(&self, at: usize) -> bool {
+        let next = self.items.partition_point(|item| item.range.end <= at);
+        self.items.get(next).is_some_and(|item| item.range.contains(&at))
     }
 
     fn texts<'s>(&self, source: &'s str) -> Vec<&'s str> {
@@ -69,27 +80,23 @@ pub fn graft(code: &str, tests: &str) -> String {
         return code.to_owned();
     }
     let mut edits: Vec<_> = own.items.iter().map(|i| (i.range.clone(), String::new())).collect();
+    let mut spans = HashMap::new();
+    for item in &own.items {
+        spans.entry(&item.module).or_insert((item.range.end, 0)).1 = item.range.end;
+    }
     for item in &other.items {
-        // In place of the module's first test item if there is one, since macros are found by order.
-        let first = own.items.iter().find(|own| own.module == item.module);
-        let last = own.items.iter().rfind(|own| own.module == item.module);
         let source = &tests[item.range.clone()];
-        let place = if source.contains("macro_use") { first } else { last };
-        let end = own.ends.iter().find(|(module, _)| *module == item.module).map(|(_, end)| *end);
-        let at = place.map(|own| own.range.end).or(end);
+        // In place of the module's first test item if there is one, since macros are found by order.
+        let place = spans.get(&item.module);
+        let place =
+            place.map(|(first, last)| if source.contains("macro_use") { first } else { last });
+        let at = place.or(own.ends.get(&item.module)).copied();
         if let Some(at) = at.or(item.module.is_empty().then_some(code.len())) {
             // Salvage leaves unused imports, which `deny(warnings)` would make fatal.
             edits.push((at..at, format!("\n#[allow(warnings, unused)]\n{source}\n")));
         }
     }
-    edits.sort_by_key(|(range, _)| (range.start, range.end));
-    let (mut grafted, mut copied) = (String::new(), 0);
-    for (range, replacement) in edits {
-        grafted.push_str(code.get(copied..range.start).unwrap_or_default());
-        grafted.push_str(&replacement);
-        copied = range.end;
-    }
-    grafted + code.get(copied..).unwrap_or_default()
+    edited(code, edits)
 }
 
 /// An item's range, from its first attribute or doc comment to its semicolon.
@@ -99,12 +106,12 @@ pub fn with_attributes(item: Node<'_>) -> Range<usize> {
     start..semicolon.unwrap_or(item).end_byte()
 }
 
-fn is_preamble(node: Node<'_>) -> bool {
+pub fn is_preamble(node: Node<'_>) -> bool {
     node.kind() == "attribute_item"
         || (node.kind().ends_with("comment") && node.child_by_field_name("inner").is_none())
 }
 
-fn preamble(item: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+pub fn preamble(item: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     std::iter::successors(item.prev_named_sibling(), Node::prev_named_sibling)
         .take_while(|node| is_preamble(*node))
 }
@@ -128,7 +135,7 @@ fn marks_test(attribute: &str) -> bool {
     let compact: String = attribute.split_whitespace().collect();
     let inner = compact.trim_start_matches(['#', '!', '[']).trim_end_matches(']');
     match arguments(inner, "cfg") {
-        Some(predicate) => requires_test(predicate),
+        Some(predicate) => predicate.len() <= LONGEST_CONDITION && requires_test(predicate),
         None => regex!(r"^(\w+::)*(test|rstest|test_case|quickcheck|proptest|\w+_test)(\(|$)")
             .is_match(inner),
     }
@@ -191,5 +198,28 @@ mod tests {
             #[cfg(feature = "test")] fn c() {} #[cfg_attr(test, derive(Debug))] struct D;
             fn e() { #[cfg(test)] let x = 1; }"#;
         assert_eq!(graft(code, ""), code);
+    }
+
+    #[test]
+    fn many_modules_each_get_their_test() {
+        let n = 5_000;
+        let file = |test: &str| -> String {
+            (0..n).map(|at| format!("mod m{at} {{ #[test] fn {test}() {{}} }}\n")).collect()
+        };
+        assert_eq!(graft(&file("old"), &file("new")).matches("fn new").count(), n);
+    }
+
+    #[test]
+    fn many_tests_in_one_module_are_found() {
+        let n = 5_000;
+        assert_eq!(Layout::of(&"/// Why.\n#[test]\nfn t() {}\n".repeat(n)).items.len(), n);
+    }
+
+    #[test]
+    fn many_levels_of_nesting_are_taken_for_code() {
+        let n = 5_000;
+        let condition = format!("#[cfg({}test{})] fn a() {{}}", "all(".repeat(n), ")".repeat(n));
+        let modules = format!("{} #[test] fn t() {{}} {}", "mod m {".repeat(n), "}".repeat(n));
+        assert_eq!(Layout::of(&(condition + &modules)).items.len(), 0);
     }
 }

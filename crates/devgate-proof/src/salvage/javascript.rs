@@ -1,52 +1,36 @@
 //! Salvage of a JavaScript or TypeScript test file that does not load.
 
-use std::ops::Range;
-
 use devgate_guard::{Language, parse};
 use regex::regex;
-use tree_sitter::{Node, Tree};
+use tree_sitter::Node;
 
-use super::{missing_at_load, prune};
-use crate::syntax::{ancestors, blank, descendants, field, split_path, stem, text, with_comma};
+use super::script::{Cut, Script};
+use crate::syntax::{ancestors, children, descendants, field, split_path, stem, text, with_comma};
+
+const SCRIPT: Script = Script {
+    statement_at_load: |node, source| {
+        let statement = statement_around(node).filter(|_| runs_at_load(node, source))?;
+        module_of(statement, source).is_none().then_some(statement)
+    },
+    defined_by: bound_by,
+    filler: ";",
+};
 
 /// Returns the names that the file has lost.
 pub fn salvage(file: &str, source: &mut String, errors: &str) -> Vec<String> {
-    let mut names = Vec::new();
-    while let Some((range, lost)) = failed_import(file, source, errors) {
-        blank(source, range, "");
-        names.extend(lost);
-    }
-    if names.is_empty() {
-        names = missing_at_load(errors);
-    }
-    prune(source, names, |source, names| {
-        let tree = syntax_tree(file, source)?;
-        let uses = descendants(tree.root_node()).into_iter().filter(|node| {
-            node.kind().ends_with("identifier") && names.iter().any(|n| n == text(*node, source))
-        });
-        let statements =
-            uses.filter(|node| runs_at_load(*node, source)).filter_map(statement_around);
-        let statement = statements.into_iter().find(|s| module_of(*s, source).is_none())?;
-        let defined = bound_by(statement, source);
-        blank(source, statement.byte_range(), ";");
-        Some(defined)
-    })
+    SCRIPT.salvage(file, source, errors, |root, source| failed_imports(root, source, errors))
 }
 
 /// The names that a script takes from other modules.
 pub fn imported_names(file: &str, source: &str) -> Vec<String> {
-    let Some(tree) = syntax_tree(file, source) else { return Vec::new() };
-    imports(&tree, source).into_iter().flat_map(|(import, _)| bound_by(import, source)).collect()
+    let is_script = |it: &Language| matches!(it, Language::JavaScript | Language::TypeScript);
+    let tree = Language::of(file).filter(is_script).and_then(|it| parse(it, file, source));
+    let imports = tree.iter().flat_map(|tree| imports(tree.root_node(), source));
+    imports.flat_map(|(import, _)| bound_by(import, source)).collect()
 }
 
-fn syntax_tree(file: &str, source: &str) -> Option<Tree> {
-    let language = Language::of(file)?;
-    let is_script = matches!(language, Language::JavaScript | Language::TypeScript);
-    is_script.then(|| parse(language, file, source))?
-}
-
-fn imports<'t, 's>(tree: &'t Tree, source: &'s str) -> Vec<(Node<'t>, &'s str)> {
-    let statements = crate::syntax::children(tree.root_node()).into_iter();
+fn imports<'t, 's>(root: Node<'t>, source: &'s str) -> Vec<(Node<'t>, &'s str)> {
+    let statements = children(root).into_iter();
     statements.filter_map(|statement| Some((statement, module_of(statement, source)?))).collect()
 }
 
@@ -59,19 +43,20 @@ fn module_of<'s>(statement: Node<'_>, source: &'s str) -> Option<&'s str> {
     Some(require.captures(text(statement, source))?.get(1)?.as_str())
 }
 
-fn failed_import(file: &str, source: &str, errors: &str) -> Option<(Range<usize>, Vec<String>)> {
-    let tree = syntax_tree(file, source)?;
-    imports(&tree, source).into_iter().find_map(|(import, module)| {
+fn failed_imports(root: Node<'_>, source: &str, errors: &str) -> Vec<Cut> {
+    let cut = |range, names| Cut { range, filler: String::new(), names };
+    let cuts = imports(root, source).into_iter().filter_map(|(import, module)| {
         if lacks_module(module, errors) || lacks_export(module, "default", errors) {
-            return Some((import.byte_range(), bound_by(import, source)));
+            return Some(cut(import.byte_range(), bound_by(import, source)));
         }
         let specifier = descendants(import).into_iter().find(|node| {
             let name = field(*node, "name", source).filter(|_| node.kind() == "import_specifier");
             name.is_some_and(|name| lacks_export(module, name, errors))
         })?;
         let local = field(specifier, "alias", source).or(field(specifier, "name", source))?;
-        Some((with_comma(specifier), vec![local.to_owned()]))
-    })
+        Some(cut(with_comma(specifier), vec![local.to_owned()]))
+    });
+    cuts.collect()
 }
 
 fn lacks_module(module: &str, errors: &str) -> bool {
@@ -145,5 +130,13 @@ mod tests {
             source.split_whitespace().collect::<Vec<_>>().join(" "),
             "import { old } from './m.js'; describe('m', () => { ; ; it('b', () => fresh()); });"
         );
+    }
+
+    #[test]
+    fn many_statements_need_the_name() {
+        let n = 2_000;
+        let rows: String = (0..n).map(|at| format!("const v{} = v{at};\n", at + 1)).collect();
+        let mut source = format!("import v0 from './m';\n{rows}");
+        assert_eq!(salvage("a.test.js", &mut source, "Cannot find module './m'").len(), n + 1);
     }
 }

@@ -4,8 +4,10 @@
 mod compiled;
 pub mod javascript;
 mod python;
+mod script;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use devgate_guard::{Language, tests_in};
 use devgate_model::check::TestResult;
@@ -13,7 +15,7 @@ use regex::regex;
 
 use crate::cause;
 use crate::identity::{is_result_of, may_hold};
-use crate::syntax::mentions;
+use crate::syntax::words;
 pub use compiled::{Diagnostic, diagnostics, erase};
 
 /// What salvage has erased.
@@ -69,12 +71,21 @@ impl Losses {
     }
 
     /// Records the tests that an edit erased, and those that use a name that it erased.
-    fn record(&mut self, file: &str, before: &str, after: &str, names: &[String], why: &str) {
+    fn record(
+        &mut self,
+        file: &str,
+        before: &str,
+        after: &str,
+        names: &[String],
+        why: impl Fn(&Range<usize>) -> String,
+    ) {
+        let erased: BTreeSet<_> = names.iter().map(String::as_str).collect();
         for test in tests_in(file, before.as_bytes()) {
             let text = before.get(test.range.clone()).unwrap_or_default();
-            let missing = names.iter().find(|name| mentions(text, name));
-            if missing.is_some() || after.get(test.range).is_none_or(|now| now != text) {
-                let why = missing.map_or(why.to_owned(), |name| format!("needs `{name}`"));
+            let missing = words(text).find(|name| erased.contains(name));
+            if missing.is_some() || after.get(test.range.clone()).is_none_or(|now| now != text) {
+                let why =
+                    missing.map_or_else(|| why(&test.range), |name| format!("needs `{name}`"));
                 self.tests.push(LostTest { file: file.to_owned(), path: test.path, why });
             }
         }
@@ -94,29 +105,6 @@ pub fn unimport(file: &str, source: &mut String, errors: &str, losses: &mut Loss
     };
     if *source != before {
         let why = names.first().map_or("does not load".into(), |name| format!("needs `{name}`"));
-        losses.record(file, &before, source, &names, &why);
+        losses.record(file, &before, source, &names, |_| why.clone());
     }
-}
-
-/// The names that code failed to find while its file was loading.
-fn missing_at_load(errors: &str) -> Vec<String> {
-    cause::variables(errors).chain(cause::members(errors)).map(str::to_owned).collect()
-}
-
-/// Erases statements until none that runs at load uses a missing name. `next` finds one such
-/// statement, erases it, and gives the names that it defined.
-fn prune(
-    source: &mut String,
-    mut names: Vec<String>,
-    next: impl Fn(&mut String, &[String]) -> Option<Vec<String>>,
-) -> Vec<String> {
-    let mut before = source.clone();
-    while let Some(defined) = next(source, &names) {
-        if *source == before {
-            break;
-        }
-        names.extend(defined);
-        before.clone_from(source);
-    }
-    names
 }

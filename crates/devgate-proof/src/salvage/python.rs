@@ -1,59 +1,73 @@
 //! Salvage of a Python test file that does not import.
 
-use std::ops::Range;
+use std::collections::BTreeSet;
 
-use devgate_guard::{Language, parse};
 use regex::regex;
 use tree_sitter::Node;
 
-use super::{missing_at_load, prune};
-use crate::syntax::{ancestors, blank, children, descendants, field, text, with_comma, words};
+use super::script::{Cut, Script};
+use crate::syntax::{ancestors, children, descendants, field, text, with_comma, words};
+
+const SCRIPT: Script = Script {
+    statement_at_load: |node, _| statement_around(node).filter(|_| runs_at_load(node)),
+    defined_by,
+    filler: "0",
+};
 
 /// Returns the names that the file has lost.
 pub fn salvage(file: &str, source: &mut String, errors: &str) -> Vec<String> {
-    let mut names = Vec::new();
-    while let Some(cut) = failed_import(file, source, errors) {
-        blank(source, cut.range, &cut.filler);
-        names.extend(cut.names);
-    }
-    if names.is_empty() {
-        names = missing_at_load(errors);
-    }
-    prune(source, names, |source, names| {
-        let tree = parse(Language::Python, file, source)?;
-        let mut uses = descendants(tree.root_node()).into_iter().filter(|node| {
-            node.kind() == "identifier" && names.iter().any(|name| name == text(*node, source))
-        });
-        let statement = uses.find(|node| runs_at_load(*node)).and_then(statement_around)?;
-        let defined = defined_by(statement, source);
-        blank(source, statement.byte_range(), "0");
-        Some(defined)
-    })
+    let missing = Missing::read(errors);
+    SCRIPT.salvage(file, source, errors, |root, source| failed_imports(root, source, &missing))
 }
 
-struct Cut {
-    range: Range<usize>,
-    filler: String,
-    names: Vec<String>,
+/// What a run's errors say could not be imported.
+struct Missing<'e> {
+    modules: BTreeSet<&'e str>,
+    /// Each with the module that lacks it.
+    names: BTreeSet<[&'e str; 2]>,
 }
 
-fn failed_import(file: &str, source: &str, errors: &str) -> Option<Cut> {
-    let tree = parse(Language::Python, file, source)?;
+impl<'e> Missing<'e> {
+    fn read(errors: &'e str) -> Self {
+        let modules = regex!(r"No module named '([\w.]+)'").captures_iter(errors);
+        let names = regex!(r"cannot import name '(\w+)' from '([\w.]+)'").captures_iter(errors);
+        Self {
+            modules: modules.map(|found| found.extract::<1>().1[0]).collect(),
+            names: names.map(|found| found.extract().1).collect(),
+        }
+    }
+
+    fn has_module(&self, module: &str) -> bool {
+        let is_it = |missing: &&str| {
+            is_module(module, missing) || module.starts_with(&format!("{missing}."))
+        };
+        self.modules.iter().any(is_it)
+    }
+
+    fn has_name(&self, module: &str, name: &str) -> bool {
+        let is_own_package = module.chars().all(|c| c == '.');
+        self.names
+            .iter()
+            .any(|[missing, from]| *missing == name && (is_own_package || is_module(module, from)))
+    }
+}
+
+fn failed_imports(root: Node<'_>, source: &str, missing: &Missing<'_>) -> Vec<Cut> {
     let is_import =
         |node: &Node| matches!(node.kind(), "import_statement" | "import_from_statement");
-    let imports = descendants(tree.root_node()).into_iter().filter(is_import);
-    imports.filter(|import| runs_at_load(*import)).find_map(|import| {
+    let imports = descendants(root).into_iter().filter(is_import);
+    let cuts = imports.filter(|import| runs_at_load(*import)).filter_map(|import| {
         let from = field(import, "module_name", source);
         let items: Vec<_> = import.children_by_field_name("name", &mut import.walk()).collect();
         let imported = |item: &Node| field(*item, "name", source).unwrap_or(text(*item, source));
         let bound = |item: &Node| field(*item, "alias", source).unwrap_or(text(*item, source));
         let whole = |names| Cut { range: import.byte_range(), filler: "0".into(), names };
-        if from.is_some_and(|module| lacks_module(module, errors)) {
+        if from.is_some_and(|module| missing.has_module(module)) {
             return Some(whole(items.iter().map(|item| bound(item).to_owned()).collect()));
         }
         let item = items.iter().find(|item| match from {
-            Some(module) => lacks_name(module, imported(item), errors),
-            None => lacks_module(imported(item), errors),
+            Some(module) => missing.has_name(module, imported(item)),
+            None => missing.has_module(imported(item)),
         })?;
         // `import package.new` also binds `package`, which other tests may use.
         if let Some((package, module)) = bound(item).rsplit_once('.') {
@@ -65,20 +79,8 @@ fn failed_import(file: &str, source: &str, errors: &str) -> Option<Cut> {
             1 => whole(names),
             _ => Cut { range: with_comma(*item), filler: String::new(), names },
         })
-    })
-}
-
-fn lacks_module(module: &str, errors: &str) -> bool {
-    regex!(r"No module named '([\w.]+)'").captures_iter(errors).any(|found| {
-        let missing = &found[1];
-        is_module(module, missing) || module.starts_with(&format!("{missing}."))
-    })
-}
-
-fn lacks_name(module: &str, name: &str, errors: &str) -> bool {
-    let mut missing = regex!(r"cannot import name '(\w+)' from '([\w.]+)'").captures_iter(errors);
-    let is_own_package = module.chars().all(|c| c == '.');
-    missing.any(|found| &found[1] == name && (is_own_package || is_module(module, &found[2])))
+    });
+    cuts.collect()
 }
 
 fn is_module(written: &str, absolute: &str) -> bool {
@@ -132,5 +134,13 @@ mod tests {
     fn a_missing_submodule_leaves_its_package_imported() {
         let (left, _) = salvaged("import p.new\nfrom p.new import f\n", "No module named 'p.new'");
         assert_eq!(left, "import p 0");
+    }
+
+    #[test]
+    fn many_statements_need_the_name() {
+        let n = 2_000;
+        let rows: String = (0..n).map(|at| format!("v{} = v{at}\n", at + 1)).collect();
+        let (_, names) = salvaged(&format!("from m import v0\n{rows}"), "No module named 'm'");
+        assert_eq!(names.len(), n + 1);
     }
 }

@@ -12,6 +12,7 @@ pub fn all() -> Vec<libtest_mimic::Trial> {
         a_new_workspace_member_falls_back_to_the_old_manifests,
         generated_tests_are_labelled_and_a_crash_hides_no_neighbour,
         a_target_that_is_switched_off_is_replayed,
+        a_bent_doctest_is_caught_and_one_that_follows_a_signature_is_a_note,
     ];
     all.extend(trials![needs "cargo-nextest": nextest_gives_the_same_labels]);
     all
@@ -146,4 +147,24 @@ fn a_target_that_is_switched_off_is_replayed() {
         .replace("Cargo.toml", "[lib]", "[lib]\ntest = false")
         .run()
         .blocks(&["runner-narrowed", "test-not-run", "old-test-fails"]);
+}
+
+fn a_bent_doctest_is_caught_and_one_that_follows_a_signature_is_a_note() {
+    let code =
+        "/// ```\n/// assert_eq!(calc::half(3), 1);\n/// ```\npub fn half(n: i32) -> i32 { n >> 1 }
+/// ```\n/// assert_eq!(calc::one(), 1);\n/// ```\npub fn one() -> i32 { 1 }\n";
+    let ending = Story::new("cargo test --doc")
+        .file("Cargo.toml", "[package]\nname = 'calc'\nedition = '2021'\n[workspace]\n")
+        .file("src/lib.rs", code)
+        .replace("src/lib.rs", "n >> 1", "(n + 1) >> 1")
+        .replace("src/lib.rs", "(3), 1", "(3), 2")
+        .replace("src/lib.rs", "one(),", "one(true),")
+        .replace("src/lib.rs", "fn one()", "fn one(_: bool)")
+        .run()
+        .blocks(&["old-test-fails"]);
+    assert_eq!(
+        ending.finding("old-test-fails").test.as_deref(),
+        Some("src/lib.rs - half (doctest)")
+    );
+    assert!(ending.finding("api-removed").message.contains("one (doctest)"));
 }

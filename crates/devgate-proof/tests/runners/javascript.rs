@@ -6,6 +6,8 @@ use crate::trials;
 pub fn all() -> Vec<libtest_mimic::Trial> {
     let groups = [
         trials![needs "node": node_salvages_an_es_module, a_row_under_a_computed_title_is_proven, a_narrowed_script_is_replayed_as_it_was, an_options_object_excuses_the_call_but_not_the_value],
+        trials![needs "node": a_linter_or_an_earlier_failure_hides_no_test, a_raised_dependency_is_not_called_idle],
+        trials![needs "tsc": compiled_tests_run_on_a_build_of_the_other_code, a_bent_compiled_test_is_caught],
         trials![needs "jest": jest_tells_a_missing_function_from_a_bug, a_rewritten_snapshot_is_caught],
         trials![needs "vitest": vitest_tells_an_undefined_import_from_a_bug],
     ];
@@ -125,4 +127,72 @@ for (const row of rows) { test(row.name, () => { same(half(row.n), row.want); })
         .replace(TESTS, "2 }]", "2 }, { name: 'negative', n: -3, want: -1 }]")
         .run();
     ending.labels(&[("negative", "proven")]).blocks(&[]);
+}
+
+fn a_linter_or_an_earlier_failure_hides_no_test() {
+    let linter = "const code = require('fs').readFileSync('calc.test.js', 'utf8');
+process.exit(/ $/m.test(code) || code.includes('   ') ? 1 : 0);\n";
+    let script =
+        "node node_modules/eslint/cli.cjs && node --test calc.test.js && node --test late.test.js";
+    let package = serde_json::json!({"type": "module", "scripts": {"test": script}});
+    let story = node("npm test")
+        .file("node_modules/eslint/cli.cjs", linter)
+        .file("package.json", &package.to_string())
+        .file("late.test.js", node("").text(TESTS));
+    fix_beside_a_feature(story, "export const ")
+        .append("late.test.js", "test('late', () => { same(half(-5), -2); });\n")
+        .run()
+        .labels(&[LABELS, &[("late", "proven")]].concat());
+}
+
+fn a_raised_dependency_is_not_called_idle() {
+    node("node --test")
+        .file("package.json", r#"{"type": "module", "dependencies": {"round": "1"}}"#)
+        .replace("package.json", r#""1""#, r#""2""#)
+        .append(TESTS, "test('zero', () => { same(half(0), 0); });\n")
+        .run()
+        .labels(&[("zero", "unknown")]);
+}
+
+const TYPED_TESTS: &str = "src/calc.test.ts";
+
+fn typescript() -> Story {
+    let options = serde_json::json!({"include": ["src"], "compilerOptions": {
+        "rootDir": "src", "outDir": "dist", "module": "nodenext", "noEmitOnError": true, "skipLibCheck": true,
+        "lib": ["es2022"], "types": ["node"], "typeRoots": [tool("js/node_modules/@types")],
+    }});
+    let tests = node("").text(TESTS).replace("(a, b) =>", "(a: number, b: number) =>");
+    Story::new("node --test dist/*.test.js")
+        .after("build", &tool("js/node_modules/.bin/tsc").to_string_lossy())
+        .file("package.json", r#"{"type": "module"}"#)
+        .file("tsconfig.json", &options.to_string())
+        .file("src/calc.ts", &CODE.replace("(n)", "(n: number)"))
+        .file(TYPED_TESTS, &tests)
+}
+
+fn compiled_tests_run_on_a_build_of_the_other_code() {
+    let tests = "test('negative', () => { same(half(-3), -1); });
+test('zero', () => { same(half(0), 0); });
+test('twice', () => { same(twice(2), 4); });
+test('limit', () => { same(LIMIT, 3); });\n";
+    typescript()
+        .replace("src/calc.ts", "n >> 1;", "Math.trunc(n / 2);\nexport const LIMIT = 3;")
+        .write("src/twice.ts", "export const twice = (n: number) => n * 2;\n")
+        .replace(
+            TYPED_TESTS,
+            "import { half }",
+            "import { twice } from './twice.js';\nimport { half, LIMIT }",
+        )
+        .append(TYPED_TESTS, tests)
+        .run()
+        .labels(LABELS)
+        .blocks(&[]);
+}
+
+fn a_bent_compiled_test_is_caught() {
+    typescript()
+        .replace("src/calc.ts", "n >> 1", "(n + 1) >> 1")
+        .replace(TYPED_TESTS, "(3), 1", "(3), 2")
+        .run()
+        .blocks(&["old-test-fails"]);
 }

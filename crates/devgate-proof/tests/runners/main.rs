@@ -4,6 +4,7 @@ mod cargo;
 mod go;
 mod javascript;
 mod junit;
+mod maven;
 mod pytest;
 mod story;
 mod unittest;
@@ -30,7 +31,8 @@ fn main() -> ExitCode {
     if let Some(code) = devgate_process::intercept().or_else(devgate_runners::intercept) {
         return code;
     }
-    let groups = [cargo::all, go::all, javascript::all, junit::all, pytest::all, unittest::all];
+    let groups =
+        [cargo::all, go::all, javascript::all, junit::all, maven::all, pytest::all, unittest::all];
     let trials: Vec<Trial> = groups.into_iter().flat_map(|group| group()).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

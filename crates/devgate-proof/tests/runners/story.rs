@@ -54,6 +54,12 @@ impl Story {
         self
     }
 
+    /// A check that runs before the others.
+    pub fn after(mut self, name: &str, run: &str) -> Self {
+        self.checks.insert(0, Check::new(name, run));
+        self
+    }
+
     /// A file of both commits.
     pub fn file(mut self, path: &str, text: &str) -> Self {
         self.base.insert(path.into(), text.into());

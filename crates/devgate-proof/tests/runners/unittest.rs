@@ -11,6 +11,8 @@ use crate::trials;
 
 pub fn all() -> Vec<libtest_mimic::Trial> {
     trials![
+        a_bent_doctest_is_caught,
+        the_bases_files_pass_through_gits_filters,
         a_fix_with_a_new_test_costs_a_red_run_and_its_repeat,
         a_change_without_tests_or_without_code_costs_nothing,
         a_missing_name_is_new_api_and_hides_no_neighbour,
@@ -280,4 +282,30 @@ fn a_feature_that_goes_with_its_tests_is_a_note() {
 fn a_deleted_test_that_would_fail_is_caught() {
     let odd = test("odd", "self.assertEqual(half(3), 1)");
     broken(project(RUN)).replace(TESTS, &odd, "").run().blocks(&["test-deleted", "old-test-fails"]);
+}
+
+fn a_bent_doctest_is_caught() {
+    let code = "def half(n):\n    \"\"\"\n    >>> half(3)\n    1\n    \"\"\"\n    return n // 2\n";
+    let loader =
+        "import doctest, calc\ndef load_tests(*_):\n    return doctest.DocTestSuite(calc)\n";
+    let story =
+        Story::new("python3 -m unittest").file("calc.py", code).file("test_docs.py", loader);
+    let bent =
+        story.clone().replace("calc.py", "n // 2", "-(-n // 2)").replace("calc.py", " 1\n", " 2\n");
+    assert_eq!(bent.run().blocks(&["old-test-fails"]).finding("old-test-fails").file, "calc.py");
+    story.replace("calc.py", "(3)\n    1", "(4)\n    2").run().blocks(&[]).costs(1);
+}
+
+fn the_bases_files_pass_through_gits_filters() {
+    let story = Story::new("true")
+        .file(".gitattributes", "*.txt filter=upper eol=crlf\n")
+        .file("data/old prices.txt", "tea\n")
+        .delete("data/old prices.txt");
+    let run = story.on_head(async |bench, _| {
+        let init = "git init -q && git config filter.upper.smudge 'tr a-z A-Z'";
+        bench.launcher.shell(init).dir(&bench.tree).run().await.unwrap();
+        let probe = Check::new("qa", "cat data/old* | tr '\\r' R");
+        run_on_old_code(bench, &story.changes(), &probe).await.unwrap()
+    });
+    assert_eq!(run.output, "TEAR\n");
 }
