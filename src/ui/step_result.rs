@@ -1,11 +1,13 @@
 //! What a finished step found, in a few words.
 
-use devgate_core::gates::guard;
+use std::collections::HashSet;
+
+use devgate_core::gates::{guard, validate};
 use devgate_core::job::Alignment;
-use devgate_core::output::{Checked, Pushed};
+use devgate_core::output::Pushed;
 use devgate_core::run::Run;
 use devgate_core::step::Step;
-use devgate_model::check::TestOutcome;
+use devgate_model::check::{CheckRun, TestOutcome};
 use devgate_model::finding::Rule;
 
 use super::count;
@@ -34,7 +36,10 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
             0 => (true, "no edits".to_owned()),
             files => (edited.rejected.is_none(), count(files, "file")),
         }),
-        Step::RunCheck(step) => run.peek(step).map(check_result),
+        Step::RunCheck(step) => {
+            let base = validate::base_run(run, &step.check).ok().flatten();
+            Some(check_result(&run.peek(step)?.run, base.map(|base| &base.run)))
+        }
         Step::Evaluate(step) => run.peek(step).map(|report| match report.status {
             Alignment::Aligned => (true, "aligned".to_owned()),
             Alignment::Misaligned => (false, "misaligned".to_owned()),
@@ -82,14 +87,16 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
     }
 }
 
-fn check_result(Checked { run, .. }: &Checked) -> (bool, String) {
-    let tests = run.tests.as_ref().map(|tests| {
-        let passed =
-            tests.results.iter().filter(|test| test.outcome == TestOutcome::Passed).count();
-        match tests.failures().count() {
-            0 => format!("{passed} passed"),
-            failed => format!("{failed} failed, {passed} passed"),
+fn check_result(head: &CheckRun, base: Option<&CheckRun>) -> (bool, String) {
+    let Some(tests) = &head.tests else { return (head.exit.success(), head.exit.to_string()) };
+    let passed = tests.results.iter().filter(|test| test.outcome == TestOutcome::Passed).count();
+    let old: HashSet<&String> =
+        base.into_iter().flat_map(CheckRun::failures).map(|test| &test.id).collect();
+    match tests.failures().count() {
+        0 => (head.exit.success(), format!("{passed} passed")),
+        failed if tests.failures().all(|test| old.contains(&test.id)) => {
+            (true, format!("{passed} passed; {failed} failed, as on the base"))
         }
-    });
-    (run.exit.success(), tests.unwrap_or_else(|| run.exit.to_string()))
+        failed => (false, format!("{failed} failed, {passed} passed")),
+    }
 }
