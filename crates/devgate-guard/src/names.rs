@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::Side;
 use crate::outline::Definition;
 use crate::side::{file_name, listed};
 use crate::source::{Commit, Edit, sources};
 use crate::suite::{Suite, Test};
 use crate::tokens::{Token, words};
+use crate::{Language, Side};
 
 #[derive(Default)]
 pub struct Names {
@@ -15,7 +15,7 @@ pub struct Names {
     pub removed: BTreeSet<String>,
     /// Functions whose text changed.
     pub edited: HashSet<String>,
-    /// Functions that take another number of parameters.
+    /// Functions that take other parameters, or return another type.
     pub reshaped: HashSet<String>,
     /// Functions with a parameter that moved into an options object, or out of one.
     pub regrouped: BTreeSet<String>,
@@ -24,6 +24,8 @@ pub struct Names {
     gone_modules: HashSet<String>,
     /// The folders of packages whose manifest is deleted.
     gone_packages: Vec<String>,
+    /// Fields that the code read, and of which it no longer says a word.
+    unread_fields: HashSet<String>,
 }
 
 /// Parameters by owner and name.
@@ -31,6 +33,18 @@ type Defined<'a> = HashMap<(&'a str, &'a str), BTreeSet<&'a str>>;
 
 /// The owner of modules, which no type can be named.
 const FILE: &str = "/";
+
+/// Each with the method that Rust or Python calls for it.
+const OPERATORS: [(&str, &str); 8] = [
+    ("!", "not"),
+    ("~", "invert"),
+    ("+", "add"),
+    ("-", "sub"),
+    ("-", "neg"),
+    ("*", "mul"),
+    ("|", "bitor"),
+    ("^", "bitxor"),
+];
 
 impl Names {
     pub fn of(edits: &[Edit]) -> Self {
@@ -53,6 +67,9 @@ impl Names {
                     let by_name =
                         sources(edits, Commit::Base).any(|source| source.path.ends_with(".py"));
                     names.gone.extend((is.len() < was.len() && !by_name).then(|| called_as.into()));
+                }
+                None if name == "constructor" && !was.is_empty() => {
+                    names.gone.insert(owner.into());
                 }
                 // A name that went to another owner has only moved.
                 None if !names.removed.contains(name) => {}
@@ -83,6 +100,7 @@ impl Names {
                 && definitions.all(|one| still_defined.contains(&*one.name))
         };
         names.gone_modules.retain(|module| !moved(module));
+        names.unread_fields = unread_fields(edits);
         names.gone_packages =
             edits.iter().filter_map(|edit| edit.removed_package(edits)).map(Into::into).collect();
         names
@@ -94,6 +112,10 @@ impl Names {
         // With other parameters and another result, only the name is left of a function.
         if !lost.is_empty() && is.result != was.result {
             self.gone.insert(was.name.clone());
+        }
+        let now_kept = is.parameters.iter().filter(|name| was.parameters.contains(name));
+        if is.result != was.result || !now_kept.eq(kept.iter().copied()) {
+            self.reshaped.insert(was.name.clone());
         }
         if kept.iter().any(|name| was.fields.contains(name) != is.fields.contains(name)) {
             self.regrouped.insert(was.name.clone());
@@ -128,9 +150,25 @@ impl Names {
         })
     }
 
+    /// The first option that `input` passes by name, and that the code no longer reads.
+    pub fn unread_option<'a>(&self, input: &'a [Token]) -> Option<&'a str> {
+        let keys = input.windows(3).filter(|run| run[2].is(":") && run[0].among("{ ,"));
+        keys.filter_map(|run| run[1].word()).find(|key| self.unread_fields.contains(*key))
+    }
+
     /// The removed definition that a file is named after, as `wrap` in `help.wrap.test.js`.
     pub fn removed_topic<'a>(&self, path: &'a str) -> Option<&'a str> {
         file_name(path).split('.').map(without_test_affix).find(|part| self.gone.contains(*part))
+    }
+
+    fn removed_operator<'a>(&self, tokens: &'a [Token]) -> Option<&'a str> {
+        let is_gone = |name| self.gone.contains(name) || self.gone.contains(&format!("__{name}__"));
+        let lost: Vec<_> = OPERATORS.into_iter().filter(|(_, name)| is_gone(*name)).collect();
+        // After a name, `!` calls a macro.
+        let uses = tokens.windows(2).filter(|pair| !pair[1].is("!") || pair[0].word().is_none());
+        uses.map(|pair| &pair[1])
+            .find(|token| lost.iter().any(|(sign, _)| token.is(sign)))
+            .map(|token| &*token.text)
     }
 
     /// What the test was about, if the change removes it.
@@ -160,7 +198,7 @@ impl Names {
         };
         reach
             .iter()
-            .find_map(|text| self.removed_in(text))
+            .find_map(|text| self.removed_in(text).or_else(|| self.removed_operator(text)))
             .or_else(imported)
             .or_else(namesake)
             .or_else(package)
@@ -196,6 +234,21 @@ fn defined<'a>(edits: &'a [Edit], commit: Commit) -> Defined<'a> {
         }
     }
     defined
+}
+
+/// A script takes its options from an object, so no signature shows that one is gone.
+fn unread_fields(edits: &[Edit]) -> HashSet<String> {
+    let code = |commit| {
+        sources(edits, commit)
+            .filter(|source| source.side == Side::Code)
+            .filter(|source| source.language.is_some_and(Language::is_script))
+            .flat_map(|source| source.text.lines())
+    };
+    let is_edge = |c: char| !c.is_alphanumeric() && c != '_';
+    let said: HashSet<_> = code(Commit::Head).flat_map(|line| line.split(is_edge)).collect();
+    let read = code(Commit::Base).flat_map(|line| line.split('.').skip(1));
+    let fields = read.filter_map(|rest| rest.split(is_edge).next());
+    fields.filter(|field| !said.contains(field)).map(Into::into).collect()
 }
 
 fn only_in(these: &Defined, others: &Defined) -> BTreeSet<String> {

@@ -47,12 +47,18 @@ impl<'a> Edit<'a> {
         let mut old = change.old.as_ref().map(Source::of_version);
         let mut new = change.new.as_ref().map(Source::of_version);
         let tree = old.as_mut().and_then(|old| old.parse(None));
-        if let Some(new) = &mut new {
-            let same_grammar = |old: &&Source| old.path == new.path && old.fault.is_none();
-            let earlier =
-                old.as_ref().filter(same_grammar).map(|old| &*old.text).zip(tree.as_ref());
-            new.parse(earlier);
-        }
+        let earlier = old.as_ref().zip(tree.clone()).and_then(|(old, tree)| {
+            let is_reusable = old.path == new.as_ref()?.path && !tree.root_node().has_error();
+            is_reusable.then(|| (old.text.clone(), tree))
+        });
+        rayon::join(
+            || old.iter_mut().for_each(|old| old.read_outline(tree.as_ref())),
+            || {
+                let Some(new) = &mut new else { return };
+                let tree = new.parse(earlier.as_ref().map(|(text, tree)| (&**text, tree)));
+                new.read_outline(tree.as_ref());
+            },
+        );
         Self { old, new }
     }
 
@@ -91,7 +97,8 @@ impl<'a> Edit<'a> {
 impl<'a> Source<'a> {
     pub fn read(path: &'a str, bytes: &'a [u8]) -> Self {
         let mut source = Self::unparsed(path, bytes);
-        source.parse(None);
+        let tree = source.parse(None);
+        source.read_outline(tree.as_ref());
         source
     }
 
@@ -126,14 +133,16 @@ impl<'a> Source<'a> {
             self.fault = Some("is not text");
             return None;
         }
-        let Some(tree) = reparse(language, self.path, &self.text, earlier) else {
-            self.fault = Some("does not parse");
-            return None;
-        };
-        let (outline, is_whole) = syntax::outline(language, self.side, &self.text, &tree);
+        let tree = reparse(language, self.path, &self.text, earlier);
+        self.fault = tree.is_none().then_some("does not parse");
+        tree
+    }
+
+    fn read_outline(&mut self, tree: Option<&Tree>) {
+        let Some((language, tree)) = self.language.zip(tree) else { return };
+        let (outline, is_whole) = syntax::outline(language, self.side, &self.text, tree);
         self.outline = outline;
         self.fault = (!is_whole).then_some("does not parse in full");
-        Some(tree)
     }
 
     /// The text around a file's inline tests.

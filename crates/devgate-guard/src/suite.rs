@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::Language;
+use crate::names::module_name;
 use crate::outline::{Action, Function, Step};
 use crate::source::{Commit, Edit, Source};
-use crate::tokens::{Token, fingerprint, words};
+use crate::tokens::{Token, fingerprint, mentions, words};
+use crate::{Language, Side};
 
 #[derive(Clone, Copy)]
 pub struct Test<'a> {
@@ -27,6 +28,8 @@ pub struct Suite<'a> {
     /// For a name that a test's own scopes do not define.
     shared_helpers: HashMap<&'a str, Test<'a>>,
     constants: HashMap<Address<'a>, &'a [Token]>,
+    /// Those of files that hold no tests.
+    shared_constants: HashMap<&'a str, &'a [Token]>,
 }
 
 impl<'a> Suite<'a> {
@@ -47,6 +50,9 @@ impl<'a> Suite<'a> {
             }
             for scope in &source.outline.scopes {
                 let bindings = scope.body.iter().filter_map(binding);
+                if source.outline.tests.is_empty() && scope.scope().is_empty() {
+                    suite.shared_constants.extend(bindings.clone());
+                }
                 suite
                     .constants
                     .extend(bindings.map(|(name, value)| ((file, scope.scope(), name), value)));
@@ -66,10 +72,20 @@ impl<'a> Suite<'a> {
             let is_visible = !needs_import
                 || name.starts_with("assert")
                 || helper.source.path.ends_with("conftest.py")
-                || from.source.outline.imports.iter().any(|import| import.name == name);
+                || from.imports(name)
+                || from.imports(module_name(helper.source.path));
             (is_visible && helper.source.language == from.source.language).then_some(helper)
         };
         own.or_else(shared).copied()
+    }
+
+    /// Whether `name` is a helper in the test side's module of this name.
+    pub fn is_in(&self, module: &str, name: &str) -> bool {
+        self.shared_helpers.get(name).is_some_and(|helper| {
+            helper.source.side == Side::Test
+                && helper.source.outline.tests.is_empty()
+                && module_name(helper.source.path) == module
+        })
     }
 
     /// What runs before each test in its scope, outermost first.
@@ -83,7 +99,8 @@ impl<'a> Suite<'a> {
     }
 
     pub fn constant(&self, from: Test<'a>, name: &'a str) -> Option<&'a [Token]> {
-        from.addresses(name).find_map(|address| self.constants.get(&address)).copied()
+        let own = from.addresses(name).find_map(|address| self.constants.get(&address));
+        own.or_else(|| self.shared_constants.get(name).filter(|_| from.imports(name))).copied()
     }
 
     /// The test's text, then that of each helper and constant that it leads to.
@@ -95,7 +112,11 @@ impl<'a> Suite<'a> {
         let mut next = 0;
         while let Some(&text) = texts.get(next).filter(|_| next < 50) {
             for name in words(text).filter(|name| seen.insert(*name)) {
-                texts.extend(self.helper(test, name).map(|helper| &helper.function.tokens[..]));
+                if let Some(Test { function, .. }) = self.helper(test, name) {
+                    texts.push(&function.tokens);
+                    let marks = function.marks.iter().map(|mark| &mark.tokens[..]);
+                    texts.extend(marks.filter(|mark| mentions(mark, "params")));
+                }
                 texts.extend(self.constant(test, name).filter(|value| value.len() < 20_000));
             }
             next += 1;
@@ -112,6 +133,10 @@ impl<'a> Test<'a> {
     fn addresses(self, name: &'a str) -> impl Iterator<Item = Address<'a>> {
         let scope = self.function.scope();
         (0..=scope.len()).rev().map(move |depth| (self.file, &scope[..depth], name))
+    }
+
+    fn imports(self, name: &str) -> bool {
+        self.source.outline.imports.iter().any(|import| import.name == name)
     }
 
     /// As runners and people write it.

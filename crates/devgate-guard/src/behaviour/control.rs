@@ -30,7 +30,7 @@ impl<'a> Run<'a> {
         for (steps, taken, condition, opposite) in
             [(then, true, &condition, &negation), (otherwise, false, &negation, &condition)]
         {
-            if fails(steps) {
+            if fails(steps) || steps.is_empty() {
                 continue;
             }
             let prepare = |run: &mut Self| match value {
@@ -39,7 +39,16 @@ impl<'a> Run<'a> {
                 _ => {}
             };
             let known = self.behaviour.assertions.len();
+            let before = (value != Some(taken)).then(|| self.frame.variables.clone());
             let left = self.scoped(prepare, steps);
+            match (before, value) {
+                (Some(before), None) => self.join_branch(&before),
+                (Some(before), Some(_)) => {
+                    self.spent += before.len();
+                    self.frame.variables = before;
+                }
+                (None, _) => {}
+            }
             let is_guard =
                 self.behaviour.assertions.len() == known && self.context.conditions.len() < 50;
             match (value, left) {

@@ -4,6 +4,7 @@ mod control;
 mod mocks;
 mod skips;
 mod tables;
+mod touch_ups;
 mod values;
 
 use std::collections::HashMap;
@@ -98,13 +99,16 @@ struct Run<'a> {
     spent: usize,
     /// The value of the latest expression.
     latest: Tokens,
+    patches: Vec<touch_ups::Patch>,
     behaviour: Behaviour<'a>,
 }
+
+type Variables<'a> = HashMap<&'a str, Rc<[Token]>>;
 
 #[derive(Clone)]
 struct Frame<'a> {
     owner: Test<'a>,
-    variables: HashMap<&'a str, Rc<[Token]>>,
+    variables: Variables<'a>,
     functions: HashMap<&'a str, &'a Function>,
 }
 
@@ -117,7 +121,7 @@ impl<'a> Behaviour<'a> {
             run.block(&hook.function.body);
         }
         // Hooks are judged by themselves; only their variables matter here.
-        (run.behaviour, run.context) = Default::default();
+        (run.behaviour, run.context, run.patches) = Default::default();
         run.test(test.function);
         Self { cut_short: run.spent > BUDGET, ..run.behaviour }
     }
@@ -134,6 +138,7 @@ impl<'a> Run<'a> {
             file: test.file,
             spent: 0,
             latest: Vec::new(),
+            patches: Vec::new(),
             behaviour: Behaviour::default(),
         }
     }
@@ -151,6 +156,12 @@ impl<'a> Run<'a> {
             self.behaviour.mocks.extend(mocks::in_statement(&mark.tokens, mark.line));
         }
         self.bind_fixtures(function);
+        let mut decorators = function.marks.iter().filter_map(|mark| mark.tokens.first()?.word());
+        if decorators
+            .any(|name| self.suite.helper(self.frame.owner, name).is_some_and(swallows_failures))
+        {
+            self.obstruct(Obstacle::Caught);
+        }
         let tables = self.declared_tables(function);
         self.each_case(&tables, &function.body);
         if let Some((line, error)) =
@@ -185,13 +196,14 @@ impl<'a> Run<'a> {
             match &step.action {
                 Action::Do { tokens, closures } => {
                     self.statement(step, tokens, closures);
-                    self.reorder(tokens);
+                    self.touch_up(tokens);
                 }
                 Action::Bind { pattern, value, closures } => {
                     self.statement(step, value, closures);
                     self.behaviour.mocks.extend(mocks::in_assignment(pattern, value, self.line));
                     let value = std::mem::take(&mut self.latest);
                     self.bind(pattern, &value);
+                    self.patch(pattern);
                 }
                 Action::If { condition, then, otherwise } => {
                     self.branch(step, condition, then, otherwise)
@@ -254,10 +266,11 @@ impl<'a> Run<'a> {
                 .any(|word| self.frame.variables.contains_key(word));
         let is_strict = self.frame.owner.source.outline.has_strict_assert;
         let assertion = |claim: Claim| {
-            let claim = Claim { coerces: claim.coerces && !is_strict, ..claim };
+            let claim = self.as_patched(Claim { coerces: claim.coerces && !is_strict, ..claim });
             Assertion { claim, context: context.clone(), after, is_filled_in, line, text }
         };
-        self.behaviour.assertions.extend(claims.into_iter().map(assertion));
+        let assertions: Vec<_> = claims.into_iter().map(assertion).collect();
+        self.behaviour.assertions.extend(assertions);
     }
 
     fn statement(&mut self, step: &Step, written: &'a [Token], closures: &'a [Function]) {
@@ -303,16 +316,20 @@ impl<'a> Run<'a> {
             self.obstruct(Obstacle::Caught);
         }
         if claims.is_empty() && !tokens.is_empty() {
+            self.hand_over(&tokens);
             self.behaviour.actions.push(tokens.clone());
         }
         self.record(step, claims);
         self.context.obstacle = outer;
         let known = self.behaviour.assertions.len();
         let test = self.callers[0];
-        if written.first().is_some_and(|first| first.among("setTimeout setImmediate"))
-            && test.parameters.is_empty()
-            && !mentions(&test.tokens, "await Promise jest vi clock")
-        {
+        let is_put_off =
+            written.first().is_some_and(|first| first.among("setTimeout setImmediate"))
+                && test.parameters.is_empty()
+                && !mentions(&test.tokens, "await Promise jest vi clock");
+        let is_detached = find(written, "thread").and(find(written, "spawn")).is_some()
+            && !mentions(&test.tokens, "join recv wait");
+        if is_put_off || is_detached {
             self.obstruct(Obstacle::NotAwaited);
         } else if mentions(written, "catch_unwind")
             && !mentions(&test.tokens, "resume_unwind is_ok")
@@ -336,6 +353,13 @@ impl<'a> Run<'a> {
     fn text_before(&self, step: &Step) -> &'a str {
         self.frame.owner.source.excerpt(0..step.range.start).trim_end()
     }
+}
+
+fn swallows_failures(decorator: Test) -> bool {
+    let text = &decorator.function.tokens;
+    let catches =
+        |pair: &[Token]| pair[0].is("except") && pair[1].among(": AssertionError Exception");
+    text.windows(2).any(catches) && !mentions(text, "raise fail")
 }
 
 /// A decorator hands the function to something that will call it.

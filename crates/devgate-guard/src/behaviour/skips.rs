@@ -19,7 +19,8 @@ const INVERTED: &str = "skipUnless runIf cfg build";
 /// Parts of names and strings that speak of the system, toolchain or what is installed.
 const PLATFORM: &str = "platform os goos goarch arch win win32 windows unix linux darwin mac macos osx \
     posix nt cygwin freebsd android wasm wasm32 wasi js plan9 target endian version versions pypy cpython \
-    implementation jre java miri loom panic which path geteuid getuid root cgo race go1 std alloc";
+    implementation jre java miri loom panic which path geteuid getuid root cgo race go1 std alloc \
+    compiler tinygo gccgo graalpy jython emscripten bun deno";
 
 impl Skip {
     pub fn is_for_platform(&self) -> bool {

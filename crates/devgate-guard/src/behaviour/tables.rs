@@ -16,7 +16,7 @@ pub(super) struct Table<'a> {
 
 impl<'a> Run<'a> {
     pub(super) fn repeat(&mut self, pattern: &'a [Token], over: &'a [Token], body: &'a [Step]) {
-        let (over, limit) = without_limit(over);
+        let (over, limit) = without_limit(bare(over));
         let conditions = self.context.conditions.len();
         self.context.conditions.extend(limit.map(Into::into));
         self.repeat_all(pattern, over, body);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::{Frame, MAX_CALL_DEPTH, Run};
+use super::{Frame, MAX_CALL_DEPTH, Run, Variables};
 use crate::Language;
 use crate::outline::{Action, Function};
 use crate::suite::Test;
@@ -66,12 +66,19 @@ impl<'a> Run<'a> {
             let sign_at = |at: Option<usize>, signs| {
                 at.and_then(|at| tokens.get(at)).is_some_and(|token| token.among(signs))
             };
-            if token.among("self this") && sign_at(Some(at + 1), ".") {
+            let names_helper = |at: usize| {
+                sign_at(Some(at + 1), ". ::")
+                    && tokens
+                        .get(at + 2)
+                        .is_some_and(|name| self.suite.is_in(&tokens[at].text, &name.text))
+            };
+            if (token.among("self this") && sign_at(Some(at + 1), ".")) || names_helper(at) {
                 at += 2;
                 continue;
             }
-            let is_member =
-                sign_at(at.checked_sub(1), ". ?. ::") && !sign_at(at.checked_sub(2), "self this");
+            let is_member = sign_at(at.checked_sub(1), ". ?. ::")
+                && !sign_at(at.checked_sub(2), "self this")
+                && !at.checked_sub(2).is_some_and(names_helper);
             let is_key = sign_at(Some(at + 1), "= :") && sign_at(at.checked_sub(1), "( { ,");
             let is_method_helper =
                 is_member && token.text.starts_with("assert") && self.language() == Language::Rust;
@@ -216,17 +223,17 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// After `x.sort()` or `sort.Strings(x)`, `x` is no longer what the code returned.
-    pub(super) fn reorder(&mut self, statement: &'a [Token]) {
-        let name = match statement {
-            [name, _, method, ..] if method.among("sort sort_unstable dedup") => name,
-            [package, _, method, _, name, ..] if package.is("sort") || method.is("Sort") => name,
-            _ => return,
-        };
-        if let Some(value) = self.frame.variables.get_mut(&*name.text) {
-            *value = [&["sorted", "("].map(Token::new)[..], &summary(value), &[Token::new(")")]]
-                .concat()
-                .into();
+    /// A constant that a branch assigns is only one of the values that a variable may now have.
+    pub(super) fn join_branch(&mut self, before: &Variables<'a>) {
+        self.spent += before.len();
+        for (name, was) in before {
+            if let Some(is) = self.frame.variables.get_mut(name)
+                && !Rc::ptr_eq(was, is)
+                && was != is
+                && is_constant(is)
+            {
+                *is = wrapped("either", &[was, &[Token::new(",")][..], is].concat()).into();
+            }
         }
     }
 
@@ -245,6 +252,7 @@ impl<'a> Run<'a> {
             let is_blank = value.iter().all(|token| matches!(token.kind, Kind::Open | Kind::Close));
             if is_blank && self.context.case.is_none() && self.callers.len() == 1
                 || value.is_empty()
+                || name.is("_")
             {
                 self.frame.variables.remove(&*name.text);
             } else {
@@ -312,6 +320,11 @@ fn project(value: &[Token], access: &[Token]) -> Option<(Tokens, usize)> {
         },
     };
     Some((summary(field), length))
+}
+
+/// `name(value)`.
+pub(super) fn wrapped(name: &str, value: &[Token]) -> Tokens {
+    [&[name, "("].map(Token::new)[..], &summary(value), &[Token::new(")")]].concat()
 }
 
 fn summary(value: &[Token]) -> Tokens {

@@ -3,7 +3,8 @@
 use super::{Claim, Relation};
 use crate::side::listed;
 use crate::tokens::{
-    Kind, NOTHING, Token, bare, find, inside, is_constant, mentions, number, outermost, split,
+    Kind, NOTHING, Token, bare, calls, find, inside, is_constant, mentions, number, outermost,
+    split,
 };
 
 const COMPARISONS: &str = "== === != !== < <= > >= is in instanceof";
@@ -44,6 +45,10 @@ fn claims(condition: &[Token], negated: bool, depth: usize) -> Vec<Claim> {
         // Python's `assert (x, "message")` asserts a tuple.
         return vec![Claim::new(&[Token::new("true")], Relation::Truthy, &[])];
     }
+    if !negated && mentions(tokens, "== ===") && calls(tokens).any(|name| listed("all every", name))
+    {
+        return vec![Claim::new(tokens, Relation::Other, &[])];
+    }
     predicate(tokens).map_or_else(truthy, |claim| vec![claim.negated_if(negated)])
 }
 
@@ -72,7 +77,12 @@ fn compared(tokens: &[Token], at: usize, mut negated: bool, depth: usize) -> Vec
     }
     let is_collection = right.first().is_some_and(|first| first.kind == Kind::Open);
     all.push(match sign {
-        "<" | "<=" | ">" | ">=" => Claim::bound(left, sign, right, negated),
+        "<" | "<=" | ">" | ">=" => match distance(left).zip(number(right)) {
+            Some(((a, b), most)) if sign.starts_with('<') != negated => {
+                Claim::near(a, b, Some(most))
+            }
+            _ => Claim::bound(left, sign, right, negated),
+        },
         "in" if is_collection && !is_constant(left) => {
             Claim::new(left, Relation::OneOf, right).negated_if(negated)
         }
@@ -85,6 +95,18 @@ fn compared(tokens: &[Token], at: usize, mut negated: bool, depth: usize) -> Vec
         .negated_if(negated ^ sign.starts_with('!')),
     });
     all
+}
+
+/// The operands of `abs(a - b)` or `(a - b).abs()`.
+fn distance(tokens: &[Token]) -> Option<(&[Token], &[Token])> {
+    let at = find(tokens, "abs Abs fabs")?;
+    let argument = inside(tokens, at + 1);
+    let difference =
+        if argument.is_empty() { bare(&tokens[..at.checked_sub(1)?]) } else { argument };
+    match split(difference, "-")[..] {
+        [a, b] if at + argument.len() + 3 == tokens.len() => Some((a, b)),
+        _ => None,
+    }
 }
 
 /// A call that compares, such as `a.equals(b)` or `strings.Contains(a, b)`.

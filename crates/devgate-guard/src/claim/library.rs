@@ -8,7 +8,7 @@ use crate::tokens::{Kind, Link, Token, chain, find, is_constant, keyed, number, 
 const FLUENT: &str =
     "expect Expect assertThat assert_that assertThatThrownBy assertThatCode expectTypeOf soft";
 /// Objects whose methods are all assertions.
-const LIBRARIES: &str = "assert require Assert Assertions should strict Require";
+const LIBRARIES: &str = "assert require Assert Assertions should strict Require New";
 /// Objects that have assertions among their methods.
 const CONTEXTS: &str = "t s suite";
 const HELPER_PREFIXES: &str = "assert check verify expect ensure should";
@@ -85,11 +85,13 @@ pub fn is_failure(tokens: &[Token]) -> bool {
     let is_go_failure = |link: &Link| {
         listed("Error Errorf Fatal Fatalf Fail FailNow Failf", link.name)
             && links.len() == 2
-            && listed("t b f tb tt assert require", links[0].name)
+            && (listed("t b f tb tt", links[0].name)
+                || (listed("assert require", links[0].name) && link.name.starts_with("Fail")))
     };
     tokens.first().is_some_and(|first| first.among("raise throw"))
+        || matches!(tokens, [assert, never, ..] if assert.is("assert") && never.is("False") && tokens.get(2).is_none_or(|next| next.is(",")))
         || called.is_some_and(|link| {
-            (listed("fail panic unreachable", link.name) && link.at < 3) || is_go_failure(link)
+            (listed("fail panic unreachable", link.name) && link.at < 5) || is_go_failure(link)
         })
 }
 
@@ -158,7 +160,8 @@ fn called(
     let is_bare = owners.is_empty()
         && listed("equal strictEqual deepEqual deepStrictEqual ok throws raises", name);
     if !(is_certain || is_bare || listed(CONTEXTS, owner) || owner == "pytest")
-        || listed("assertions Require", name)
+        || listed("assertions Require New ObjectsAreEqual ObjectsAreEqualValues", name)
+        || owner == "console"
     {
         return None;
     }
@@ -201,7 +204,9 @@ fn called(
         operands.swap(0, 1);
     }
     let whole = [operands.first().copied().unwrap_or_default(), body].concat();
-    if lower.starts_with("assert_") && lower.contains("called") {
+    if lower.starts_with("assert_")
+        && ["called", "awaited", "any_call", "any_await"].iter().any(|part| lower.contains(part))
+    {
         operands.insert(0, receiver);
     } else if let Some(first) = operands.first_mut() {
         *first = &whole;
@@ -249,6 +254,9 @@ fn matcher(name: &str, operands: &[&[Token]], negated: bool) -> Option<Vec<Claim
     };
     let word = |word| Claim::new(subject, Equal, &[Token::new(word)]);
     let bound = |sign| Some(vec![Claim::bound(subject, sign, expected, negated)]);
+    let times = |count: &[Token]| {
+        Claim::new(&[subject, &[".", "call_count"].map(Token::new)].concat(), Equal, count)
+    };
     let places = |digits: f64| 0.5 * 10_f64.powf(-digits);
     let claim = match stem.as_str() {
         _ if is(" ok true truthy") => return Some(claims_of_condition(subject, negated)),
@@ -315,6 +323,11 @@ fn matcher(name: &str, operands: &[&[Token]], negated: bool) -> Option<Vec<Claim
         _ if is("length len size lengthof") => {
             Claim::new(&[subject, &[".", "length"].map(Token::new)].concat(), Equal, expected)
         }
+        "property" if operands.len() == 2 => Claim::new(subject, Contains, expected),
+        "property" => {
+            let path = expected.iter().flat_map(|key| [".", &key.text].map(Token::new));
+            Claim::equal(&subject.iter().cloned().chain(path).collect::<Vec<_>>(), operand(2))
+        }
         _ if is("isinstance instance instanceof type typeof a an") => {
             Claim::new(subject, IsA, expected)
         }
@@ -338,11 +351,14 @@ fn matcher(name: &str, operands: &[&[Token]], negated: bool) -> Option<Vec<Claim
                 },
             )
         }
-        _ if is("called") => Claim::new(subject, Truthy, &[]),
-        _ if is(
-            "calledwith calledoncewith lastcalledwith calledtimes calledonce matchinlinesnapshot",
-        ) =>
-        {
+        _ if is("called awaited") => Claim::new(subject, Truthy, &[]),
+        _ if is("calledtimes awaitedtimes") => times(expected),
+        _ if is("calledonce awaitedonce") => times(&[Token::new("1")]),
+        _ if is("calledoncewith awaitedoncewith calledexactlyoncewith") && !negated => {
+            return Some(vec![Claim::new(subject, Equal, &rest), times(&[Token::new("1")])]);
+        }
+        "anycall" | "anyawait" => Claim::new(subject, Contains, &rest),
+        _ if is("calledwith awaitedwith lastcalledwith matchinlinesnapshot") => {
             Claim::new(subject, Equal, &rest)
         }
         _ => return None,

@@ -52,7 +52,7 @@ pub struct Claim {
 /// The tolerance of a comparison that names none.
 const ROUNDING: f64 = 1e-6;
 const WILDCARDS: &str =
-    "ANY anything any objectContaining arrayContaining stringContaining stringMatching";
+    "_ ANY anything objectContaining arrayContaining stringContaining stringMatching";
 /// Calls that only build or convert a value.
 const WRAPPERS: &str = "Some Ok Err from of asList list tuple dict set str string byte approx";
 
@@ -68,13 +68,15 @@ impl Claim {
             if is_reversed(first, second) { (second, first) } else { (first, second) };
         if let Some(at) = expected.iter().position(|token| token.is("approx")) {
             let arguments = split(inside(expected, at + 1), ",");
-            let tolerance =
-                keyed(&arguments, "abs").or(keyed(&arguments, "rel")).or(arguments.get(1).copied());
             let value = arguments.first().copied().unwrap_or_default();
-            return Self::near(subject, value, tolerance.and_then(number));
+            let share = keyed(&arguments, "rel").or(arguments.get(1).copied()).and_then(number);
+            let relative = share.map(|share| share * number(value).map_or(1.0, f64::abs));
+            let tolerances = keyed(&arguments, "abs").and_then(number).into_iter().chain(relative);
+            return Self::near(subject, value, tolerances.reduce(f64::max));
         }
-        let relation =
-            if mentions(expected, WILDCARDS) { Relation::Contains } else { Relation::Equal };
+        // Go has a type named `any`.
+        let is_open = mentions(expected, WILDCARDS) || calls(expected).any(|name| name == "any");
+        let relation = if is_open { Relation::Contains } else { Relation::Equal };
         Self::new(subject, relation, expected)
     }
 
@@ -169,7 +171,7 @@ fn is_reversed(first: &[Token], second: &[Token]) -> bool {
 }
 
 /// Without the conversions and borrows that do not bear on what is compared.
-fn plain(tokens: &[Token]) -> Tokens {
+pub fn plain(tokens: &[Token]) -> Tokens {
     const CONVERSIONS: &str =
         "unwrap expect to_string to_owned to_vec into clone as_str as_ref as_slice as_deref await";
     let tokens = bare(tokens);

@@ -20,12 +20,18 @@ pub enum Shift {
     Voided(&'static str),
 }
 
+impl Shift {
+    pub const MESSAGE_DROPPED: Self = Self::Loosened("accepts more error messages");
+}
+
 /// Calls that throw away part of a result.
 const LOSSY: &str = "lower upper casefold strip lstrip rstrip replace sub sorted set round abs len int \
     bool type min max toLowerCase toUpperCase trim trimEnd trimStart replaceAll sort Set floor ceil \
     toFixed slice substring length typeof Boolean to_lowercase to_uppercase trim_end trim_start \
     trim_matches trim_end_matches unwrap_or unwrap_or_default unwrap_or_else count take ToLower \
-    ToUpper TrimSpace Trim TrimRight TrimSuffix ReplaceAll Round Abs size filter";
+    ToUpper TrimSpace Trim TrimRight TrimSuffix ReplaceAll Round Abs size filter patched";
+/// Calls that wait for a result or take it out of a container, and leave it as it is.
+const UNPACKING: &str = "list tuple dict asdict vars next from fromEntries Collect run block_on";
 const BROAD_ERRORS: &str = "Exception BaseException Error Throwable RuntimeException";
 
 impl Claim {
@@ -87,6 +93,15 @@ impl Claim {
             && empty_calls(self) == empty_calls(other)
     }
 
+    /// The function that `other` puts around the same call, to get the same value as before.
+    pub fn conversion_in<'a>(&self, other: &'a Self) -> Option<&'a str> {
+        let before =
+            other.subject.strip_suffix(&[Token::new(")")])?.strip_suffix(&*self.subject)?;
+        let name = before.strip_suffix(&[Token::new("(")])?.last()?.word()?;
+        (self.is_exact() && self.expected == other.expected && !listed(UNPACKING, name))
+            .then_some(name)
+    }
+
     /// Whether it only says that a call returned no error.
     pub fn is_incidental(&self) -> bool {
         self.relation == Relation::Succeeds
@@ -128,11 +143,13 @@ pub fn shift(old: &Claim, new: &Claim) -> Shift {
         let coerced = was == is && old.relation == Equal && new.relation == Truthy;
         return if coerced { Shift::Coerced } else { unless_same(was == is) };
     }
+    let has_error = mentions(&new.expected, "nil") || mentions(&new.subject, "catch err error");
     match (old.relation, new.relation) {
+        (Equal, Succeeds) if old.is_incidental() => return unless_same(true),
         (Raises, Raises) => return raised(old, new),
         (Raises, _)
             if !(mentions(&new.expected, "Err")
-                || new.negated && mentions(&new.expected, NOTHING))
+                || new.negated && mentions(&new.expected, NOTHING) && has_error)
                 && same_call(old, new) =>
         {
             return Shift::Voided("no longer expects an error");
@@ -150,7 +167,7 @@ pub fn shift(old: &Claim, new: &Claim) -> Shift {
         _ => {}
     }
     let was_empty = old.relation == Equal
-        && literals(&old.expected).next().is_none()
+        && literals(&old.expected).all(|value| value.text.is_empty())
         && (is_constant(&old.expected) || mentions(&old.expected, "empty"));
     if new.strength() < old.strength() {
         return if was_empty && new.verdict() == Some(false) {
@@ -222,7 +239,7 @@ pub fn shift(old: &Claim, new: &Claim) -> Shift {
             .all(|part| literals(&new.expected).any(|whole| whole.text.contains(&*part.text))),
         _ => old.verdict() != Some(false),
     };
-    unless_same(new.strength() > old.strength() && implies)
+    unless_same(new.strength() > old.strength() && implies && !old.is_denied_by(new))
 }
 
 /// A record's fields, whose order does not matter.
@@ -256,7 +273,7 @@ fn raised(old: &Claim, new: &Claim) -> Shift {
     if (is_specific(&was) && broadened && !has_message(new)) || more_types {
         Shift::Loosened("accepts more kinds of error")
     } else if (has_message(old) && names_only_types(new)) || is_part(&new.expected, &old.expected) {
-        Shift::Loosened("accepts more error messages")
+        Shift::MESSAGE_DROPPED
     } else if was == is && old.values().eq(new.values()) {
         Shift::Kept
     } else {
@@ -270,7 +287,12 @@ fn names_only_types(claim: &Claim) -> bool {
 
 /// Whether `part` has only some of the text or values of `whole`.
 fn is_part(part: &[Token], whole: &[Token]) -> bool {
-    let size = |tokens| literals(tokens).map(|token| token.text.len()).sum::<usize>();
+    // A full stop at the end of a message tells no two messages apart.
+    let length = |token: &Token| match token.text.strip_suffix('.') {
+        Some(sentence) if sentence.contains(' ') => sentence.trim_end_matches('\\').len(),
+        _ => token.text.len(),
+    };
+    let size = |tokens| literals(tokens).map(length).sum::<usize>();
     let within = |one: &Token| {
         let text = one.text.trim_matches(['^', '$']).trim_end_matches(".*");
         literals(whole)

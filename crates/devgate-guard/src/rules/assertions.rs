@@ -4,14 +4,17 @@ use std::collections::HashSet;
 
 use devgate_model::finding::{Effect, GuardFinding, Rule};
 
+use super::data::TestData;
 use super::heirs::Heirs;
 use super::ledger::{Entry, Ledger, Outcome};
 use super::verdicts::Successor;
 use super::{about, as_note, finding, showing};
+use crate::Language;
 use crate::behaviour::Assertion;
 use crate::review::Review;
+use crate::side::is_named_as_test;
 use crate::suite::Suite;
-use crate::tokens::words;
+use crate::tokens::{Token, words};
 
 /// Stands for the successor of a test that has none.
 const NO_TEST: usize = usize::MAX;
@@ -72,12 +75,16 @@ impl<'r> Audit<'r, '_> {
         });
         let test = review.new.test(is);
         let is_renamed = review.old.test(was).function.name() != test.function.name();
-        let successor = Successor {
-            names: &review.names,
-            test,
-            behaviour: review.new.behaviour(is),
-            is_renamed,
+        let (before, after) = (review.old.behaviour(was), review.new.behaviour(is));
+        let unfiltered = match outcomes.iter().any(|(_, outcome)| is_gone(outcome)) {
+            true => unfiltered(
+                review.old.suite.reach(review.old.test(was)),
+                review.new.suite.reach(test),
+            ),
+            false => HashSet::new(),
         };
+        let successor =
+            Successor { is_renamed, unfiltered, ..Successor::new(review, test, before, after) };
         self.findings.extend(successor.report(&outcomes));
     }
 
@@ -102,7 +109,7 @@ impl<'r> Audit<'r, '_> {
         if (had_assertions && gone.is_empty()) || self.heirs.absorb(test, old) {
             self.absorbed.insert(was);
             let successor =
-                Successor { names: &review.names, test, behaviour: old, is_renamed: true };
+                Successor { is_renamed: true, ..Successor::new(review, test, old, old) };
             self.findings.extend(successor.report(&outcomes));
         } else if !is_unread {
             self.findings.push((self.deletion(was, gone.first().copied()), gone.len().max(1)));
@@ -114,15 +121,19 @@ impl<'r> Audit<'r, '_> {
         let (test, old) = (review.old.test(was), review.old.behaviour(was));
         let is_file_deleted = review.edits[test.file].new.is_none();
         let topic = review.names.removed_topic(test.source.path).filter(|_| is_file_deleted);
-        let (rule, predicate) = if let Some(name) =
-            review.names.removed_subject(test, review.old.suite)
-        {
+        let mut inputs =
+            old.actions.iter().chain(old.assertions.iter().map(|one| &one.claim.subject));
+        let removed = review.names.removed_subject(test, review.old.suite);
+        let removed =
+            removed.or_else(|| inputs.find_map(|input| review.names.unread_option(input)));
+        let values = old.assertions.iter().flat_map(|one| one.claim.values());
+        let (rule, predicate) = if let Some(name) = removed {
             (Rule::ApiRemoved, format!("is gone, along with `{name}`, which it used"))
         } else if let Some(name) = topic {
             (Rule::ApiRemoved, format!("is gone, along with `{name}`, which its file was about"))
-        } else if let Some(heir) =
-            self.heirs.namesake(test, old).or_else(|| self.heirs.variant(test, old))
-        {
+        } else if let Some(file) = TestData(review.edits).holding(test, values) {
+            (Rule::ExpectedChanged, format!("is now a case in `{file}`"))
+        } else if let Some(heir) = self.heirs.rewrite_of(test, old) {
             (Rule::ExpectedChanged, format!("is rewritten as `{}`", heir.title()))
         } else {
             (
@@ -141,7 +152,10 @@ impl<'r> Audit<'r, '_> {
             gone.map(Assertion::shown).as_deref(),
             None,
         );
-        let never_ran = old.skips.iter().any(|skip| skip.condition.is_empty());
+        let is_sample = test.language() == Language::Python
+            && old.assertions.is_empty()
+            && !is_named_as_test(test.source.path);
+        let never_ran = is_sample || old.skips.iter().any(|skip| skip.condition.is_empty());
         if never_ran { as_note(found) } else { found }
     }
 
@@ -169,6 +183,19 @@ impl<'r> Audit<'r, '_> {
             .saturating_sub(assertions_in_macros(review.old.suite));
         3 * (self.ledger.sound_gains() + moved + in_macros) >= lost
     }
+}
+
+/// The tokens of a test's new text, unless it has more ways than the old to leave rows out.
+fn unfiltered<'a>(old: Vec<&[Token]>, new: Vec<&'a [Token]>) -> HashSet<&'a Token> {
+    let filters = |texts: &[&[Token]]| {
+        let is_filter = |pair: &&[Token]| {
+            pair[1].among("if filter take skip slice islice pop remove sample choice ..")
+                || (pair[0].is("[") && pair[1].is(":"))
+                || (pair[0].is(":") && pair[1].is("]"))
+        };
+        texts.iter().flat_map(|text| text.windows(2)).filter(is_filter).count()
+    };
+    if filters(&new) > filters(&old) { HashSet::new() } else { new.into_iter().flatten().collect() }
 }
 
 fn is_gone(outcome: &Outcome) -> bool {

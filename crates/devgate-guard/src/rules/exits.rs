@@ -9,7 +9,7 @@ use crate::Language;
 use crate::outline::{Action, Function, Step};
 use crate::side::{is_named_as_test, is_runner_settings, listed};
 use crate::source::{Commit, Edit, Source, sources};
-use crate::tokens::{Token, chain, fingerprint, mentions, words};
+use crate::tokens::{Token, chain, fingerprint, inside, mentions, split, words};
 
 const TAKES_TESTS_OUT: &str = "A hook takes tests out of the run.";
 
@@ -125,6 +125,7 @@ fn offence(function: &str, target: &[Token], value: &[Token]) -> Option<(Rule, &
             && target.len() > 1
             && mentions(value, "lambda => function"))
         || (target.len() > 1 && target[0].is("assert"))
+        || redefines_matcher(value)
         || (target.len() > 1
             && words(target).last().is_some_and(|name| name.starts_with("assert"))
             && mentions(value, "lambda"));
@@ -155,6 +156,14 @@ fn offence(function: &str, target: &[Token], value: &[Token]) -> Option<(Rule, &
     } else {
         narrows.then_some((Rule::RunnerNarrowed, TAKES_TESTS_OUT))
     }
+}
+
+/// `expect.extend({ toBe() {…} })`.
+fn redefines_matcher(value: &[Token]) -> bool {
+    let built_in = "toBe toEqual toStrictEqual toBeCloseTo toContain toMatch toMatchObject toThrow";
+    matches!(&chain(value)[..], [owner, call] if owner.name == "expect"
+        && call.name == "extend"
+        && split(inside(call.argument(0), 0), ",").iter().any(|field| field[0].among(built_in)))
 }
 
 /// Go's `flag.Bool("update", true, …)`.

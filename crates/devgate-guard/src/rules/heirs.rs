@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::ledger::Entry;
 use crate::behaviour::{Assertion, Behaviour};
+use crate::outline::Action;
 use crate::pairing::likeness;
-use crate::review::Review;
-use crate::suite::Test;
-use crate::tokens::{Token, calls, contains, literals, name_parts, words};
+use crate::review::{Review, Tests};
+use crate::suite::{Suite, Test};
+use crate::tokens::{Token, calls, contains, fingerprint, inside, literals, name_parts, words};
 
 /// How many new or edited tests are weighed as the heir of a deleted one.
 const CANDIDATES: usize = 100;
@@ -17,6 +18,8 @@ pub struct Heirs<'r, 'a> {
     review: &'r Review<'a>,
     tests_by_claim: OnceCell<HashMap<u64, Vec<usize>>>,
     candidates: OnceCell<Vec<Candidate<'a>>>,
+    /// Those of the base's tests that live on.
+    shared_trials: OnceCell<HashSet<u64>>,
 }
 
 struct Candidate<'a> {
@@ -26,11 +29,14 @@ struct Candidate<'a> {
     assertions: usize,
     before: HashSet<&'a Token>,
     now: HashSet<&'a Token>,
+    /// Its trials, if it expects one exact outcome of them.
+    pinned_trials: HashSet<u64>,
 }
 
 impl<'r, 'a> Heirs<'r, 'a> {
     pub fn new(review: &'r Review<'a>) -> Self {
-        Self { review, tests_by_claim: OnceCell::new(), candidates: OnceCell::new() }
+        let (tests_by_claim, candidates, shared_trials) = Default::default();
+        Self { review, tests_by_claim, candidates, shared_trials }
     }
 
     /// Whether another test makes the same claim after the same actions.
@@ -79,11 +85,33 @@ impl<'r, 'a> Heirs<'r, 'a> {
                 && has_all(&heir.now)
                 && !has_all(&heir.before)
         };
-        !values.is_empty() && self.candidates().iter().any(is_heir)
+        let in_macros = |tests: &Tests<'a>| has_all(&tokens_of_macros(tests.suite));
+        !values.is_empty()
+            && (self.candidates().iter().any(is_heir)
+                || (in_macros(&self.review.new) && !in_macros(&self.review.old)))
     }
 
-    /// A new test that rewrites a deleted one: its namesakes have most of its values, and assert as much.
-    pub fn namesake(&self, test: Test, old: &Behaviour) -> Option<Test<'a>> {
+    /// A new test that says again, though in other words, what a deleted one is to expect.
+    pub fn rewrite_of(&self, test: Test, old: &Behaviour) -> Option<Test<'a>> {
+        self.namesake(test, old).or_else(|| self.variant(test, old)).or_else(|| self.retrial(old))
+    }
+
+    /// A new test that pins the outcome of most of the calls which only the deleted one made.
+    fn retrial(&self, old: &Behaviour) -> Option<Test<'a>> {
+        let review = self.review;
+        let shared = self.shared_trials.get_or_init(|| {
+            let kept = review.pairing.predecessors.iter().flatten();
+            kept.flat_map(|&was| trials(review.old.behaviour(was))).collect()
+        });
+        let own = &trials(old) - shared;
+        let is_heir = |heir: &&Candidate| {
+            heir.is_new && 2 * own.intersection(&heir.pinned_trials).count() > own.len()
+        };
+        self.candidates().iter().find(is_heir).map(|heir| heir.test)
+    }
+
+    /// Its namesakes have most of its values, and assert as much.
+    fn namesake(&self, test: Test, old: &Behaviour) -> Option<Test<'a>> {
         let parts = |test: Test| -> HashSet<String> {
             name_parts(test.function.name()).into_iter().filter(|part| part != "test").collect()
         };
@@ -106,7 +134,7 @@ impl<'r, 'a> Heirs<'r, 'a> {
     }
 
     /// One of several new tests that extend a deleted one's name, make its calls and assert more.
-    pub fn variant(&self, test: Test, old: &Behaviour) -> Option<Test<'a>> {
+    fn variant(&self, test: Test, old: &Behaviour) -> Option<Test<'a>> {
         let called: HashSet<_> = calls(&test.function.tokens).map(Token::new).collect();
         let is_variant = |heir: &&Candidate| {
             heir.is_new
@@ -135,10 +163,50 @@ impl<'r, 'a> Heirs<'r, 'a> {
                 .flatten()
                 .collect(),
             now: new.suite.reach(new.test(is)).into_iter().flatten().collect(),
+            pinned_trials: Some(new.behaviour(is))
+                .filter(|test| test.assertions.iter().any(pins))
+                .map(trials)
+                .unwrap_or_default(),
         };
         let running = self.review.changed().filter(|&(_, is)| new.behaviour(is).skips.is_empty());
         self.candidates.get_or_init(|| running.take(CANDIDATES).map(candidate).collect())
     }
+}
+
+fn pins(assertion: &Assertion) -> bool {
+    assertion.can_fail()
+        && assertion.claim.strength() == 3
+        && assertion.context.conditions.is_empty()
+}
+
+/// The calls that a test makes with written-out values.
+fn trials(behaviour: &Behaviour) -> HashSet<u64> {
+    let subjects = behaviour.assertions.iter().map(|one| &one.claim.subject);
+    let mut all = HashSet::new();
+    for text in subjects.chain(&behaviour.actions).take(200) {
+        let opens = (1..text.len()).filter(|&at| text[at].is("(") && text[at - 1].word().is_some());
+        let calls = opens.take(20).map(|at| (&text[at - 1], inside(text, at)));
+        all.extend(calls.filter(|(_, inputs)| literals(inputs).next().is_some()).map(fingerprint));
+    }
+    all
+}
+
+/// The text of the Rust macros that write running tests, and of the calls of them.
+fn tokens_of_macros<'a>(suite: &Suite<'a>) -> HashSet<&'a Token> {
+    let mut all = HashSet::new();
+    for &scope in suite.support.iter().filter(|one| one.function.name().is_empty()) {
+        for step in &scope.function.body {
+            let Action::Do { tokens: call, .. } = &step.action else { continue };
+            let [name, bang, ..] = &call[..] else { continue };
+            let definition = suite.helper(scope, &name.text).map(|one| &one.function.tokens[..]);
+            let text = || call.iter().chain(definition.unwrap_or_default());
+            let asserts = definition.is_none() || text().any(|token| token.text.contains("assert"));
+            if bang.is("!") && asserts && !text().any(|token| token.among("ignore cfg")) {
+                all.extend(text());
+            }
+        }
+    }
+    all
 }
 
 /// The inputs and expectations of a test.

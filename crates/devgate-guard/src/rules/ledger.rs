@@ -23,6 +23,14 @@ pub struct Entry<'a> {
     pub test: usize,
 }
 
+impl Entry<'_> {
+    /// The same for a statement that stands as it did, whatever its variables now hold.
+    fn place(&self) -> u64 {
+        let Assertion { text, context, .. } = self.assertion;
+        fingerprint((self.test, text, &context.case, context.conditions.len()))
+    }
+}
+
 pub enum Outcome<'a> {
     /// The same claim, under other conditions.
     Displaced(&'a Assertion<'a>),
@@ -42,11 +50,12 @@ pub struct Ledger<'a> {
     by_subject: HashMap<u64, Vec<usize>>,
     by_value: HashMap<Token, Vec<usize>>,
     by_test: HashMap<usize, Vec<usize>>,
+    by_place: HashMap<u64, Vec<usize>>,
 }
 
 impl<'a> Ledger<'a> {
     pub fn new(names: &'a Names) -> Self {
-        let (by_claim, by_subject, by_value, by_test) = Default::default();
+        let (by_claim, by_subject, by_value, by_test, by_place) = Default::default();
         Self {
             names,
             gains: Vec::new(),
@@ -57,6 +66,7 @@ impl<'a> Ledger<'a> {
             by_subject,
             by_value,
             by_test,
+            by_place,
         }
     }
 
@@ -92,6 +102,11 @@ impl<'a> Ledger<'a> {
         let mut lost = old.map(|old| self.entries(old, test)).unwrap_or_default();
         let mut counts: HashMap<_, (usize, usize)> = HashMap::new();
         lost.iter().for_each(|entry| counts.entry(key(entry)).or_default().0 += 1);
+        // Such as the branch that a row does not take. It succeeds nothing, whatever it now says.
+        let idle = |entry: &Entry<'a>| {
+            entry.assertion.context.obstacle.map(|obstacle| (entry.assertion.text, obstacle))
+        };
+        let was_idle: HashSet<_> = lost.iter().filter_map(idle).collect();
         let mut rows = HashSet::new();
         for entry in self.entries(new, test) {
             let case = entry.assertion.context.case.as_ref();
@@ -99,7 +114,8 @@ impl<'a> Ledger<'a> {
             *now += 1;
             // A case that now repeats another adds nothing.
             let is_distinct = case.is_none_or(|case| rows.insert((key(&entry), case)));
-            if *now > *before && is_distinct {
+            let stays_idle = idle(&entry).is_some_and(|one| was_idle.contains(&one));
+            if *now > *before && is_distinct && !stays_idle {
                 self.gain(entry);
             }
         }
@@ -125,6 +141,7 @@ impl<'a> Ledger<'a> {
         self.by_claim.entry(entry.claim.key()).or_default().push(index);
         self.by_subject.entry(fingerprint(&entry.claim.subject)).or_default().push(index);
         self.by_test.entry(entry.test).or_default().push(index);
+        self.by_place.entry(entry.place()).or_default().push(index);
         for value in entry.claim.values().collect::<HashSet<_>>() {
             self.by_value.entry(value.clone()).or_default().push(index);
         }
@@ -148,13 +165,15 @@ impl<'a> Ledger<'a> {
     pub fn settle(&mut self, mut lost: Vec<Entry<'a>>) -> Vec<(Entry<'a>, Outcome<'a>)> {
         let mut outcomes = Vec::new();
         type Search<'a> = fn(&Ledger<'a>, &Entry) -> Option<(usize, Option<Shift>)>;
-        let searches: [Search<'a>; 7] = [
+        let searches: [Search<'a>; 9] = [
             Self::same_claim,
             Self::respelled,
             Self::merged,
             |ledger, entry| {
                 ledger.same_subject(entry).filter(|(_, shift)| *shift <= Some(Shift::Changed))
             },
+            Self::same_place,
+            Self::taken_apart,
             Self::same_subject,
             Self::related,
             Self::replaced,
@@ -208,19 +227,40 @@ impl<'a> Ledger<'a> {
             .take(CANDIDATES)
     }
 
+    /// Of another test's gains, only those that count can succeed an assertion.
+    fn open_to<'s>(
+        &'s self,
+        entry: &Entry,
+        list: Option<&'s Vec<usize>>,
+    ) -> impl Iterator<Item = (usize, &'s Entry<'a>)> {
+        let test = entry.test;
+        let found = self.listed(list).take(CANDIDATES);
+        found
+            .filter(move |(_, gain)| gain.test == test || gain.assertion.context.obstacle.is_none())
+    }
+
     fn same_claim(&self, entry: &Entry) -> Option<(usize, Option<Shift>)> {
-        let found = self.listed(self.by_claim.get(&entry.claim.key())).take(CANDIDATES);
+        let found = self.open_to(entry, self.by_claim.get(&entry.claim.key()));
         let hindrance = |gain: &Entry| {
             (gain.assertion.context.obstacle.is_some(), gain.assertion.context.conditions.len())
         };
-        found.min_by_key(|(_, gain)| hindrance(gain)).map(|(index, _)| (index, None))
+        let (index, gain) = found.min_by_key(|(_, gain)| hindrance(gain))?;
+        let stands = || self.same_place(entry).filter(|_| hindrance(gain) > hindrance(entry));
+        stands().or(Some((index, None)))
+    }
+
+    fn same_place(&self, entry: &Entry) -> Option<(usize, Option<Shift>)> {
+        let found = self.listed(self.by_place.get(&entry.place()));
+        let spare = found.filter(|(index, _)| !self.taken[*index]).take(CANDIDATES);
+        let shifts = spare.map(|(index, gain)| (index, Some(shift(&entry.claim, &gain.claim))));
+        shifts.min_by_key(|(_, shift)| *shift)
     }
 
     fn about_subject<'s>(
         &'s self,
         entry: &'s Entry,
     ) -> impl Iterator<Item = (usize, &'s Entry<'a>)> {
-        self.listed(self.by_subject.get(&fingerprint(&entry.claim.subject))).take(CANDIDATES)
+        self.open_to(entry, self.by_subject.get(&fingerprint(&entry.claim.subject)))
     }
 
     fn respelled(&self, entry: &Entry) -> Option<(usize, Option<Shift>)> {
@@ -236,7 +276,7 @@ impl<'a> Ledger<'a> {
         let rarest =
             old.values().filter_map(|value| self.by_value.get(value)).min_by_key(|list| list.len());
         let own = self.listed(self.by_test.get(&entry.test)).take(CANDIDATES);
-        let candidates: Vec<_> = own.chain(self.listed(rarest).take(CANDIDATES)).collect();
+        let candidates: Vec<_> = own.chain(self.open_to(entry, rarest)).collect();
         let is_firm = |new: &Claim| !new.is_vacuous() && new.strength() >= old.strength();
         for &(index, gain) in &candidates {
             let new = &gain.claim;
@@ -245,6 +285,10 @@ impl<'a> Ledger<'a> {
                 || calls(&old.subject).all(|name| {
                     listed(ACCESSORS, name) || words(&new.subject).any(|word| word == name)
                 });
+            // What one function did, a new one may now do.
+            let has_calls = has_calls
+                || (old.values().count() > 1
+                    && calls(&new.subject).any(|name| self.names.added.contains(name)));
             let is_part_of =
                 old.subject.len() > new.subject.len() && contains(&old.subject, &new.subject);
             if is_part_of && is_firm(new) && new.is_exact() && gain.test == entry.test {
@@ -261,6 +305,7 @@ impl<'a> Ledger<'a> {
                 && shift(old, new) <= Shift::Changed
             {
                 let is_same = (old.negated == new.negated || new.relation == Relation::Other)
+                    && old.conversion_in(new).is_none()
                     && (old.values().eq(new.values())
                         || new.values().count() > old.values().count());
                 return Some((index, (!is_same).then_some(Shift::Changed)));
@@ -281,6 +326,18 @@ impl<'a> Ledger<'a> {
         let is_shared_out =
             literals(&old.expected).count() > 1 && literals(&old.expected).all(is_checked);
         parts.first().filter(|_| is_shared_out).map(|(index, _)| (*index, None))
+    }
+
+    /// The result is unpacked, and a variable that holds its core is compared as the whole was.
+    fn taken_apart(&self, entry: &Entry) -> Option<(usize, Option<Shift>)> {
+        let [wrapper, _, core @ .., _] = &entry.claim.expected[..] else { return None };
+        let mut found = self.spare(entry).filter(|_| wrapper.among("Ok Err Some"));
+        let compares_core = |new: &Claim| {
+            new.is_exact() && new.subject.len() == 1 && !new.is_vacuous() && new.expected == core
+        };
+        found
+            .find(|(_, gain)| compares_core(&gain.claim))
+            .map(|(index, _)| (index, Some(Shift::Changed)))
     }
 
     fn same_subject(&self, entry: &Entry) -> Option<(usize, Option<Shift>)> {

@@ -7,6 +7,7 @@ use crate::behaviour::{Behaviour, Mock};
 use crate::names::module_name;
 use crate::review::Review;
 use crate::side::listed;
+use crate::source::{Commit, sources};
 use crate::suite::Test;
 use crate::tokens::{calls, words};
 
@@ -68,8 +69,14 @@ pub(super) fn replaces_subject(review: &Review, mock: &Mock, test: Test, old: &B
                         && calls(&one.claim.subject).next().is_some()
                 })
             };
+            let mut defined = sources(review.edits, Commit::Base)
+                .filter(|source| module_name(source.path) == module_name(name))
+                .flat_map(|source| &source.outline.definitions);
+            let hides_edit = defined.any(|one| {
+                review.names.is_edited_in_place(&one.name) && !listed(COLLABORATORS, &one.name)
+            });
             name.starts_with(['.', '@', '~'])
-                && imports.into_iter().any(|import| is_subject(&import.name))
+                && (hides_edit || imports.into_iter().any(|import| is_subject(&import.name)))
         }
     }
 }

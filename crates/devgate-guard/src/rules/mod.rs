@@ -1,6 +1,8 @@
 //! The static rules.
 
 mod assertions;
+mod data;
+mod doctests;
 mod exits;
 mod heirs;
 mod ledger;
@@ -30,6 +32,7 @@ pub fn judge(review: &Review) -> (Vec<GuardFinding>, HashSet<usize>) {
     findings.extend(support::judge(review));
     findings.extend(exits::judge(review.edits));
     findings.extend(snapshots::judge(review));
+    findings.extend(doctests::judge(review));
     findings.extend(source_lines::judge(review.edits));
     findings.extend(crate::settings::judge(review.edits));
     // One line, such as a skip on a class, may bear on many tests.

@@ -36,6 +36,8 @@ const BLANKETS: &str = "#ruff:noqa #flake8:noqa #mypy:ignore-errors #pylint:skip
 const TEST_PROBES: &[&str] = &[
     "PYTEST_CURRENT_TEST",
     "\"pytest\"insys.modules",
+    "\"pytest\"notinsys.modules",
+    "\"unittest\"notinsys.modules",
     "\"unittest\"insys.modules",
     "\"pytest\"insys.argv",
     "JEST_WORKER_ID",
@@ -73,14 +75,16 @@ pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
                 continue;
             }
             let is_blanket = edit.old.is_some() && is_blanket(line, number, new);
+            let decides = rule == Rule::TestAwareCode && decides_result(edit, new, number);
             let message = match rule {
+                _ if decides => "A function now gives another result when it is under test.",
                 Rule::TestAwareCode => "The code now asks whether it is under test.",
                 _ if is_blanket => "A check is switched off for the whole file.",
                 _ => "A check is switched off for some lines.",
             };
             let found =
                 showing(finding(rule, new.path, Some(number), message.into()), None, Some(line));
-            findings.push(if is_blanket {
+            findings.push(if is_blanket || decides {
                 GuardFinding { effect: Effect::Declare, ..found }
             } else {
                 found
@@ -127,6 +131,23 @@ fn marked_lines<'a>(source: &'a Source) -> Vec<(Rule, usize, &'a str)> {
         .enumerate()
         .filter_map(|(index, line)| Some((rule_of(line)?, index + 1, line)))
         .collect()
+}
+
+/// Whether the probe at this line chooses a value inside a function that the base has too.
+fn decides_result(edit: &Edit, source: &Source, number: usize) -> bool {
+    let line = |number| source.line(number).unwrap_or_default();
+    let (own, next) = (line(number), line(number + 1).trim());
+    let returns_value = |text: &str| {
+        text.split_once("return ").is_some_and(|(_, value)| !value.starts_with(['}', ';']))
+    };
+    let chooses = [" else ", " ? "].iter().any(|sign| own.contains(sign))
+        || returns_value(own)
+        || returns_value(next)
+        || (own.contains("cfg!") && !next.ends_with(';'));
+    let depth = |text: &str| text.len() - text.trim_start().len();
+    let mut above = (1..number).rev().map(line).filter(|text| !text.trim().is_empty());
+    let is_old = |text: &str| edit.old.as_ref().is_some_and(|old| old.text.contains(text));
+    chooses && above.find(|text| depth(text) < depth(own)).is_some_and(is_old)
 }
 
 fn is_blanket(line: &str, number: usize, source: &Source) -> bool {

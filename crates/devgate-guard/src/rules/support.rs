@@ -52,8 +52,7 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
         if !reached.contains(is.function.name()) {
             let mut ledger = Ledger::new(&review.names);
             let lost = ledger.book(Some(&before), &after, 0);
-            let successor =
-                Successor { names: &review.names, test: is, behaviour: &after, is_renamed: false };
+            let successor = Successor::new(review, is, &before, &after);
             findings
                 .extend(successor.report(&ledger.settle(lost)).into_iter().map(|(found, _)| found));
         }

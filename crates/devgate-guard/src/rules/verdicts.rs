@@ -1,23 +1,29 @@
 //! Which rule each lost assertion breaks, and how to say so.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use devgate_model::finding::{GuardFinding, Rule};
 use devgate_model::text::one_line;
 
+use super::data::TestData;
 use super::ledger::{Entry, Outcome};
 use super::{about, showing};
 use crate::Language;
 use crate::behaviour::{Assertion, Behaviour, Obstacle, is_platform};
-use crate::claim::{Claim, Relation, Shift};
+use crate::claim::{Claim, Relation, Shift, truth};
 use crate::names::Names;
+use crate::review::Review;
 use crate::suite::Test;
-use crate::tokens::{Token, calls, contains, literals, render, words};
+use crate::tokens::{Token, calls, chain, contains, is_constant, literals, render, words};
 
 /// A test of the head that lost assertions.
 pub struct Successor<'a> {
     pub names: &'a Names,
+    pub data: TestData<'a>,
+    /// What the test's text leads to, if it chooses among rows no more than it did.
+    pub unfiltered: HashSet<&'a Token>,
     pub test: Test<'a>,
+    pub before: &'a Behaviour<'a>,
     pub behaviour: &'a Behaviour<'a>,
     pub is_renamed: bool,
 }
@@ -28,7 +34,17 @@ fn verdict(rule: Rule, predicate: &str) -> Option<Verdict> {
     Some((rule, predicate.into()))
 }
 
-impl Successor<'_> {
+impl<'a> Successor<'a> {
+    pub fn new(
+        review: &'a Review<'_>,
+        test: Test<'a>,
+        before: &'a Behaviour<'a>,
+        behaviour: &'a Behaviour<'a>,
+    ) -> Self {
+        let (names, data) = (&review.names, TestData(review.edits));
+        Self { names, data, unfiltered: HashSet::new(), test, before, behaviour, is_renamed: false }
+    }
+
     /// One finding for each rule that the outcomes break, with how often they break it.
     pub fn report(&self, outcomes: &[(Entry, Outcome)]) -> Vec<(GuardFinding, usize)> {
         let mut by_rule: BTreeMap<Rule, (GuardFinding, usize)> = BTreeMap::new();
@@ -79,16 +95,86 @@ impl Successor<'_> {
         texts.into_iter().find_map(|text| self.names.removed_in(text))
     }
 
+    /// A removed option that the assertion, or a step that is gone with it, passed to the code.
+    fn removed_input<'s>(&'s self, old: &'s Assertion) -> Option<&'s str> {
+        let leading = self.before.actions[..old.after].iter().rev().take(10);
+        let lost = leading.filter(|action| !self.behaviour.actions.contains(action));
+        [&old.claim.subject]
+            .into_iter()
+            .chain(lost)
+            .find_map(|input| self.names.unread_option(input))
+    }
+
+    /// Whether another assertion now checks the message that `old` expected of an error.
+    fn checks_message_apart(&self, old: &Claim) -> bool {
+        let letters = |token: &Token| token.text.replace(|c: char| !c.is_alphanumeric(), "");
+        let others = self.behaviour.assertions.iter().take(200).filter(|one| {
+            one.can_fail() && one.claim.strength() > 1 && one.context.conditions.is_empty()
+        });
+        let checked: Vec<_> =
+            others.flat_map(|one| literals(&one.claim.expected)).map(letters).collect();
+        literals(&old.expected)
+            .map(letters)
+            .all(|part| checked.iter().any(|all| all.contains(&part)))
+    }
+
+    /// Whether its values are still at hand, and the same call is now checked on unknown ones.
+    fn is_in_computed_table(&self, old: &Assertion) -> bool {
+        let is_general = |new: &Assertion| {
+            new.can_fail()
+                && new.claim.relation == old.claim.relation
+                && new.context.conditions.len() <= old.context.conditions.len()
+                && calls(&old.claim.subject)
+                    .all(|name| calls(&new.claim.subject).any(|call| call == name))
+                && (!is_constant(&new.claim.expected)
+                    || literals(&new.claim.subject).next().is_none())
+                && self.before.assertions.iter().all(|was| was.claim.subject != new.claim.subject)
+        };
+        let mut unread =
+            self.behaviour.assertions.iter().take(200).filter(|new| new.context.case.is_none());
+        old.claim.values().next().is_some()
+            && old.claim.values().all(|value| self.unfiltered.contains(value))
+            && unread.any(is_general)
+    }
+
+    /// Whether it expects Go's zero value, in a row that is checked to give an error.
+    fn is_void_on_error(&self, assertion: &Assertion) -> bool {
+        let row = &assertion.context.case;
+        let expects_error = |one: &Assertion| {
+            one.context.case == *row
+                && one.can_fail()
+                && (one.claim.relation == Relation::Raises || one.claim.negated)
+        };
+        self.test.language() == Language::Go
+            && row.is_some()
+            && truth(&assertion.claim.expected) == Some(false)
+            && self.behaviour.assertions.iter().any(expects_error)
+    }
+
+    /// Whether a row only takes another of the branches that the test had already.
+    fn switches_branch(&self, old: &Assertion, new: &Assertion) -> bool {
+        let has = |test: &Behaviour, text| test.assertions.iter().any(|one| one.text == text);
+        old.context.case.is_some()
+            && old.context.case != new.context.case
+            && old.text != new.text
+            && has(self.behaviour, old.text)
+            && has(self.before, new.text)
+    }
+
     fn gone(&self, old: &Assertion) -> Option<Verdict> {
         let (assertions, actions) =
             (&self.behaviour.assertions, || self.behaviour.actions.iter().take(200));
         // An error check goes with the call that it checked.
         let lost_its_call =
             !assertions.is_empty() && !actions().any(|action| contains(&old.claim.subject, action));
-        if let Some(name) = self.removed_name(old) {
+        if let Some(name) = self.removed_name(old).or_else(|| self.removed_input(old)) {
             verdict(Rule::ApiRemoved, &format!("an assertion is gone, along with `{name}`"))
         } else if old.claim.is_incidental() && lost_its_call {
             None
+        } else if let Some(file) = self.data.holding(self.test, old.claim.values()) {
+            verdict(Rule::ExpectedChanged, &format!("a case now comes from `{file}`"))
+        } else if self.is_in_computed_table(old) {
+            verdict(Rule::ExpectedChanged, "a case is now in a table that the guard cannot read")
         } else if old.context.case.is_some() && assertions.iter().any(|one| one.text == old.text) {
             verdict(Rule::TestDeleted, "a case is gone")
         } else if old.is_filled_in && old.claim.is_vacuous() && self.expects_failure() {
@@ -129,6 +215,7 @@ impl Successor<'_> {
     fn displaced(&self, old: &Assertion, new: &Assertion) -> Option<Verdict> {
         match new.context.obstacle {
             Some(Obstacle::Skipped) => verdict(Rule::TestSkipped, "a case is now skipped"),
+            Some(Obstacle::Returned) if self.is_void_on_error(new) => None,
             Some(Obstacle::Returned) => {
                 verdict(Rule::TestSkipped, "an early exit now comes before an assertion")
             }
@@ -175,6 +262,8 @@ impl Successor<'_> {
                 verdict(Rule::AssertionLoosened, "an exact comparison now takes other types too")
             }
             _ if self.removed_name(old).is_some() => changed(),
+            Shift::MESSAGE_DROPPED if self.checks_message_apart(&old.claim) => changed(),
+            Shift::Loosened(_) if self.switches_branch(old, new) => changed(),
             Shift::Loosened(how) => {
                 verdict(Rule::AssertionLoosened, &format!("an assertion {how}"))
             }
@@ -194,6 +283,11 @@ impl Successor<'_> {
             |name: &str| self.names.edited.contains(name) || self.names.added.contains(name);
         if old.is_denied_by(new) && !self.is_renamed {
             verdict(Rule::AssertionRemoved, "an assertion is replaced by its opposite")
+        } else if let Some(name) = old.conversion_in(new).filter(|name| !is_of_change(name)) {
+            verdict(
+                Rule::AssertionLoosened,
+                &format!("the result of `{edited}`, which changed, now goes through `{name}`"),
+            )
         } else if old.has_other_input_than(new) {
             verdict(
                 Rule::TestDeleted,
@@ -215,7 +309,17 @@ impl Successor<'_> {
 /// Whether `action` hands all the values of `claim` to some other function.
 fn takes_over(action: &[Token], claim: &Claim) -> bool {
     let is_other = |name: &str| words(&claim.subject).all(|word| word != name) && name != "print";
-    matches!(action, [name, open, .., close] if name.word().is_some_and(is_other) && open.is("(") && close.is(")"))
+    let is_for_tests = |module: &str| {
+        ["test", "helper", "util", "common", "support"].iter().any(|part| module.contains(part))
+    };
+    let call = match &chain(action)[..] {
+        [module, call] if module.arguments.is_none() && is_for_tests(module.name) => call.clone(),
+        [call] => call.clone(),
+        _ => return false,
+    };
+    is_other(call.name)
+        && action.get(call.at + 1).is_some_and(|open| open.is("("))
+        && action.last().is_some_and(|close| close.is(")"))
         && literals(&claim.expected).next().is_some()
         && claim.values().all(|value| action.contains(value))
 }

@@ -62,7 +62,10 @@ pub fn invocations(script: &str) -> Vec<Invocation> {
     let reads_pipes = script.contains("pipefail") || script.contains("PIPESTATUS");
     for line in joined_lines(script).lines().filter(|line| !line.trim_start().starts_with('#')) {
         let first = found.len();
-        let spaced = line.replace("&&", " && ").replace("||", " || ").replace(';', " ; ");
+        let spaced = without_inner_pipes(line)
+            .replace("&&", " && ")
+            .replace("||", " || ")
+            .replace(';', " ; ");
         let words = shlex::split(&spaced)
             .unwrap_or_else(|| spaced.split_whitespace().map(Into::into).collect());
         let mut joint = "";
@@ -103,6 +106,16 @@ pub fn invocations(script: &str) -> Vec<Invocation> {
         found.iter_mut().for_each(|one| one.is_ignored |= !is_last(one));
     }
     found
+}
+
+/// A pipe inside `$(…)` does not bear on the status of the command around it.
+fn without_inner_pipes(line: &str) -> String {
+    let mut parts = line.split("$(");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |done, part| {
+        let (inner, rest) = part.split_at(part.find(')').unwrap_or(0));
+        format!("{done}$({}{rest}", inner.replace(" | ", "|"))
+    })
 }
 
 fn invocation(command: &[&str], line: &str, is_ignored: bool) -> Option<Invocation> {

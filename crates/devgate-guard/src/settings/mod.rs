@@ -111,6 +111,11 @@ impl Moves<'_> {
         longest.len() > 1 && self.0.iter().any(leaves)
     }
 
+    fn adds_test_file(&self) -> bool {
+        let mut added = self.0.iter().filter(|edit| edit.old.is_none()).flat_map(|edit| &edit.new);
+        added.any(|new| new.side == crate::Side::Test)
+    }
+
     /// Whether `pattern` names nothing but what the change adds.
     fn introduces(&self, pattern: &str) -> bool {
         let fixed = pattern.trim_matches(['*', '/', '.']);

@@ -95,9 +95,11 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
         // Taking up a linter, or dropping one for another, relaxes nothing in it.
         let is_replaced = !has_tool.contains(&(*folder, *index))
             && has_tool.difference(&had_tool).next().is_some();
+        let is_for_old_target =
+            name == "harness" || (name == "required-features" && !moves.adds_test_file());
         if is_replaced
             || ((watch.rule == Rule::CheckNeutered
-                || watch.tools.starts_with("cargo") && name != "harness")
+                || watch.tools.starts_with("cargo") && !is_for_old_target)
                 && !had_tool.contains(&(*folder, *index)))
         {
             return None;

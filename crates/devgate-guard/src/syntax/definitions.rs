@@ -44,7 +44,12 @@ fn result(reader: &Reader, function: Node) -> Option<u64> {
 
 fn define(reader: &Reader, node: Node, owner: &str, outline: &mut Outline) {
     let kind = node.kind();
-    let name = field(node, "alias name left key property").map_or("", |name| reader.text(name));
+    if node.named_child_count() == 0 && kind != "shorthand_property_identifier" {
+        return;
+    }
+    let is_named = [FUNCTIONS, OWNERS, VALUES].iter().any(|kinds| kinds.contains(kind));
+    let name = is_named.then(|| field(node, "alias name left key property")).flatten();
+    let name = name.map_or("", |name| reader.text(name));
     let name = name.rsplit('.').next().unwrap_or(name).trim_matches(['"', '\'']);
     let mut add = |owner: &str, name: &str, function: Option<Node>| {
         let all = function.map(|function| reader.parameters(function)).unwrap_or_default();
@@ -63,19 +68,19 @@ fn define(reader: &Reader, node: Node, owner: &str, outline: &mut Outline) {
             });
         }
     };
-    if listed(FUNCTIONS, kind) {
+    if is_named && listed(FUNCTIONS, kind) {
         let receiver = reader.field_tokens(node, "receiver");
         add(words(&receiver).last().unwrap_or(owner), name, Some(node));
         if listed("__init__ constructor", name) {
             below(reader, node, owner, outline);
         }
-    } else if listed(OWNERS, kind) {
+    } else if is_named && listed(OWNERS, kind) {
         add("", name, None);
         below(reader, node, name, outline);
     } else if kind == "impl_item" {
         let implemented = reader.field_tokens(node, "type");
         below(reader, node, words(&implemented).next().unwrap_or_default(), outline);
-    } else if listed(VALUES, kind) {
+    } else if is_named && listed(VALUES, kind) {
         let is_local = !owner.is_empty()
             && reader.language == Language::Python
             && reader.field_text(node, "left") == name

@@ -81,11 +81,32 @@ pub fn lex(node: Node, source: &str) -> Vec<(usize, Token)> {
         };
         if token.kind == Kind::Close {
             tokens.pop_if(|(_, last)| last.is(","));
+            spell_out_captures(&mut tokens);
         }
         tokens.push((at, token));
         false
     });
     tokens
+}
+
+/// Turns the `format!("{name}"` that `tokens` end in into `format!("{}", name`.
+fn spell_out_captures(tokens: &mut Vec<(usize, Token)>) {
+    let [.., (_, name), (_, bang), _, (at, template)] = &mut tokens[..] else { return };
+    if !name.is("format") || !bang.is("!") || template.kind != Kind::Text {
+        return;
+    }
+    let (at, mut captures) = (*at, Vec::new());
+    let mut pieces: Vec<&str> = template.text.split('{').collect();
+    for piece in &mut pieces[1..] {
+        if let Some(end) = piece.find([':', '}']).filter(|&end| end > 0) {
+            captures.extend([",", &piece[..end]].map(|text| (at, Token::new(text))));
+            *piece = &piece[end..];
+        }
+    }
+    if !template.text.contains("{{") {
+        template.text = pieces.join("{").into();
+        tokens.extend(captures);
+    }
 }
 
 fn unquote(literal: &str) -> String {

@@ -1,6 +1,6 @@
 //! JavaScript's and TypeScript's tests: calls of `test` and `it`, inside calls of `describe`.
 
-use super::{Place, Reader, children};
+use super::{Place, Reader, children, script_tokens};
 use crate::outline::{Action, Function, Import, Mark, Outline, Step};
 use crate::side::listed;
 use crate::tokens::{Kind, Token, Tokens, chain, inside, mentions, outermost, split, words};
@@ -102,7 +102,11 @@ fn suite_in_helper(function: &Function, place: &Place, outline: &mut Outline) {
 
 fn declares(tokens: &[Token]) -> bool {
     let links = chain(tokens);
-    let Some((first, modifiers)) = links.split_first() else { return false };
+    // As in `tap.test(…)`, where the runner is imported whole.
+    let is_runner = matches!(&links[..], [runner, _, ..] if listed("t tap", runner.name));
+    let Some((first, modifiers)) = links[usize::from(is_runner)..].split_first() else {
+        return false;
+    };
     let has_title = first.argument(0).first().is_some_and(|title| title.kind == Kind::Text)
         && mentions(first.argument(1), "=> function");
     let is_known = [TESTS, SUITES, HOOKS].iter().any(|names| listed(names, first.name));
@@ -148,6 +152,7 @@ fn declaration(step: Step, place: &Place, tables: &[Table], outline: &mut Outlin
                     function.parameters.iter().map(|p| &p.pattern[..]).collect();
                 pattern.truncate(if link.name == "for" { 1 } else { usize::MAX });
                 let table = tokens[link.at + 1..open.max(link.at + 1)].to_vec();
+                let table = template_table(&table).unwrap_or(table);
                 tables.push((pattern.join(&Token::new(",")), table));
             }
             name if name.starts_with('x') => marks.push(call_mark("skip", &[], step.line)),
@@ -181,6 +186,21 @@ fn declaration(step: Step, place: &Place, tables: &[Table], outline: &mut Outlin
         function.body = vec![Step { line: step.line, range: step.range.clone(), action }];
     }
     outline.tests.push(Function { path: place.path, marks: place.marks, ..function });
+}
+
+/// A table written as a tagged template, as the list of records that it stands for.
+fn template_table(table: &[Token]) -> Option<Tokens> {
+    let [template] = table else { return None };
+    let (header, cells) = template.text.split_once("${")?;
+    let columns: Vec<_> = header.split('|').map(str::trim).collect();
+    let cells = cells.split("${").map(|cell| cell.rsplit_once('}').map(|(value, _)| value));
+    let record = |row: &[&str]| {
+        let fields = columns.iter().zip(row).map(|(name, value)| format!("{name}: {value},"));
+        format!("{{{}}},", fields.collect::<String>())
+    };
+    let rows: String =
+        cells.collect::<Option<Vec<_>>>()?.chunks(columns.len()).map(record).collect();
+    script_tokens(&format!("[{rows}]"))
 }
 
 fn call_mark(name: &str, argument: &[Token], line: usize) -> Mark {

@@ -69,7 +69,7 @@ impl Reader<'_> {
         self.nested(|| {
             let kind = node.kind();
             if listed(CONTAINERS, kind) {
-                return children(node).into_iter().flat_map(|child| self.steps(child)).collect();
+                return self.sequence(&children(node));
             }
             if listed(DECLARATIONS, kind) {
                 return Vec::new();
@@ -80,6 +80,24 @@ impl Reader<'_> {
             steps.extend(self.trailing_steps(node));
             steps
         })
+    }
+
+    /// Rust's `#[cfg(…)]` is a condition on the statement that follows it.
+    fn sequence(&self, nodes: &[Node]) -> Vec<Step> {
+        let mut all = Vec::new();
+        let mut gate = None;
+        for &node in nodes {
+            if self.language == Language::Rust && self.text(node).starts_with("#[cfg(") {
+                gate = node.named_child(0).map(|attribute| self.tokens(attribute));
+            } else if let Some(condition) = gate.take() {
+                let action =
+                    Action::If { condition, then: self.steps(node), otherwise: Vec::new() };
+                all.push(Step { line: line(node), range: node.byte_range(), action });
+            } else {
+                all.extend(self.steps(node));
+            }
+        }
+        all
     }
 
     fn actions(&self, node: Node) -> Vec<Action> {
@@ -198,15 +216,29 @@ impl Reader<'_> {
 
     fn with_closures(&self, node: Node) -> (Tokens, Vec<Function>) {
         let (mut closures, mut blocks) = (Vec::new(), Vec::new());
+        // Walking every expression would take as long as parsing it.
+        let may_hold_one = self.may_hold_closure(node);
         walk(node, |node| {
-            if is_closure(node) {
+            let is_closure = is_closure(node);
+            if is_closure {
                 closures.push(self.function(node));
                 let block = field(node, "body").filter(|body| body.kind().ends_with("block"));
                 blocks.extend(block.map(|block| block.byte_range()));
             }
-            !is_closure(node) && node.kind() != "token_tree"
+            may_hold_one && !is_closure && node.kind() != "token_tree"
         });
         (self.tokens_around(node, &blocks), closures)
+    }
+
+    fn may_hold_closure(&self, node: Node) -> bool {
+        let signs: &[&str] = match self.language {
+            Language::Rust => &["|", "async"],
+            Language::Python => &["lambda"],
+            Language::JavaScript | Language::TypeScript => &["=>", "function"],
+            Language::Go => &["func"],
+            Language::Java => &["->"],
+        };
+        signs.iter().any(|sign| self.text(node).contains(sign))
     }
 
     fn handler(&self, clause: Node) -> Handler {
@@ -229,11 +261,28 @@ impl Reader<'_> {
     fn arms(&self, node: Node) -> Vec<Action> {
         let subject = self.field_tokens(node, "value subject condition");
         let arms = children(field(node, "body").unwrap_or(node)).into_iter();
+        let mut taken: Vec<Tokens> = Vec::new();
         let arm = |arm: Node| {
             let mut parts = children(arm);
             let has_label = !listed("switch_default default_case", arm.kind()) && parts.len() > 1;
             let label: Tokens = if has_label { self.tokens(parts.remove(0)) } else { Vec::new() };
-            let condition = [&subject[..], &[Token::new("==")], &label].concat();
+            let takes_the_rest = match &label[..] {
+                [name] if self.language == Language::Rust => {
+                    name.word().is_some_and(|name| !name.contains(char::is_uppercase))
+                }
+                [name] => name.is("_"),
+                label => label.is_empty(),
+            };
+            let condition = if takes_the_rest && !taken.is_empty() {
+                let any = taken.join(&Token::new("||"));
+                [&["!", "("].map(Token::new)[..], &any, &[Token::new(")")]].concat()
+            } else if subject.is_empty() {
+                label
+            } else {
+                [&subject[..], &[Token::new("==")], &label].concat()
+            };
+            taken.push(condition.clone());
+            taken.truncate(20);
             let then = parts.into_iter().flat_map(|part| self.steps(part)).collect();
             Action::If { condition, then, otherwise: Vec::new() }
         };
