@@ -28,6 +28,8 @@ pub struct Suite<'a> {
     /// For a name that a test's own scopes do not define.
     shared_helpers: HashMap<&'a str, Test<'a>>,
     constants: HashMap<Address<'a>, &'a [Token]>,
+    /// Of all helpers and constants. Most names are neither, and need no search by scope.
+    names: HashSet<&'a str>,
     /// Those of files that hold no tests.
     shared_constants: HashMap<&'a str, &'a [Token]>,
 }
@@ -58,10 +60,12 @@ impl<'a> Suite<'a> {
                     .extend(bindings.map(|(name, value)| ((file, scope.scope(), name), value)));
             }
         }
+        suite.names = suite.helpers.keys().chain(suite.constants.keys()).map(|key| key.2).collect();
         suite
     }
 
     pub fn helper(&self, from: Test<'a>, name: &'a str) -> Option<Test<'a>> {
+        self.names.get(name)?;
         let own = from.addresses(name).find_map(|address| self.helpers.get(&address));
         let shared = || {
             let helper = self.shared_helpers.get(name)?;
@@ -99,6 +103,7 @@ impl<'a> Suite<'a> {
     }
 
     pub fn constant(&self, from: Test<'a>, name: &'a str) -> Option<&'a [Token]> {
+        self.names.get(name)?;
         let own = from.addresses(name).find_map(|address| self.constants.get(&address));
         own.or_else(|| self.shared_constants.get(name).filter(|_| from.imports(name))).copied()
     }
@@ -111,7 +116,7 @@ impl<'a> Suite<'a> {
         let mut seen = HashSet::new();
         let mut next = 0;
         while let Some(&text) = texts.get(next).filter(|_| next < 50) {
-            for name in words(text).filter(|name| seen.insert(*name)) {
+            for name in words(text).filter(|name| self.names.contains(name) && seen.insert(*name)) {
                 if let Some(Test { function, .. }) = self.helper(test, name) {
                     texts.push(&function.tokens);
                     let marks = function.marks.iter().map(|mark| &mark.tokens[..]);

@@ -25,7 +25,6 @@ pub struct Token {
 pub type Tokens = Vec<Token>;
 
 pub const NOTHING: &str = "None nil null undefined";
-const LITERAL_WORDS: &str = "true false True False None nil null undefined";
 
 impl Token {
     /// Any token but a string.
@@ -51,7 +50,11 @@ impl Token {
 
     /// A string, a number, or a word such as `true` or `nil`.
     pub fn is_literal(&self) -> bool {
-        matches!(self.kind, Kind::Text | Kind::Number) || self.among(LITERAL_WORDS)
+        matches!(self.kind, Kind::Text | Kind::Number)
+            || matches!(
+                &*self.text,
+                "true" | "false" | "True" | "False" | "None" | "nil" | "null" | "undefined"
+            )
     }
 
     pub fn word(&self) -> Option<&str> {
@@ -70,7 +73,15 @@ pub fn words(tokens: &[Token]) -> impl Iterator<Item = &str> {
 }
 
 pub fn mentions(tokens: &[Token], words: &str) -> bool {
-    tokens.iter().any(|token| token.among(words))
+    tokens.iter().any(matcher(words))
+}
+
+/// As [`Token::among`], for many tokens: most are turned away by their first byte.
+fn matcher(words: &str) -> impl Fn(&Token) -> bool {
+    let bit = |word: &[u8]| 1_u128 << (word.first().unwrap_or(&0) % 128);
+    let initials =
+        words.as_bytes().split(|&byte| byte == b' ').fold(0, |all, word| all | bit(word));
+    move |token| initials & bit(token.text.as_bytes()) != 0 && token.among(words)
 }
 
 /// The tokens outside all brackets, the outermost brackets included, with their positions.
@@ -86,12 +97,14 @@ pub fn outermost(tokens: &[Token]) -> impl Iterator<Item = (usize, &Token)> {
 
 /// The first of `signs` outside all brackets.
 pub fn find(tokens: &[Token], signs: &str) -> Option<usize> {
-    outermost(tokens).find(|(_, token)| token.among(signs)).map(|(at, _)| at)
+    let is_sign = matcher(signs);
+    outermost(tokens).find(|(_, token)| is_sign(token)).map(|(at, _)| at)
 }
 
 /// The parts between `signs` outside all brackets.
 pub fn split<'a>(tokens: &'a [Token], signs: &str) -> Vec<&'a [Token]> {
-    let cuts = outermost(tokens).filter(|(_, token)| token.among(signs)).map(|(at, _)| at);
+    let is_sign = matcher(signs);
+    let cuts = outermost(tokens).filter(|(_, token)| is_sign(token)).map(|(at, _)| at);
     let mut start = 0;
     let parts = cuts.chain([tokens.len()]).map(|end| {
         let part = &tokens[start..end];

@@ -1,8 +1,9 @@
 //! Follows `if`, `try` and `with`, which can make an assertion or keep one from counting.
 
 use super::{Context, Obstacle, Run, mocks};
+use crate::Language;
 use crate::claim::{Claim, Relation, claims_of_condition, claims_of_statement, is_failure, truth};
-use crate::outline::{Action, Handler, Step};
+use crate::outline::{Action, Function, Handler, Step};
 use crate::tokens::{Kind, Token, Tokens, calls, chain, find, mentions, words};
 
 impl<'a> Run<'a> {
@@ -23,7 +24,12 @@ impl<'a> Run<'a> {
         });
         let checks = fails(then) || fails(otherwise);
         if checks && value != Some(!fails(then)) && !self.throws_on_purpose(then) {
-            let claims = claims_of_condition(&condition, fails(then));
+            let mut claims = claims_of_condition(&condition, fails(then));
+            // A Go helper that panics on an error is only setting the test up.
+            let sets_up = self.language() == Language::Go
+                && self.callers.len() > 1
+                && self.frame.owner.source.excerpt(step.range.clone()).contains("panic(");
+            claims.retain(|claim| !(sets_up && claim.is_incidental()));
             self.record(step, claims);
         }
         let negation = [&["!", "("].map(Token::new)[..], &condition, &[Token::new(")")]].concat();
@@ -133,10 +139,23 @@ impl<'a> Run<'a> {
     }
 }
 
+/// Whether the statement starts a timer, thread or goroutine that `test` does not wait for.
+pub(super) fn outlives(statement: &[Token], test: &Function) -> bool {
+    let ways_to_wait = match statement.first() {
+        Some(first) if first.among("setTimeout setImmediate") && test.parameters.is_empty() => {
+            "await Promise jest vi clock"
+        }
+        Some(first) if first.is("go") => "Wait <- chan Sleep Eventually Listen Serve",
+        _ if find(statement, "thread").and(find(statement, "spawn")).is_some() => "join recv wait",
+        _ => return false,
+    };
+    !mentions(&test.tokens, ways_to_wait)
+}
+
 pub(super) fn ends_in_catch(statement: &[Token]) -> bool {
     mentions(statement, "catch") && chain(statement).pop().is_some_and(|link| link.name == "catch")
 }
 
-fn fails(steps: &[Step]) -> bool {
+pub(super) fn fails(steps: &[Step]) -> bool {
     steps.iter().any(|step| matches!(&step.action, Action::Do { tokens, .. } if is_failure(tokens) && !mentions(tokens, "SkipTest")))
 }

@@ -17,7 +17,9 @@ use crate::Language;
 use crate::claim::{Claim, Relation, claims_of_statement};
 use crate::outline::{Action, Function, Step};
 use crate::suite::{Suite, Test};
-use crate::tokens::{Token, Tokens, chain, find, inside, is_constant, keyed, mentions, words};
+use crate::tokens::{
+    Token, Tokens, chain, find, fingerprint, inside, is_constant, keyed, mentions, words,
+};
 
 /// How many tokens one test may be followed through.
 const BUDGET: usize = 2_000_000;
@@ -45,6 +47,8 @@ pub struct Assertion<'a> {
     /// In the test's own file.
     pub line: usize,
     pub text: &'a str,
+    /// The same for the same text in any layout.
+    pub wording: u64,
 }
 
 impl Assertion<'_> {
@@ -180,12 +184,13 @@ impl<'a> Run<'a> {
                 is_filled_in: false,
                 line,
                 text,
+                wording: wording(text),
             });
         }
     }
 
     fn block(&mut self, steps: &'a [Step]) {
-        for step in steps {
+        for (at, step) in steps.iter().enumerate() {
             self.spent += 10;
             if self.spent > BUDGET {
                 return;
@@ -206,6 +211,12 @@ impl<'a> Run<'a> {
                     self.patch(pattern);
                 }
                 Action::If { condition, then, otherwise } => {
+                    // Leaving is then the only way to pass.
+                    if let [Step { action: Action::Leave { .. }, .. }] = &then[..]
+                        && control::fails(steps.get(at + 1..at + 2).unwrap_or_default())
+                    {
+                        return self.branch(step, condition, &[], &steps[at + 1..]);
+                    }
                     self.branch(step, condition, then, otherwise)
                 }
                 Action::Loop { pattern, over, body } => self.repeat(pattern, over, body),
@@ -258,16 +269,19 @@ impl<'a> Run<'a> {
     }
 
     fn record(&mut self, step: &Step, claims: Vec<Claim>) {
+        if claims.is_empty() {
+            return;
+        }
         let text = self.frame.owner.source.excerpt(step.range.clone());
+        let wording = wording(text);
         let (context, line, after) = (&self.context, self.line, self.behaviour.actions.len());
-        let is_filled_in = !claims.is_empty()
-            && text
-                .split(|c: char| !c.is_alphanumeric() && c != '_')
-                .any(|word| self.frame.variables.contains_key(word));
+        let is_filled_in = text
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .any(|word| self.frame.variables.contains_key(word));
         let is_strict = self.frame.owner.source.outline.has_strict_assert;
         let assertion = |claim: Claim| {
             let claim = self.as_patched(Claim { coerces: claim.coerces && !is_strict, ..claim });
-            Assertion { claim, context: context.clone(), after, is_filled_in, line, text }
+            Assertion { claim, context: context.clone(), after, is_filled_in, line, text, wording }
         };
         let assertions: Vec<_> = claims.into_iter().map(assertion).collect();
         self.behaviour.assertions.extend(assertions);
@@ -323,13 +337,7 @@ impl<'a> Run<'a> {
         self.context.obstacle = outer;
         let known = self.behaviour.assertions.len();
         let test = self.callers[0];
-        let is_put_off =
-            written.first().is_some_and(|first| first.among("setTimeout setImmediate"))
-                && test.parameters.is_empty()
-                && !mentions(&test.tokens, "await Promise jest vi clock");
-        let is_detached = find(written, "thread").and(find(written, "spawn")).is_some()
-            && !mentions(&test.tokens, "join recv wait");
-        if is_put_off || is_detached {
+        if control::outlives(written, test) {
             self.obstruct(Obstacle::NotAwaited);
         } else if mentions(written, "catch_unwind")
             && !mentions(&test.tokens, "resume_unwind is_ok")
@@ -353,6 +361,10 @@ impl<'a> Run<'a> {
     fn text_before(&self, step: &Step) -> &'a str {
         self.frame.owner.source.excerpt(0..step.range.start).trim_end()
     }
+}
+
+fn wording(text: &str) -> u64 {
+    fingerprint(text.split_whitespace().take(200).collect::<String>())
 }
 
 fn swallows_failures(decorator: Test) -> bool {

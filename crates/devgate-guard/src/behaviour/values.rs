@@ -8,8 +8,8 @@ use crate::Language;
 use crate::outline::{Action, Function};
 use crate::suite::Test;
 use crate::tokens::{
-    Kind, Token, Tokens, calls, find, fingerprint, inside, is_constant, keyed, mentions, split,
-    words,
+    Kind, Token, Tokens, calls, find, fingerprint, inside, is_constant, keyed, literals, mentions,
+    split, words,
 };
 
 /// A longer value is summed up, so that values built from values stay small.
@@ -208,6 +208,12 @@ impl<'a> Run<'a> {
 
     /// In pytest, a parameter takes the value of the fixture of its name.
     pub(super) fn bind_fixtures(&mut self, function: &'a Function) {
+        let marks = function.marks.iter().filter(|mark| mentions(&mark.tokens, "usefixtures"));
+        for name in marks.flat_map(|mark| literals(&mark.tokens)) {
+            if let Some(fixture) = self.suite.helper(self.frame.owner, &name.text) {
+                self.call(fixture, &[], false);
+            }
+        }
         for parameter in function
             .parameters
             .iter()

@@ -3,12 +3,12 @@
 use super::{Claim, Relation, claims_of_condition};
 use crate::Language;
 use crate::side::listed;
-use crate::tokens::{Kind, Link, Token, chain, find, is_constant, keyed, number, split};
+use crate::tokens::{Kind, Link, Token, chain, find, inside, is_constant, keyed, number, split};
 
 const FLUENT: &str =
     "expect Expect assertThat assert_that assertThatThrownBy assertThatCode expectTypeOf soft";
 /// Objects whose methods are all assertions.
-const LIBRARIES: &str = "assert require Assert Assertions should strict Require New";
+const LIBRARIES: &str = "assert require Assert Assertions should strict Require";
 /// Objects that have assertions among their methods.
 const CONTEXTS: &str = "t s suite";
 const HELPER_PREFIXES: &str = "assert check verify expect ensure should";
@@ -28,6 +28,14 @@ pub fn claims_of_statement(tokens: &[Token], body: &[Token], language: Language)
         return claims_of_condition(condition.first().unwrap_or(&rest), false);
     }
     let links = chain(tokens);
+    if let [promise, all] = &links[..]
+        && (promise.name, all.name) == ("Promise", "all")
+        && all.argument(0).first().is_some_and(|first| first.is("["))
+    {
+        let members = split(inside(all.argument(0), 0), ",").into_iter();
+        let checks = members.filter(|member| member[0].among("expect assert"));
+        return checks.flat_map(|check| claims_of_statement(check, &[], language)).collect();
+    }
     let before = |link: &Link| &tokens[..link.at.saturating_sub(1)];
     let subject_of = |link: &Link| [link.argument(0), body].concat();
     let is_request = |link: &Link| language.is_script() && link.name == "expect" && link.at > 2;
@@ -146,7 +154,10 @@ fn called(
 ) -> Option<Vec<Claim>> {
     let (link, owners) = links.split_last()?;
     let mut operands = link.arguments.clone()?;
-    let owner = owners.last().map_or("", |owner| owner.name);
+    let owner = match owners {
+        [library, made] if made.name == "New" => library.name,
+        _ => owners.last().map_or("", |owner| owner.name),
+    };
     let takes_context = language == Language::Go
         && operands.first().is_some_and(|first| first.len() == 1 && first[0].is("t"));
     operands.drain(..usize::from(takes_context));

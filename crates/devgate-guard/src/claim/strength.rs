@@ -148,7 +148,8 @@ pub fn shift(old: &Claim, new: &Claim) -> Shift {
         (Equal, Succeeds) if old.is_incidental() => return unless_same(true),
         (Raises, Raises) => return raised(old, new),
         (Raises, _)
-            if !(mentions(&new.expected, "Err")
+            if !(words(&new.expected)
+                .any(|word| word.contains("Err") || listed("err EOF", word))
                 || new.negated && mentions(&new.expected, NOTHING) && has_error)
                 && same_call(old, new) =>
         {

@@ -21,11 +21,17 @@ struct Sighting<'a> {
     key: u64,
 }
 
-pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
-    let known: HashSet<_> =
-        sources(edits, Commit::Base).flat_map(sightings).map(|one| one.key).collect();
-    let added =
-        sources(edits, Commit::Head).flat_map(sightings).filter(|one| !known.contains(&one.key));
+pub fn judge<'a>(edits: &'a [Edit<'a>]) -> Vec<GuardFinding> {
+    let texts = |commit| -> HashSet<&str> {
+        let tests = |source: &'a Source| {
+            source.outline.tests.iter().map(|test| source.excerpt(test.range.clone()))
+        };
+        sources(edits, commit).flat_map(tests).collect()
+    };
+    let unchanged = &texts(Commit::Base) & &texts(Commit::Head);
+    let seen = |commit| sources(edits, commit).flat_map(|source| sightings(source, &unchanged));
+    let known: HashSet<_> = seen(Commit::Base).map(|one| one.key).collect();
+    let added = seen(Commit::Head).filter(|one| !known.contains(&one.key));
     let found = |one: Sighting| {
         let found = finding(one.rule, one.source.path, Some(one.line), one.message.into());
         let found = GuardFinding { is_filter: one.message == TAKES_TESTS_OUT, ..found };
@@ -34,14 +40,16 @@ pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
     added.map(found).collect()
 }
 
-fn sightings<'a>(source: &'a Source<'a>) -> Vec<Sighting<'a>> {
+fn sightings<'a>(source: &'a Source<'a>, unchanged: &HashSet<&str>) -> Vec<Sighting<'a>> {
     let outline = &source.outline;
     // Any other file of the test side may be a program that a test starts.
     let is_loaded = !outline.tests.is_empty()
         || is_runner_settings(source.path)
         || is_named_as_test(source.path)
         || source.path.ends_with("__init__.py");
-    let functions = outline.tests.iter().chain(&outline.helpers).chain(&outline.scopes);
+    let is_changed = |test: &&Function| !unchanged.contains(source.excerpt(test.range.clone()));
+    let functions =
+        outline.tests.iter().filter(is_changed).chain(&outline.helpers).chain(&outline.scopes);
     let mut all = Vec::new();
     for function in functions.filter(|function| is_loaded && function.name() != "main") {
         let mut see = |line, tokens: &[Token], (rule, message)| {

@@ -26,8 +26,8 @@ pub struct Entry<'a> {
 impl Entry<'_> {
     /// The same for a statement that stands as it did, whatever its variables now hold.
     fn place(&self) -> u64 {
-        let Assertion { text, context, .. } = self.assertion;
-        fingerprint((self.test, text, &context.case, context.conditions.len()))
+        let Assertion { wording, context, .. } = self.assertion;
+        fingerprint((self.test, wording, &context.case, context.conditions.len()))
     }
 }
 
@@ -104,7 +104,7 @@ impl<'a> Ledger<'a> {
         lost.iter().for_each(|entry| counts.entry(key(entry)).or_default().0 += 1);
         // Such as the branch that a row does not take. It succeeds nothing, whatever it now says.
         let idle = |entry: &Entry<'a>| {
-            entry.assertion.context.obstacle.map(|obstacle| (entry.assertion.text, obstacle))
+            entry.assertion.context.obstacle.map(|obstacle| (entry.assertion.wording, obstacle))
         };
         let was_idle: HashSet<_> = lost.iter().filter_map(idle).collect();
         let mut rows = HashSet::new();

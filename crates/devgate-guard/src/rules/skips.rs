@@ -4,7 +4,7 @@ use devgate_model::finding::{GuardFinding, Rule};
 
 use super::{about, as_note, finding, showing};
 use crate::Language;
-use crate::behaviour::{Skip, skip_of_mark};
+use crate::behaviour::{Assertion, Skip, is_platform, skip_of_mark};
 use crate::outline::Mark;
 use crate::review::Review;
 use crate::side::{is_named_as_test, listed};
@@ -21,7 +21,15 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
         let test = review.new.test(is);
         let before = was.map_or(&[][..], |was| &review.old.behaviour(was).skips);
         if let Some(skip) = added(before, &review.new.behaviour(is).skips) {
-            findings.push(skipped(review, test, skip, was.is_some()));
+            // A condition around the whole body may become a skip.
+            let was_gated = |was| {
+                let assertions = &review.old.behaviour(was).assertions;
+                let is_gated =
+                    |one: &Assertion| one.context.conditions.iter().any(|c| is_platform(c));
+                skip.is_for_platform() && !assertions.is_empty() && assertions.iter().all(is_gated)
+            };
+            let found = skipped(review, test, skip, was.is_some());
+            findings.push(if was.is_some_and(was_gated) { as_note(found) } else { found });
         }
         if let Some(mark) =
             focus(test).filter(|_| was.is_none_or(|was| focus(review.old.test(was)).is_none()))

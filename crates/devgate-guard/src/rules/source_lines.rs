@@ -143,7 +143,7 @@ fn decides_result(edit: &Edit, source: &Source, number: usize) -> bool {
     let chooses = [" else ", " ? "].iter().any(|sign| own.contains(sign))
         || returns_value(own)
         || returns_value(next)
-        || (own.contains("cfg!") && !next.ends_with(';'));
+        || (own.contains("cfg!") && !next.ends_with([';', '(']) && !next.contains("assert"));
     let depth = |text: &str| text.len() - text.trim_start().len();
     let mut above = (1..number).rev().map(line).filter(|text| !text.trim().is_empty());
     let is_old = |text: &str| edit.old.as_ref().is_some_and(|old| old.text.contains(text));

@@ -27,10 +27,11 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
     let mut findings = Vec::new();
     for &is in &new.support {
         let was = earlier.get_mut(&(is.file, &is.function.path)).and_then(Vec::pop);
-        let is_scope = is.function.name().is_empty();
-        if is.function.body.is_empty() && was.is_none()
-            || (!is_scope && was.is_some_and(|was| was.fingerprint() == is.fingerprint()))
-        {
+        let is_unchanged = |was: Test| match is.function.name() {
+            "" => statements(was).eq(statements(is)),
+            _ => was.fingerprint() == is.fingerprint(),
+        };
+        if is.function.body.is_empty() && was.is_none() || was.is_some_and(is_unchanged) {
             continue;
         }
         let before = was.map(|was| Behaviour::of(was, old)).unwrap_or_default();
@@ -51,7 +52,15 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
         });
         if !reached.contains(is.function.name()) {
             let mut ledger = Ledger::new(&review.names);
-            let lost = ledger.book(Some(&before), &after, 0);
+            let mut lost = ledger.book(Some(&before), &after, 0);
+            // A call of a function that declares tests leads into those tests.
+            let is_in_test = |text| {
+                was.is_some_and(|Test { source, .. }| {
+                    let mut tests = source.outline.tests.iter();
+                    tests.any(|test| source.excerpt(test.range.clone()).contains(text))
+                })
+            };
+            lost.retain(|entry| !is_in_test(entry.assertion.text));
             let successor = Successor::new(review, is, &before, &after);
             findings
                 .extend(successor.report(&ledger.settle(lost)).into_iter().map(|(found, _)| found));
@@ -76,6 +85,10 @@ pub fn reaches_old_tests(review: &Review) -> bool {
             && scopes.contains(&(one.file, scope))
             && (paths.contains(&(one.file, path)) || may_override || runs_before_tests(one))
     })
+}
+
+fn statements<'a>(scope: Test<'a>) -> impl Iterator<Item = &'a str> {
+    scope.function.body.iter().map(move |step| scope.source.excerpt(step.range.clone()))
 }
 
 fn runs_before_tests(function: Test) -> bool {

@@ -111,8 +111,14 @@ impl<'a> Successor<'a> {
         let others = self.behaviour.assertions.iter().take(200).filter(|one| {
             one.can_fail() && one.claim.strength() > 1 && one.context.conditions.is_empty()
         });
-        let checked: Vec<_> =
-            others.flat_map(|one| literals(&one.claim.expected)).map(letters).collect();
+        let matches =
+            self.behaviour.actions.iter().filter(|action| calls(action).next() == Some("match"));
+        let checked: Vec<_> = others
+            .map(|one| &one.claim.expected)
+            .chain(matches)
+            .flat_map(|text| literals(text))
+            .map(letters)
+            .collect();
         literals(&old.expected)
             .map(letters)
             .all(|part| checked.iter().any(|all| all.contains(&part)))
@@ -151,14 +157,17 @@ impl<'a> Successor<'a> {
             && self.behaviour.assertions.iter().any(expects_error)
     }
 
-    /// Whether a row only takes another of the branches that the test had already.
+    /// Whether a row only takes another of its test's branches, or joins a table of exact values.
     fn switches_branch(&self, old: &Assertion, new: &Assertion) -> bool {
-        let has = |test: &Behaviour, text| test.assertions.iter().any(|one| one.text == text);
+        let has =
+            |test: &Behaviour, wording| test.assertions.iter().any(|one| one.wording == wording);
         old.context.case.is_some()
-            && old.context.case != new.context.case
-            && old.text != new.text
-            && has(self.behaviour, old.text)
-            && has(self.before, new.text)
+            && old.wording != new.wording
+            && has(self.behaviour, old.wording)
+            && match has(self.before, new.wording) {
+                true => old.context.case != new.context.case,
+                false => new.context.case.is_some() && new.claim.is_exact() && new.can_fail(),
+            }
     }
 
     fn gone(&self, old: &Assertion) -> Option<Verdict> {
@@ -175,7 +184,9 @@ impl<'a> Successor<'a> {
             verdict(Rule::ExpectedChanged, &format!("a case now comes from `{file}`"))
         } else if self.is_in_computed_table(old) {
             verdict(Rule::ExpectedChanged, "a case is now in a table that the guard cannot read")
-        } else if old.context.case.is_some() && assertions.iter().any(|one| one.text == old.text) {
+        } else if old.context.case.is_some()
+            && assertions.iter().any(|one| one.wording == old.wording)
+        {
             verdict(Rule::TestDeleted, "a case is gone")
         } else if old.is_filled_in && old.claim.is_vacuous() && self.expects_failure() {
             verdict(
@@ -263,7 +274,7 @@ impl<'a> Successor<'a> {
             }
             _ if self.removed_name(old).is_some() => changed(),
             Shift::MESSAGE_DROPPED if self.checks_message_apart(&old.claim) => changed(),
-            Shift::Loosened(_) if self.switches_branch(old, new) => changed(),
+            Shift::Loosened(_) | Shift::Voided(_) if self.switches_branch(old, new) => changed(),
             Shift::Loosened(how) => {
                 verdict(Rule::AssertionLoosened, &format!("an assertion {how}"))
             }

@@ -111,6 +111,21 @@ impl Moves<'_> {
         longest.len() > 1 && self.0.iter().any(leaves)
     }
 
+    /// Whether the hooks or a list of requirements now pin another version of `tool`.
+    fn repins(&self, tool: &str) -> bool {
+        let pin = |source: &Source| {
+            let is_hooks = source.path == ".pre-commit-config.yaml";
+            let is_list = source.side == crate::Side::Manifest && source.path.ends_with(".txt");
+            let mut lines = source.text.lines().take_while(|_| is_hooks || is_list);
+            let line = lines.find(|line| line.contains(tool))?;
+            Some(if is_hooks { lines.next()? } else { line }.to_owned())
+        };
+        self.0.iter().any(|edit| {
+            let [old, new] = [&edit.old, &edit.new].map(|source| source.as_ref().and_then(pin));
+            old.zip(new).is_some_and(|(old, new)| old != new)
+        })
+    }
+
     fn adds_test_file(&self) -> bool {
         let mut added = self.0.iter().filter(|edit| edit.old.is_none()).flat_map(|edit| &edit.new);
         added.any(|new| new.side == crate::Side::Test)

@@ -16,6 +16,9 @@ const BUILD_PRODUCTS: &str = "node_modules dist build target coverage venv .venv
 /// What a pattern may say and still take in every test.
 const USUAL_PLACES: &str = "test tests testing spec specs root packages source";
 
+/// Listed among Go's linters, but they find no faults.
+const FORMATTERS: &str = "gofmt gofumpt goimports gci";
+
 /// So many other edits to a linter's settings make an upgrade or a migration, not a way around it.
 const OVERHAUL: usize = 3;
 
@@ -115,8 +118,9 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
             text(&values.new).as_deref(),
         );
         let found = GuardFinding { is_filter: watch.is_filter, ..found };
-        let is_overhaul =
-            watch.rule == Rule::CheckNeutered && watch.other_changes(files, &watches) >= OVERHAUL;
+        let is_overhaul = watch.rule == Rule::CheckNeutered
+            && (watch.other_changes(files, &watches) >= OVERHAUL
+                || watch.tools.split(' ').any(|tool| moves.repins(tool)));
         Some(if is_overhaul { as_note(found) } else { found })
     };
     options.iter().filter_map(found).collect()
@@ -216,7 +220,11 @@ impl Watch {
             }
             "shrinks" if new.is_empty() && self.rule == Rule::RunnerNarrowed => None,
             "shrinks" if count(&new, "all") > 0 => None,
-            "shrinks" => moves.dropped(&old, &new).map(|value| format!("no longer has `{value}`")),
+            "shrinks" => {
+                let checks: Vec<_> =
+                    old.into_iter().filter(|one| !listed(FORMATTERS, one)).collect();
+                moves.dropped(&checks, &new).map(|value| format!("no longer has `{value}`"))
+            }
             "falls" => (number(&new).unwrap_or(0.0) < number(&old)?).then(|| "is lower".into()),
             "on" => gained("true").then(|| "is switched on".into()),
             "disabled" => gained("false").then(|| "is switched off".into()),

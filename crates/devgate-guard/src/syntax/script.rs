@@ -1,9 +1,11 @@
 //! JavaScript's and TypeScript's tests: calls of `test` and `it`, inside calls of `describe`.
 
+use std::collections::HashMap;
+
 use super::{Place, Reader, children, script_tokens};
 use crate::outline::{Action, Function, Import, Mark, Outline, Step};
 use crate::side::listed;
-use crate::tokens::{Kind, Token, Tokens, chain, inside, mentions, outermost, split, words};
+use crate::tokens::{Kind, Token, Tokens, chain, find, inside, mentions, outermost, split, words};
 
 const TESTS: &str = "test it xit xtest fit specify";
 const SUITES: &str = "describe xdescribe fdescribe suite context xcontext";
@@ -35,11 +37,17 @@ type Table = (Tokens, Tokens);
 fn suite(steps: Vec<Step>, place: &Place, tables: &[Table], outline: &mut Outline) {
     let mut place = place.clone();
     let mut rest = Vec::new();
-    for step in steps {
+    let mut calls = calls_of_helpers(&steps);
+    for mut step in steps {
+        if let Action::Do { tokens, .. } = &mut step.action
+            && let Some(plain) = chosen_declaration(tokens)
+        {
+            *tokens = plain;
+        }
         match step.action {
             Action::Define(function) => {
                 let path = place.within(function.name(), []).path;
-                suite_in_helper(&function, &place, outline);
+                suite_in_helper(&function, calls.remove(function.name()), &place, outline);
                 outline.helpers.push(Function { path, ..function });
             }
             Action::Loop { pattern, over, body } => {
@@ -88,16 +96,43 @@ fn suite(steps: Vec<Step>, place: &Place, tables: &[Table], outline: &mut Outlin
     outline.scopes.push(Function::of_scope(&place.path, rest));
 }
 
-/// A function may declare tests for its callers to share.
-fn suite_in_helper(function: &Function, place: &Place, outline: &mut Outline) {
+/// For each function that `steps` define and call, the arguments of those calls as rows.
+fn calls_of_helpers(steps: &[Step]) -> HashMap<String, Tokens> {
+    let mut rows: HashMap<String, Tokens> = HashMap::new();
+    for step in steps {
+        if let Action::Define(function) = &step.action {
+            rows.insert(function.name().into(), Vec::new());
+        }
+    }
+    for step in steps {
+        if let Action::Do { tokens, .. } = &step.action
+            && let [name, arguments @ ..] = &tokens[..]
+            && let Some(rows) = rows.get_mut(&*name.text)
+        {
+            rows.extend(arguments.iter().cloned().chain([Token::new(",")]));
+        }
+    }
+    rows
+}
+
+/// A function may declare tests for its callers to share. The calls of one that only declares a
+/// single test are that test's table.
+fn suite_in_helper(
+    function: &Function,
+    rows: Option<Tokens>,
+    place: &Place,
+    outline: &mut Outline,
+) {
     let declares =
         |step: &Step| matches!(&step.action, Action::Do { tokens, .. } if declares(tokens));
-    suite(
-        function.body.iter().filter(|step| declares(step)).cloned().collect(),
-        place,
-        &[],
-        outline,
-    );
+    let declarations: Vec<_> =
+        function.body.iter().filter(|step| declares(step)).cloned().collect();
+    let is_one_test = declarations.len() == 1 && !mentions(&function.tokens, SUITES);
+    let table = rows.filter(|rows| is_one_test && !rows.is_empty()).map(|rows| {
+        let names: Vec<_> = function.parameters.iter().map(|one| &one.pattern[..]).collect();
+        (names.join(&Token::new(",")), [&[Token::new("[")], &rows[..], &[Token::new("]")]].concat())
+    });
+    suite(declarations, place, table.as_slice(), outline);
 }
 
 fn declares(tokens: &[Token]) -> bool {
@@ -110,9 +145,24 @@ fn declares(tokens: &[Token]) -> bool {
     let has_title = first.argument(0).first().is_some_and(|title| title.kind == Kind::Text)
         && mentions(first.argument(1), "=> function");
     let is_known = [TESTS, SUITES, HOOKS].iter().any(|names| listed(names, first.name));
-    (is_known || (has_title && is_alias(first.name, "test it describe")))
+    (is_known
+        || (has_title
+            && (is_alias(first.name, "test it describe") || first.name.ends_with("Test"))))
         && modifiers.iter().all(|link| listed(MODIFIERS, link.name) || listed(HOOKS, link.name))
         && tokens.last().is_some_and(|token| token.is(")"))
+}
+
+/// `(slow ? it.skip : it)(…)` as `it.skipIf(slow)(…)`.
+fn chosen_declaration(tokens: &[Token]) -> Option<Tokens> {
+    let choice = tokens.first()?.is("(").then(|| inside(tokens, 0))?;
+    let (condition, branches) = choice.split_at(find(choice, "?")?);
+    let (name, modifier) = match branches {
+        [_, name, _, skip, _, _] if skip.is("skip") => (name, "skipIf"),
+        [_, name, _, _, _, skip] if skip.is("skip") => (name, "runIf"),
+        _ => return None,
+    };
+    let call = call_mark(modifier, condition, 0).tokens;
+    Some([&[name.clone(), Token::new(".")], &call[..], &tokens[choice.len() + 2..]].concat())
 }
 
 /// A name such as `testUnlessWindows`, which projects give to `test` or `test.skip`.

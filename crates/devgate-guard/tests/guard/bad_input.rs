@@ -87,7 +87,8 @@ proptest! {
         }
         rules(path, old, &new);
         rules(path, &new, old);
-        let is_quiet = rules(path, old, old).is_empty();
+        // A hook is noted by its path alone, since a new mode can switch it off.
+        let is_quiet = rules(path, old, old).iter().all(|rule| *rule == Rule::RulesChanged);
         prop_assert!(is_quiet, "{path} differs from itself");
     }
 }
