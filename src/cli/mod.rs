@@ -28,7 +28,7 @@ macro_rules! examples {
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
-    /// Print the result as JSON on stdout
+    /// Print runs, checks or settings as JSON on stdout
     #[arg(long, global = true)]
     pub json: bool,
 }

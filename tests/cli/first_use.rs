@@ -26,6 +26,9 @@ fn init_writes_what_is_detected_and_never_overwrites() {
 fn doctor_names_the_fix_for_each_failure() {
     let world = World::python();
     world.devgate(&["doctor"]).exits(0).says("✓ sandbox").says("tests: 1, failing: 0");
+    world.write("devgate.toml", "[checks]\ntest = { run = 'true', dir = 'web' }\n");
+    let run = world.devgate(&["doctor", "--agent", "command:no-such-agent --fast"]).exits(1);
+    run.says("no program `no-such-agent`").says("no folder `web`");
     world
         .put("home/.gitconfig", "[user]\nuseConfigOnly = true\n")
         .write("devgate.toml", "[checks]\ntest = 'no-such-runner'\n");

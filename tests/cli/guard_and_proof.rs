@@ -141,3 +141,22 @@ fn adding_tests_costs_one_full_run_and_the_red_run_beyond_a_cached_baseline() {
     // The red run is narrowed to the changed file, and its failure is confirmed once.
     assert_eq!([cost(), cost()], [[2, 4], [1, 3]]);
 }
+
+#[test]
+fn a_declared_file_covers_only_the_changes_that_the_evaluator_was_shown() {
+    let world = World::python();
+    let second = "\n    def test_three(self):\n        self.assertEqual(slugify('a b c'), wanted.THREE)\n\n    def test_one(self):\n        self.assertEqual(slugify('A'), 'a')\n";
+    let tests = format!("from tests import wanted\n{}{second}", crate::world::TESTS);
+    world.write("test_slug.py", tests).write("tests/wanted.py", "THREE = 'a-b-c'\n");
+    world.publish("an expectation in a helper");
+    let declares = |tests: &[&str]| {
+        let entries = tests.iter().map(|test| json!({"test": test, "ac": 1, "why": "New joint"}));
+        report(with(done_report(), json!({"changed_tests": Vec::from_iter(entries)})))
+    };
+    let bend = "echo \"THREE = 'a_b_c'\" > tests/wanted.py";
+    let work = [USE_UNDERSCORES, EXPECT_UNDERSCORES, bend, &declares(&["test_slug.py"])];
+    world.agent("implement", work.join("\n")).agent("test", script::qa(SUITE));
+    world.agent("guard-fix", declares(&["test_three"])).implement().ends("ready");
+    assert!(world.prompt("guard-fix.1").contains("test_three"));
+    assert!(world.prompt("evaluate.2").contains("test_three, for AC-1"));
+}

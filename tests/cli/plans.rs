@@ -116,3 +116,20 @@ fn a_missing_plan_in_a_folder_with_a_space_is_no_task() {
     world.write("my plans/other.md", "# Other");
     world.json(&["implement", "my plans/missing.md"]).ends("error").says("no plan document");
 }
+
+#[test]
+fn a_plan_from_a_chat_is_unwrapped_and_what_is_out_of_scope_is_no_criterion() {
+    let world = World::python();
+    let plan = PLAN.replace("is dropped\n", "is dropped\n\n**Out of scope:**\n- Emoji\n");
+    let pr = implement(&world, format!("```markdown\n{plan}```\n")).ends("ready").pr();
+    assert!(pr.contains(TICKED) && !pr.contains("Emoji"), "{pr}");
+}
+
+#[test]
+fn criteria_and_test_plan_lines_that_do_not_meet_are_named() {
+    let world = World::python();
+    let plan = PLAN.replace("is dropped\n", "is dropped\n- AC-3: Digits stay\n");
+    let run = implement(&world, plan.replace("(AC-1)", "(AC-7)")).ends("ready").says("cites AC-7");
+    assert!(run.pr().contains("No test-plan line covers AC-1, AC-2"), "{}", run.pr());
+    implement(&world, plan.replace("(AC-1)", "(AC-2)")).ends("error").says("plan.md:10");
+}

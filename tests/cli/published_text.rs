@@ -119,3 +119,16 @@ fn f13_a_secret_that_a_test_prints_is_masked_in_the_evidence() {
     holds(&world.pull().body, &["TOKEN=(redacted)"]);
     lacks(&posted(&github), &[&token]);
 }
+
+#[test]
+fn a_commit_message_holds_no_local_path() {
+    let world = crate::world::World::python();
+    let says = r#"echo "{\"status\": \"done\", \"summary\": \"\", \"commit_message\": \"fix: ran in $PWD with $HOME/bin/x\"}""#;
+    world.agent(
+        "implement",
+        [crate::world::script::FIX_SOURCE, crate::world::script::ADD_TEST, says].join("\n"),
+    );
+    world.implement().ends("ready");
+    let message = world.git("log -1 --format=%s origin/fix/drop-punctuation");
+    assert_eq!(message, "fix: ran in ~/trees/0/agent with ~/bin/x");
+}

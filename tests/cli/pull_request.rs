@@ -164,3 +164,14 @@ fn publish_failed_also_shows_what_a_job_gave_up_on() {
     assert!(world.pull().draft);
     holds(&world.pull().body, &["Not ready", "It is unsafe."]);
 }
+
+#[test]
+fn a_waived_gate_shows_once_even_when_publication_is_off() {
+    let github = Fake::github();
+    let world = Hosted::on(&github);
+    world.write(".devflow/config.json", r#"{"reviewPublication": "off"}"#);
+    world.agent("implement", edits(&[script::FIX_SOURCE]));
+    world.agent("test", script::qa("python3 -m unittest"));
+    world.answer_to(world.implement(), "proof", &["accept", "hard to test"]).ends("ready");
+    assert_eq!(world.pull().body.matches("`proof` question: hard to test").count(), 1);
+}

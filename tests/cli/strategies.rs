@@ -181,3 +181,17 @@ fn the_flag_overrides_the_plans_strategy_or_says_why_it_cannot() {
         .ends("ready")
         .says("has no subtasks");
 }
+
+#[test]
+fn a_conflict_with_no_markers_is_explained_and_must_be_settled() {
+    let first = [FIX_SOURCE, "rm old.txt; echo file > x"];
+    let second = [ADD_TEST, "echo more >> old.txt; mkdir x; echo inside > x/y"];
+    let world = split("parallel", &[edits(&first), edits(&second)]);
+    world.write("old.txt", "old\n").publish("a file");
+    world.implement().ends("failed").says("x~");
+    let prompt = world.prompt("conflict-fix.1");
+    assert!(prompt.contains("old.txt deleted in our side and modified in their side"), "{prompt}");
+    world.agent("validation-fix", edits(&["mv x~* x/z"]));
+    let pr = world.json(&["resume", "--retry"]).ends("ready").pr();
+    assert!(pr.contains("settled merge conflicts in `old.txt`"), "{pr}");
+}

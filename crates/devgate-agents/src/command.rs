@@ -19,8 +19,20 @@ impl Agent for Command {
         false
     }
 
-    async fn check_login(&self, _: &Launcher) -> Result<(), Failure> {
-        Ok(())
+    /// Only a plain first word can be looked up without running anything.
+    async fn check_login(&self, launcher: &Launcher) -> Result<(), Failure> {
+        let is_plain =
+            |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+        let Some(program) = self.0.split_whitespace().next().filter(is_plain) else {
+            return Ok(());
+        };
+        match launcher.shell(&format!("command -v {program}")).run().await?.exit.success() {
+            true => Ok(()),
+            false => Err(Failure::fatal(
+                &format!("there is no program `{program}`"),
+                "install it, or correct the command",
+            )),
+        }
     }
 
     async fn run(&self, call: Call<'_>) -> Attempt {

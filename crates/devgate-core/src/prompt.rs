@@ -32,6 +32,8 @@ pub struct Surroundings<'a> {
     pub changes: &'a [FileChange],
     pub scripts: &'a Path,
     pub knowledge_index: &'a str,
+    /// For `conflict-fix`: the conflicts that left no marker.
+    pub unmarked: &'a [String],
     pub is_resumed: bool,
     /// For a host job: its folder, and a file of variables for its shell.
     pub host: Option<(&'a Path, Option<&'a Path>)>,
@@ -112,6 +114,7 @@ pub fn render(run: &Run, step: &Step, around: &Surroundings) -> Result<Prompt, P
         compliance => run.opening.devflow.as_ref().and_then(|devflow| devflow.settings.compliance.guidance()),
         diff => if matches!(job, Some(EditJob::Phase(_))) { String::new() } else { fenced("diff", &diff) },
         failures => fenced("failures", &clip(&to_resolve(run, step), FAILURE_BYTES)),
+        unmarked => fenced("conflicts", &around.unmarked.join("\n")),
         declared => if let Step::Evaluate(step) = step { fenced("declarations", &declarations(run, &step.declared)) } else { String::new() },
         scripts => around.scripts.display().to_string(),
         today => run.last_record.strftime("%F").to_string(),

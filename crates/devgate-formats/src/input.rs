@@ -44,6 +44,21 @@ pub fn classify(arguments: &[impl AsRef<str>], exists: impl Fn(&str) -> bool) ->
 
 pub(crate) const CRITERIA_NAMES: &[&str] = &["acceptance criteria", "acceptance criterion"];
 
+/// Parts of a criteria section that ask for nothing.
+const NO_CRITERIA: &[&str] = &[
+    "out of scope",
+    "not in scope",
+    "non goals",
+    "nongoals",
+    "not required",
+    "not included",
+    "excluded",
+    "nice to have",
+    "future work",
+    "open questions",
+    "notes",
+];
+
 /// `42`, `#42`, `!42`, or a pull request's URL.
 pub fn pr_number(text: &str) -> Option<u64> {
     let spelling = regex!(
@@ -74,6 +89,12 @@ pub(crate) fn criteria(lines: &[Line]) -> Vec<Criterion> {
     let label = regex!(
         r"^(\*\*|[(\[`])?(?i-u:AC)[-‐‑– ]?([0-9]{1,3})(?:\*\*|[)\]`])?(?:[:：]|[.)] | [-–—] | |$)(?:\*\*)? *"
     );
+    let aside: Vec<_> = markdown::named(lines, NO_CRITERIA)
+        .iter()
+        .map(|s| s.line..=s.line + s.body.len())
+        .collect();
+    let is_aside = |line: &&Line| aside.iter().any(|section| section.contains(&line.number));
+    let lines = &lines.iter().filter(|line| !is_aside(line)).copied().collect::<Vec<_>>();
     let plain = |line, lead| Item { line, lead, rest: Vec::new() };
     let mut items = markdown::items(lines, |text| label.is_match(text));
     if items.is_empty() {

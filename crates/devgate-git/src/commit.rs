@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use devgate_model::ids::{Commit, TreeId};
 
-use crate::command::{fields, lossy};
+use crate::command::lossy;
 use crate::{Error, Repo, Result};
 
 const SIGNING_DEADLINE: Duration = Duration::from_secs(60);
@@ -13,6 +13,8 @@ pub struct Merge {
     /// Holds conflict markers in the files of `conflicts`.
     pub tree: TreeId,
     pub conflicts: Vec<String>,
+    /// Git's sentence on each conflict that leaves no marker, such as an edit to a deleted file.
+    pub unmarked: Vec<String>,
 }
 
 impl Repo {
@@ -41,10 +43,24 @@ impl Repo {
     }
 
     pub async fn merge(&self, ours: &Commit, theirs: &Commit) -> Result<Merge> {
-        let merge = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"];
+        let merge = ["merge-tree", "--write-tree", "-z", "--name-only"];
         let (_, output) = self.git(&merge).args([ours.as_str(), theirs.as_str()]).answer().await?;
-        let mut fields = fields(&output.stdout).map(lossy);
+        let mut fields = output.stdout.split(|byte| *byte == 0).map(lossy);
         let tree = fields.next().ok_or_else(|| Error::Unexpected(lossy(&output.stderr)))?;
-        Ok(Merge { tree: tree.parse()?, conflicts: fields.collect() })
+        let conflicts = fields.by_ref().take_while(|path| !path.is_empty()).collect();
+        let is_unmarked = |said: &String| {
+            said.starts_with("warning: Cannot merge binary")
+                || said.starts_with("CONFLICT (")
+                    && said.contains("): ")
+                    && !said.contains("): Merge conflict in ")
+        };
+        let named = |said: String| {
+            said.trim().replace(ours.as_str(), "our side").replace(theirs.as_str(), "their side")
+        };
+        Ok(Merge {
+            tree: tree.parse()?,
+            conflicts,
+            unmarked: fields.filter(is_unmarked).map(named).collect(),
+        })
     }
 }

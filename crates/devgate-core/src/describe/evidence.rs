@@ -25,11 +25,20 @@ pub(super) const TESTS_HEADER: [&str; 3] = ["New or edited test", "Proof", "With
 
 type Row = [String; 3];
 
+fn is_off(run: &Run) -> bool {
+    let devflow = run.opening.devflow.as_ref();
+    devflow.is_some_and(|devflow| devflow.settings.review_publication == ReviewPublication::Off)
+}
+
+/// With no evidence block, a person's answers still show: those that `body` lacks.
+pub fn missing_answers(run: &Run, body: &str) -> Option<String> {
+    let missing = answers(run).filter(|answer| is_off(run) && !body.contains(answer));
+    Some(list("Answers on the record", missing.collect())).filter(|list| !list.is_empty())
+}
+
 /// `None` when publication is off.
 pub fn evidence(run: &Run) -> Option<String> {
-    let publication =
-        run.opening.devflow.as_ref().map(|devflow| devflow.settings.review_publication);
-    if publication == Some(ReviewPublication::Off) {
+    if is_off(run) {
         return None;
     }
     let statuses: Vec<String> = gates::of(run)
@@ -196,18 +205,12 @@ fn caveats(run: &Run) -> Vec<String> {
     {
         caveats.push(format!("Proof was skipped: {}.", words(&reason)));
     }
-    for (question, answer) in run
-        .all_answers()
-        .filter(|(question, _)| !matches!(question.topic, Topic::TicketLink | Topic::TestPlan))
-    {
-        let why = if answer.reason.is_empty() {
-            "no reason was given".to_owned()
-        } else {
-            words(&answer.reason)
-        };
+    caveats.extend(answers(run));
+    let conflicted: BTreeSet<String> = run.conflicted_files().map(|file| code(file)).collect();
+    if !conflicted.is_empty() {
         caveats.push(format!(
-            "A person answered `{}` to the `{}` question: {why}.",
-            answer.choice, question.topic
+            "A job settled merge conflicts in {}.",
+            Vec::from_iter(conflicted).join(", ")
         ));
     }
     let facts = [
@@ -220,6 +223,23 @@ fn caveats(run: &Run) -> Vec<String> {
     ];
     caveats.extend(facts.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text.to_owned()));
     caveats
+}
+
+/// Exceptions have a section of their own.
+fn answers(run: &Run) -> impl Iterator<Item = String> {
+    let all = run.all_answers();
+    let shown =
+        all.filter(|(question, _)| !matches!(question.topic, Topic::TicketLink | Topic::TestPlan));
+    shown.map(|(question, answer)| {
+        let why = match answer.reason.as_str() {
+            "" => "no reason was given".to_owned(),
+            reason => words(reason),
+        };
+        format!(
+            "A person answered `{}` to the `{}` question: {why}.",
+            answer.choice, question.topic
+        )
+    })
 }
 
 fn authors(run: &Run) -> String {

@@ -8,7 +8,7 @@ use devgate_formats::{conventions, exception, splice, test_plan};
 use devgate_model::inert::{code_span, inert, inert_title};
 use devgate_model::text::clip;
 
-pub use self::evidence::evidence;
+pub use self::evidence::{evidence, missing_answers};
 pub use self::published::{disagreements, recovered_brief, vouches_for};
 pub use self::template::TEMPLATE_PATHS;
 use crate::gates::{self, proof};
@@ -39,6 +39,7 @@ pub fn body(run: &Run, repository_template: Option<&str>) -> String {
     sections.retain(|(_, text)| !text.trim().is_empty());
     let prose = template::fill(repository_template.unwrap_or_default(), &sections);
     let evidence = evidence(run).map(|evidence| splice::EVIDENCE.wrap(&evidence));
+    let evidence = evidence.or_else(|| missing_answers(run, ""));
     let parts = [prose].into_iter().chain(evidence).chain(missing_sections(run, ""));
     parts.collect::<Vec<_>>().join("\n\n") + "\n"
 }
@@ -130,18 +131,17 @@ fn changes(run: &Run) -> String {
 }
 
 fn testing(run: &Run) -> String {
-    let criteria = run.brief().map(|brief| brief.criteria.as_slice()).unwrap_or_default();
     let tests = proof::experiment(run).map_or(0, |found| found.proofs.len());
-    let listed = criteria.iter().take(MOST_FILES).enumerate();
-    let listed = bullets(listed.map(|(index, text)| {
-        format!("AC-{}: {}", index + 1, inert(&devgate_model::text::one_line(text, 300)))
-    }));
-    let covers = if criteria.is_empty() {
-        "The request states no acceptance criteria, so there is no test plan.".to_owned()
-    } else {
-        format!("The test plan covers these criteria:\n\n{listed}")
+    let tests = if tests == 0 { String::new() } else { format!("New or edited tests: {tests}. ") };
+    let Some(brief) = run.brief().filter(|brief| !brief.criteria.is_empty()) else {
+        return tests + "The request states no acceptance criteria, so there is no test plan.";
     };
-    format!("New or edited tests: {tests}. {covers}")
+    let listed = (1..).zip(&brief.criteria).take(MOST_FILES);
+    let listed = bullets(listed.map(|(number, text)| {
+        format!("AC-{number}: {}", inert(&devgate_model::text::one_line(text, 300)))
+    }));
+    let gaps: String = brief.gaps().iter().map(|gap| format!("\n\n{gap}")).collect();
+    format!("{tests}The acceptance criteria:\n\n{listed}{gaps}")
 }
 
 fn bullets(items: impl Iterator<Item = String>) -> String {

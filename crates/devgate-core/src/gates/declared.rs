@@ -1,6 +1,6 @@
 //! Changes to what existing tests expect, as agents declare them and commits record them.
 
-use devgate_model::finding::GuardFinding;
+use devgate_model::finding::{Effect, GuardFinding};
 use devgate_model::text::one_line;
 
 use crate::job::Declaration;
@@ -25,6 +25,21 @@ pub fn by_agents(run: &Run) -> Vec<Declaration> {
         }
     }
     declared
+}
+
+/// `evaluate` judges a declaration by the static findings that it names. If it names a whole file
+/// and those are of some of its tests, it does not stretch to others.
+pub fn covers(entry: &Declaration, found: &GuardFinding, shown: &[GuardFinding]) -> bool {
+    let of_file = GuardFinding { test: None, ..found.clone() };
+    let Some(test) = found.test.as_ref().filter(|_| names(&entry.test, &of_file)) else {
+        return names(&entry.test, found);
+    };
+    let in_file =
+        shown.iter().filter(|other| other.file == found.file && other.effect != Effect::Note);
+    let tests: Option<Vec<&String>> = in_file.map(|other| other.test.as_ref()).collect();
+    let is_it =
+        |other: &&String| parts(other).last().is_some_and(|name| parts(test).contains(name));
+    tests.is_none_or(|tests| tests.is_empty() || tests.iter().any(is_it))
 }
 
 pub fn trailer_value(declaration: &Declaration) -> String {
@@ -68,7 +83,7 @@ fn parts(name: &str) -> Vec<&str> {
 
 #[cfg(test)]
 mod tests {
-    use devgate_model::finding::{Effect, Rule};
+    use devgate_model::finding::Rule;
 
     use super::*;
 

@@ -125,8 +125,9 @@ pub fn excuse(run: &Run, found: &GuardFinding) -> Flow<Option<Excuse>> {
     if !declarable {
         return Ok(None);
     }
+    let shown = &inspection(run)?.findings;
     let mut by_agents = declared::by_agents(run).into_iter();
-    if let Some(entry) = by_agents.find(|entry| declared::names(&entry.test, found)) {
+    if let Some(entry) = by_agents.find(|entry| declared::covers(entry, found, shown)) {
         return Ok(Some(Excuse::Declared(entry)));
     }
     let mut trailers = inspection(run)?.trailers.iter().map(|trailer| &trailer.value);

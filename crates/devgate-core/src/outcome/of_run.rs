@@ -8,6 +8,7 @@ use devgate_model::text::one_line;
 
 use super::standing::{next_command, pending, state};
 use super::{BaseSummary, GateSummary, LineSummary, Liveness, PrSummary, Summary, UsageSummary};
+use crate::brief::Brief;
 use crate::gates::{self, proof, qa};
 use crate::opening::Mode;
 use crate::output::Filed;
@@ -171,11 +172,13 @@ fn notes(run: &Run) -> Vec<String> {
     let unsplit = asked_for
         .filter(|asked_for| run.brief().is_some_and(|brief| brief.strategy != *asked_for))
         .map(|strategy| format!("--strategy {strategy} had no effect: the plan has no subtasks."));
+    let gaps = run.brief().map(Brief::gaps).unwrap_or_default();
     let mut seen = BTreeSet::new();
     run.opening
         .notes
         .iter()
         .chain(&unsplit)
+        .chain(&gaps)
         .chain(edited)
         .chain(warned)
         .chain(reported)

@@ -116,6 +116,12 @@ pub async fn run_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result
     }
     let mut runs = Vec::new();
     for check in &step.checks {
+        if let Some(dir) = check.dir.as_ref().filter(|dir| !workspace.path().join(dir).is_dir()) {
+            return Err(Error::new(
+                format!("the check `{}` cannot start: the base has no folder `{dir}`", check.name),
+                format!("correct its `dir` in devgate.toml{reload}"),
+            ));
+        }
         let checked = run_in(engine, run, &mut workspace, check, &step.at, &[]).await?;
         if checked.run.exit.could_not_start() {
             let output = clip(checked.run.output.trim(), QUOTED_OUTPUT);

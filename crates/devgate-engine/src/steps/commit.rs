@@ -104,9 +104,8 @@ pub async fn commit_edits(
             }
         }
     }
-    let commit = repo
-        .commit(&content, &parents.iter().collect::<Vec<_>>(), &engine.masked(run, &message).await)
-        .await?;
+    let message = engine.publishable(run, &message).await;
+    let commit = repo.commit(&content, &Vec::from_iter(&parents), message.as_str()).await?;
     let (files, ignored, ()) = tokio::try_join!(
         repo.changed_paths(parent, &commit),
         ignored(&tree, &litter),
@@ -174,10 +173,15 @@ async fn unresolved(
             .lines()
             .any(|line| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> "))
     };
+    // Git moves a file that is in a folder's way to `NAME~COMMIT`.
+    let is_set_aside =
+        |path: &str| path.rsplit_once('~').is_some_and(|(_, side)| side.parse::<Commit>().is_ok());
     let marked: Vec<&str> = conflicts
         .iter()
         .zip(&contents)
-        .filter(|(_, bytes)| bytes.as_ref().is_some_and(has_marker))
+        .filter(|(path, bytes)| {
+            bytes.as_ref().is_some_and(|bytes| has_marker(bytes) || is_set_aside(path))
+        })
         .map(|(path, _)| path.as_str())
         .collect();
     Ok((!marked.is_empty()).then(|| format!("Conflict markers are left in: {}", marked.join(", "))))

@@ -29,7 +29,7 @@ pub async fn merge(engine: &Engine, run: &Run, theirs: &Commit) -> Result<Merged
 }
 
 pub async fn declare(engine: &Engine, run: &Run, step: &Declare) -> Result<Commit> {
-    let message = engine.masked(run, &message::recording(&step.trailers)).await;
+    let message = engine.publishable(run, &message::recording(&step.trailers)).await.to_string();
     Ok(engine.repo.commit(&engine.repo.tree_of(&step.at).await?, &[&step.at], &message).await?)
 }
 

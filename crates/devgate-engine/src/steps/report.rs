@@ -151,6 +151,9 @@ async fn update_pr(
         if let Some(block) = &block {
             body = splice::EVIDENCE.put(&body, block.as_str())?;
         }
+        if let Some(answers) = describe::missing_answers(run, &body) {
+            body += &format!("\n\n{answers}");
+        }
         // `revalidate` may meet a pull request that a person opened. Later on, what is missing
         // is what a person took out.
         if run.opening.mode == Mode::Revalidate {

@@ -19,7 +19,7 @@ impl Plan {
     }
 
     pub fn parse(document: &str) -> Result<Self, Fault> {
-        let text = markdown::normalise(document);
+        let text = unwrapped(markdown::normalise(document));
         let front = Frontmatter::parse(&text)?;
         let lines = markdown::lines(&text, front.length);
         let outline = Outline::new(&lines)?;
@@ -52,6 +52,13 @@ impl Plan {
             body: markdown::text_of(&lines),
         })
     }
+}
+
+/// A plan copied from a chat may stand whole in a code block. Its lines keep their numbers.
+fn unwrapped(text: String) -> String {
+    let block =
+        regex!(r"(?s)\A(\n*)(?:`{3,}|~{3,}) ?(?i-u:markdown|md)(\n.*\n)(?:`{3,}|~{3,})\n*\z");
+    block.replace(&text, "$1$2").into_owned()
 }
 
 struct Outline<'a> {
@@ -145,6 +152,14 @@ fn cite_by_position(plan: &mut [TpLine], criteria: &[Criterion]) -> Result<(), F
                 second.line,
                 format!("AC-{} is used twice; renumber it", line.ac),
             ));
+        }
+        let in_its_place = line.ac.checked_sub(1).and_then(|index| criteria.get(index));
+        if let Some(other) =
+            in_its_place.filter(|other| position.is_none() && other.label.is_some())
+        {
+            let cause =
+                format!("{} cites AC-{}, which is missing here; correct either", line.id, line.ac);
+            return Err(Fault::at(other.line, cause));
         }
         line.ac = position.unwrap_or(line.ac);
     }

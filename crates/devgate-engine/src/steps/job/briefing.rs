@@ -4,6 +4,7 @@ use devgate_agents::Access;
 use devgate_core::job::{JobFile, JobLine, Role};
 use devgate_core::prompt::{self, Prompt, Surroundings};
 use devgate_core::settings::Worker;
+use devgate_core::step::{Edit, EditJob, Step};
 use devgate_model::agent::AgentSpec;
 
 use super::{Job, access};
@@ -35,6 +36,12 @@ impl Job<'_> {
         if !exports.is_empty() {
             files::write_whole(&exports_file, &exports)?;
         }
+        let unmarked = match self.step {
+            Step::Edit(Edit { job: EditJob::ConflictFix(theirs), .. }) => {
+                engine.repo.merge(run.head(), theirs).await?.unmarked
+            }
+            _ => Vec::new(),
+        };
         let surroundings = Surroundings {
             changes: &engine.changes(run, run.head()).await?,
             scripts: &engine.dir.scripts(),
@@ -42,6 +49,7 @@ impl Job<'_> {
                 Role::Plan => knowledge::offer(engine, run).await?,
                 _ => String::new(),
             },
+            unmarked: &unmarked,
             is_resumed: self.is_resumed && !is_host,
             host: is_host.then(|| {
                 (workspace.path(), Some(exports_file.as_path()).filter(|_| !exports.is_empty()))
