@@ -42,6 +42,7 @@ fn declaring(criterion: usize) -> World {
 fn a_declared_change_becomes_a_trailer_that_check_honours() {
     let world = declaring(1);
     let run = world.implement().ends("ready");
+    assert_eq!(run.stderr.matches("proof and replay").count(), 1, "{}", run.stderr);
     let shown = world.prompt("evaluate.1");
     assert!(
         shown.contains("test_spaces, for AC-1: New joint") && shown.contains("before: "),

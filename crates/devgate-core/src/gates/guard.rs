@@ -154,10 +154,10 @@ fn predates_jobs(run: &Run, found: &GuardFinding) -> Flow<bool> {
 }
 
 /// The trailers that the declared and accepted changes still lack.
-pub fn unrecorded(run: &Run) -> Flow<Vec<String>> {
+pub fn unrecorded(run: &Run, findings: &[GuardFinding]) -> Flow<Vec<String>> {
     let recorded = &inspection(run)?.trailers;
     let mut trailers = Vec::new();
-    for found in findings(run)? {
+    for found in findings {
         if let Some(Excuse::Declared(declaration)) = excuse(run, found)? {
             let value = declared::trailer_value(&declaration);
             let written = run.all::<Declare>().any(|(step, commit)| {

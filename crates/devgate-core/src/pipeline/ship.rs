@@ -1,8 +1,10 @@
 //! Takes the head through every gate, and publishes it.
 
+use devgate_model::finding::GuardFinding;
+
 use super::{ask, failure, succeed, work};
 use crate::flow::{Flow, Halt, all, need, stop};
-use crate::gates::{ci, evaluate, guard, proof, qa, secrets, validate};
+use crate::gates::{ci, evaluate, guard, inspection, proof, qa, secrets, validate};
 use crate::opening::Mode;
 use crate::output::Pushed;
 use crate::question::{Question, Topic};
@@ -21,11 +23,10 @@ pub fn ship(run: &Run) -> Flow<End> {
     pass(run, [guard::before_running(run)])?;
     pass(run, [validate::fast(run)])?;
     pass(run, [validate::verdict(run), evaluate::verdict(run), qa::verdict(run)])?;
+    // A trailer makes a new commit, so proof waits for those that are known without it.
+    record_declarations(run, &inspection(run)?.findings)?;
     pass(run, [guard::verdict(run), proof::verdict(run)])?;
-    let trailers = guard::unrecorded(run)?;
-    if !trailers.is_empty() {
-        return need(Declare { at, trailers });
-    }
+    record_declarations(run, guard::findings(run)?)?;
     qa::lines(run, qa::OnOldCode::Try)?;
     if run.settings.pre_push && run.opening.remote.is_some() {
         run.need(PrePush { at: at.clone() })?;
@@ -43,6 +44,11 @@ pub fn ship(run: &Run) -> Flow<End> {
     }
     pass(run, [ci::verdict(run)])?;
     succeed(run, Outcome::Ready, format!("Every gate passed on {}.", run.head().short()))
+}
+
+fn record_declarations(run: &Run, findings: &[GuardFinding]) -> Flow<()> {
+    let trailers = guard::unrecorded(run, findings)?;
+    if trailers.is_empty() { Ok(()) } else { need(Declare { at: run.head().clone(), trailers }) }
 }
 
 /// `--publish-failed`, which never gets past `secrets` or a hook's refusal.
