@@ -2,7 +2,7 @@
 
 use devgate_guard::Language;
 use devgate_model::check::TestResult;
-use regex::{Regex, regex};
+use regex::regex;
 
 use crate::syntax::{join_path, mentions, split_path, stem};
 
@@ -101,16 +101,16 @@ fn rust_module(file: &str, result: &TestResult) -> Option<Vec<String>> {
 }
 
 /// A title in JavaScript can be a template that the runner fills in.
-fn title_matches(title: &str, shown: &str) -> bool {
+fn title_matches<'s>(title: &str, shown: &'s str) -> bool {
     if title == shown || !title.contains(['%', '$']) {
         return title.trim() == shown.trim();
     }
-    let parts = regex!(r"%[a-zA-Z#$%]|\$\{[^}]*\}|\$[\w.#]+").split(title);
-    let parts: Vec<_> = parts.collect();
-    shown.starts_with(parts[0]) && {
-        let pattern = parts.iter().map(|part| regex::escape(part)).collect::<Vec<_>>().join(".*");
-        Regex::new(&format!("(?s)^{pattern}$")).is_ok_and(|pattern| pattern.is_match(shown))
-    }
+    let mut parts = regex!(r"%[a-zA-Z#$%]|\$\{[^}]*\}|\$[\w.#]+").split(title);
+    let Some(rest) = parts.next().and_then(|first| shown.strip_prefix(first)) else { return false };
+    let mut parts: Vec<_> = parts.collect();
+    let Some(last) = parts.pop() else { return rest.is_empty() };
+    let after = |rest: &'s str, part: &&str| Some(rest.split_once(part)?.1);
+    rest.strip_suffix(last).and_then(|middle| parts.iter().try_fold(middle, after)).is_some()
 }
 
 #[cfg(test)]
@@ -135,6 +135,15 @@ mod tests {
         assert!(is_result_of("x/src/a/b/mod.rs", &path("tests|parse"), &parse));
         assert!(!is_result_of("x/src/lib.rs", &path("tests|parse"), &parse));
         assert!(!is_result_of("y/src/a/b.rs", &path("tests|parse"), &parse));
+    }
+
+    #[test]
+    fn a_template_matches_its_fixed_parts_in_order() {
+        assert!(title_matches("%s plus ${b} is $sum", "1 plus 2 is 3"));
+        assert!(title_matches("100% sure", "100% sure"));
+        assert!(!title_matches("%s plus %s is %s", "1 is 2 plus 3"));
+        assert!(!title_matches("ab%sbc", "abc"));
+        assert!(!title_matches("100% sure", "100% surely"));
     }
 
     #[test]
