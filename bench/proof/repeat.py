@@ -61,8 +61,10 @@ class Runner:
 
     def suite_passes(self, commit: str, tree: Path) -> bool:
         switch(tree, commit)
-        subprocess.run(["sh", "-c", self.install], cwd=tree, capture_output=True, check=False)
-        return self.run(self.suite, tree)[0]
+        git(tree, "clean", "-fdx", *(f"--exclude={kept}" for kept in WARM))
+        install = ["sh", "-c", self.install]
+        installed = subprocess.run(install, cwd=tree, capture_output=True, check=False)
+        return installed.returncode == 0 and self.run(self.suite, tree)[0]
 
 
 def cargo_test(test: str) -> list[str]:
@@ -134,7 +136,7 @@ RUNNERS = {
 
 def switch(tree: Path, commit: str) -> None:
     git(tree, "checkout", "--force", "--detach", commit)
-    git(tree, "clean", "-fdx", *(f"--exclude={kept}" for kept in WARM))
+    git(tree, "clean", "-fd", *(f"--exclude={kept}" for kept in WARM))
 
 
 def repeat(commit: str, tree: Path, runner: Runner, test: str) -> str:

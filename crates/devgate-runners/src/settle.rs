@@ -26,6 +26,18 @@ impl Bench {
         check: &Check,
         known_failures: &[String],
     ) -> Result<CheckRun, Error> {
+        let mut run = self.settle(check, known_failures).await?;
+        // Files that have never loaded would otherwise pass for old failures, with nothing tested.
+        let loaded_nothing = has_failure(&run)
+            && results(&run)
+                .all(|test| matches!(test.outcome, TestOutcome::NotLoaded | TestOutcome::Skipped));
+        if let Some(tests) = &mut run.tests {
+            tests.complete &= !loaded_nothing;
+        }
+        Ok(run)
+    }
+
+    async fn settle(&self, check: &Check, known_failures: &[String]) -> Result<CheckRun, Error> {
         let started = Instant::now();
         let first = self.run(check, &Selection::All).await?;
         let Some(tests) = first.tests.as_ref().filter(|_| first.exit != Exit::TimedOut) else {

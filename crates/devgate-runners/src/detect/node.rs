@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use regex::regex;
 use serde_json::Value;
 
 use super::{Folder, Installed, Kind, MOST_FOLDERS, Plan, only_checks, quote};
@@ -39,6 +40,7 @@ const SCRIPTS: &[(Kind, &[&str])] = &[
         ],
     ),
 ];
+const MOST_STEPS: usize = 10;
 /// Programs that a script can name only if a package of that name is declared.
 const LINTERS: &[&str] = &["eslint", "prettier", "xo", "standard", "oxlint", "stylelint", "jshint"];
 
@@ -83,7 +85,7 @@ pub fn plan(folder: &Folder, installed: Installed) -> Option<Plan> {
             package.is_usable(name) && !package.hands_on_more_than_checks(name, &members)
         });
         let command = script.map(|name| package.run(name)).or_else(|| match kind {
-            Kind::Test => package.bare_test_runner(),
+            Kind::Test => package.bare_test_runner().or_else(|| package.step_of_test_script()),
             Kind::Build => package.build_on_install(),
             _ => None,
         });
@@ -228,6 +230,14 @@ impl<'a> Package<'a> {
         let text = self.expand("prepare");
         let compiles = text.split_whitespace().any(|word| compilers.contains(&word));
         (compiles && !text.contains("husky") && only_checks(&text)).then(|| self.run("prepare"))
+    }
+
+    /// For a test script that also rewrites files: the script that it calls to run the tests.
+    fn step_of_test_script(&self) -> Option<String> {
+        let is_no_suite = regex!(r"type|lint|format|style|e2e|browser");
+        let steps = self.json["scripts"]["test"].as_str()?.split([' ', '&', ';']);
+        let steps = steps.filter(|step| step.starts_with("test") && !is_no_suite.is_match(step));
+        steps.take(MOST_STEPS).find(|step| self.is_usable(step)).map(|step| self.run(step))
     }
 
     /// For a project whose test script is missing or watches.

@@ -1,10 +1,11 @@
 //! uv, poetry and pip; pytest and unittest.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::python_tests::Tests;
+use super::python_tests::{self, Tests};
 use super::{Folder, Installed, Kind, Plan, quote};
 
 /// The extras and dependency groups that hold what checks need.
@@ -239,9 +240,20 @@ impl Project<'_> {
             listed.clone_from(&tools.requirements);
         }
         let poetry_groups = GROUPS.iter().map(|name| &poetry["group"][name]["dependencies"]);
-        let poetry_tools = poetry_groups.chain([&poetry["dev-dependencies"]]).flat_map(keys);
-        // Their versions are in poetry's own notation; only the test runner is safe without one.
-        listed.extend(poetry_tools.filter(|name| name.starts_with("pytest")));
+        let poetry_tools = poetry_groups.chain([&poetry["dev-dependencies"]]);
+        // One with a `path` or `git` source is not the index's package of that name.
+        let poetry_tools = poetry_tools.flat_map(|table| {
+            keys(table).filter(|name| table[name].is_string() || table[name]["version"].is_string())
+        });
+        let imports = LazyCell::new(|| python_tests::imports(self.folder));
+        let is_imported = |name: &str| {
+            let module = name.to_lowercase().replace('-', "_");
+            ["", "python_", "py"]
+                .iter()
+                .any(|start| module.strip_prefix(start).is_some_and(|it| imports.contains(it)))
+        };
+        // Their versions are in poetry's own notation, so only what the tests need is worth a guess.
+        listed.extend(poetry_tools.filter(|name| name.starts_with("pytest") || is_imported(name)));
         tools.requirements.extend(listed.iter().cloned());
         for file in REQUIREMENTS {
             let text = self.folder.text(file);

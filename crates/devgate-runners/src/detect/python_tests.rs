@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use regex::regex;
+
 use super::{Folder, quote};
 
 pub struct Tests {
@@ -65,4 +67,18 @@ impl Tests {
         };
         Some(Self { need_pytest: need_pytest || starts.len() > 1, discovery })
     }
+}
+
+/// The top-level modules that the project's tests and their helpers import.
+pub fn imports(project: &Folder) -> BTreeSet<String> {
+    const MOST_FILES: usize = 200;
+    let mut modules = BTreeSet::new();
+    for folder in ["tests", "test"].map(|top| project.child(top)) {
+        for name in folder.files().iter().filter(|name| name.ends_with(".py")).take(MOST_FILES) {
+            let text = folder.text(name);
+            let found = regex!(r"(?m)^\s*(?:import|from) (\w+)").captures_iter(&text);
+            modules.extend(found.map(|import| import[1].to_lowercase()));
+        }
+    }
+    modules
 }

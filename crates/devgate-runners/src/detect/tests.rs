@@ -289,6 +289,25 @@ fn a_build_on_install_and_tests_beside_a_script_that_rewrites() {
         "test": "prettier --write . && npm run test-api", "test-api": "node test/index.js"}}"#;
     assert_detected(&[
         ("", &[("package.json", package)], "build: npm run prepare\ntest: npm run test-api"),
+        (
+            "",
+            &[("package.json", &package.replace("test-api", "test:core"))],
+            "build: npm run prepare\ntest: npm run test:core",
+        ),
         ("", &[("package.json", r#"{"scripts": {"prepare": "husky && tsc"}}"#)], ""),
     ]);
+}
+
+#[test]
+fn without_poetry_its_packages_that_tests_import_are_installed() {
+    let pyproject = "[tool.poetry.dev-dependencies]\npytest = '*'\npython-dateutil = '*'\n\
+        sphinx = '*'\nfakes = { path = '../fakes' }";
+    let files = [
+        ("pyproject.toml", pyproject),
+        ("tests/helper.py", "from dateutil import tz\nimport fakes"),
+        ("tests/test_a.py", "def test_a(): pass"),
+    ];
+    let expected = "setup: python3 -m venv .venv && .venv/bin/python -m pip install --quiet pytest python-dateutil
+        test: python3 -m pytest";
+    assert_detected(&[("", &files, expected)]);
 }

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use devgate_model::check::{Check, Exit};
-use devgate_runners::Selection;
+use devgate_runners::{BUILD_FOLDERS, Selection};
 
 use crate::project::{Project, Run};
 
@@ -14,6 +14,9 @@ crate::trials!(
     a_test_that_passes_the_second_time_is_flaky,
     a_test_that_a_neighbour_breaks_is_not_flaky,
     an_old_failure_hides_no_later_step,
+    a_suite_that_never_loads_is_not_complete,
+    a_clean_spares_builds_but_not_mavens_class_path,
+    gradle_is_kept_from_the_users_daemon,
     junit_reports_are_read_only_when_new,
     surefire_and_gradle_reports_need_no_setting,
     an_old_failure_hides_no_later_maven_module;
@@ -166,4 +169,26 @@ fn an_old_failure_hides_no_later_maven_module() {
     assert!(project.bench.tree.join("went-on").exists());
     project.write("mvnw", &format!("{first} && false"));
     project.settled("./mvnw -B test", &known).is_cut_short(REPORTED);
+}
+
+fn a_suite_that_never_loads_is_not_complete() {
+    let project = suite("    import not_installed");
+    project.settled(UNITTEST, &["test_x"]).is_cut_short(&["NotLoaded test_x"]);
+}
+
+fn a_clean_spares_builds_but_not_mavens_class_path() {
+    let folders = ["target/debug", "target/tmp", "a/target/classes", "a/target/test-classes"];
+    let project = Project::new(&[]);
+    folders.iter().for_each(|folder| project.write(format!("{folder}/file"), ""));
+    let spared: String = BUILD_FOLDERS.iter().map(|pattern| format!(" -e '{pattern}'")).collect();
+    assert!(project.run(&format!("git init -q && git clean -fdxq{spared}")).0.exit.success());
+    let left = folders.map(|folder| project.bench.tree.join(folder).exists());
+    assert_eq!(left, [true, true, false, false]);
+}
+
+fn gradle_is_kept_from_the_users_daemon() {
+    let mut project = Project::new(&[]);
+    project.bench.launcher = project.bench.launcher.env("GRADLE_OPTS", "-Xmx1g");
+    let options = project.run("echo \"$GRADLE_OPTS\"").0.output;
+    assert!(options.starts_with("-Xmx1g -Dorg.gradle.daemon=false"), "{options}");
 }
