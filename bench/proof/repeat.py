@@ -16,6 +16,7 @@ MISSING_NAME = re.compile(
     r"ImportError|ModuleNotFoundError|unexpected keyword argument|\[build failed\]|could not compile"
     r"|(module|type object) '[\w.]+' has no attribute|'[A-Z]\w+' object has no attribute(?<!'NoneType' object has no attribute)"
     r"|is not a (function|constructor)|does not provide an export|Cannot find module"
+    r"|missing \d+ required|error.{0,20} TS\d+"
 )
 
 

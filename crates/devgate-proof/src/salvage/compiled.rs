@@ -37,6 +37,8 @@ pub fn diagnostics(output: &str) -> Vec<Diagnostic> {
         {
             error.message = format!("cannot find {}", &parts[1]);
         }
+        // Jest indents what ts-jest reports. Go indents what tests print.
+        let line = if line.contains(" - error TS") { line.trim_start() } else { line };
         let Some(parts) = one_liner.captures(line) else { continue };
         let number =
             |names: &[&str]| names.iter().find_map(|n| parts.name(n)?.as_str().parse().ok());
@@ -212,7 +214,7 @@ mod tests {
     fn compilers_are_read_and_failing_tests_are_not() {
         let output = "./a_test.go:7:2: undefined: F\n    a_test.go:9: got 1\n\
             [ERROR] /my r/ATest.java:[3,8] cannot find symbol\nBTest.java:4: error: no\n\
-            a.test.ts(5,1): error TS2305: no\nb.test.ts:6:2 - error TS2554: no\n";
+            a.test.ts(5,1): error TS2305: no\n    b.test.ts:6:2 - error TS2554: no\n";
         let lines: Vec<_> = diagnostics(output).into_iter().map(|error| error.line).collect();
         assert_eq!(lines, [7, 3, 4, 5, 6]);
     }
