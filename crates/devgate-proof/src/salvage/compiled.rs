@@ -83,6 +83,7 @@ pub fn erase(
     for (at, error) in places {
         let node = root.descendant_for_byte_range(at, at + 1);
         let range = node.and_then(|node| unit(language, node, &original, &tests));
+        let range = range.filter(|range| !is_setup(&original[range.clone()]));
         if let Some(range) = range.filter(|range| !reasons.contains_key(&range.start)) {
             let why = one_line(&error.message, 120);
             blank(source, range.clone(), "");
@@ -152,6 +153,11 @@ fn unit(
             test.or_else(specifier).or_else(statement)
         }
     }
+}
+
+/// Without it, the tests around it would fail for no fault of the code.
+fn is_setup(code: &str) -> bool {
+    regex!(r"^(func (init|TestMain)|before(Each|All)?)\(").is_match(code)
 }
 
 /// Whether tests depend on a member of a Java class without calling it. They would compile without
@@ -230,6 +236,18 @@ mod tests {
         erase("ATest.java", Side::Test, &mut source, &[&errors[0]], losses);
         let [lost] = &losses.tests[..] else { panic!("{source}") };
         assert_eq!((&*lost.path[2], &*lost.why), ("uses", "cannot find class Cart"));
+    }
+
+    #[test]
+    fn setup_that_other_tests_rely_on_is_not_erased() {
+        for (file, setup) in
+            [("a_test.go", "func init() { f() }"), ("a.ts", "beforeEach(() => f());")]
+        {
+            let mut source = format!("\n{setup}\n");
+            let errors = diagnostics(&format!("{file}:2:15: error: no f"));
+            erase(file, Side::Test, &mut source, &[&errors[0]], &mut Losses::default());
+            assert_eq!(source.trim(), setup);
+        }
     }
 
     #[test]
