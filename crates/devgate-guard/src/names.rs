@@ -19,7 +19,7 @@ pub struct Names {
     pub reshaped: HashSet<String>,
     /// Functions with a parameter that moved into an options object, or out of one.
     pub regrouped: BTreeSet<String>,
-    /// Definitions that are gone, and functions that take fewer parameters.
+    /// Definitions that are gone or newly deprecated, and functions that take fewer parameters.
     gone: HashSet<String>,
     gone_modules: HashSet<String>,
     /// The folders of packages whose manifest is deleted.
@@ -110,7 +110,8 @@ impl Names {
         let (kept, lost): (Vec<_>, Vec<_>) =
             was.parameters.iter().partition(|name| is.parameters.contains(name));
         // With other parameters and another result, only the name is left of a function.
-        if !lost.is_empty() && is.result != was.result {
+        let is_another = !lost.is_empty() && is.result != was.result;
+        if is_another || (is.is_deprecated && !was.is_deprecated) {
             self.gone.insert(was.name.clone());
         }
         let now_kept = is.parameters.iter().filter(|name| was.parameters.contains(name));
@@ -140,7 +141,8 @@ impl Names {
             // A local variable may share a removed name.
             let is_used = is_at(before, ". :: new")
                 || is_at(after, "( :: ! ‹")
-                || name.starts_with(char::is_uppercase);
+                || name.starts_with(char::is_uppercase)
+                || (is_at(after, ".") && name.contains(char::is_uppercase));
             let is_passed = is_at(before, "( , {") && is_at(after, "= :");
             let is_module = self.gone_modules.contains(name) && is_at(after, ". ::");
             ((is_used && self.gone.contains(name))

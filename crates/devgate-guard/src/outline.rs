@@ -79,6 +79,8 @@ pub struct Definition {
     pub fields: Vec<String>,
     /// Of the type that a compiled function returns.
     pub result: u64,
+    /// A short function that says so. In a longer one, the word may be about a parameter.
+    pub is_deprecated: bool,
     /// Of a function's text.
     pub fingerprint: u64,
 }

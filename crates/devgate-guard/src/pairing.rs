@@ -27,6 +27,8 @@ impl<'a> Pairing<'a> {
             predecessors: vec![None; new.len()],
         };
         pairing.by(|test| (test.file, &test.function.path, test.fingerprint()));
+        // A new test may take the name of one that is renamed.
+        pairing.by(|test| (test.file, test.fingerprint()));
         pairing.by(|test| (test.file, &test.function.path));
         pairing.by(|test| (test.function.name(), &test.function.tokens));
         pairing.by(|test| &test.function.tokens);

@@ -62,10 +62,16 @@ impl<'a> Edit<'a> {
         Self { old, new }
     }
 
-    /// Whether more than blank space and inline tests changed.
+    /// Whether more than blank space, lines of comment and inline tests changed.
     pub fn changes_code(&self) -> bool {
         let code = |commit| self.at(commit).into_iter().flat_map(Source::code).flat_map(str::lines);
-        let lines = |commit| code(commit).map(str::trim_end).filter(|line| !line.is_empty());
+        let is_python = self.new.as_ref().is_some_and(|new| new.language == Some(Language::Python));
+        // Without the space, it may be a directive such as `//go:build`.
+        let marks: &[&str] = if is_python { &["# "] } else { &["// ", "///", "//!"] };
+        let says_nothing = |line: &str| {
+            line.is_empty() || marks.iter().any(|mark| line.trim_start().starts_with(mark))
+        };
+        let lines = |commit| code(commit).map(str::trim_end).filter(|line| !says_nothing(line));
         !lines(Commit::Base).eq(lines(Commit::Head))
     }
 

@@ -139,13 +139,12 @@ impl<'a> Run<'a> {
     }
 }
 
-/// Whether the statement starts a timer, thread or goroutine that `test` does not wait for.
+/// Whether the statement starts a timer or a thread that `test` does not wait for.
 pub(super) fn outlives(statement: &[Token], test: &Function) -> bool {
     let ways_to_wait = match statement.first() {
         Some(first) if first.among("setTimeout setImmediate") && test.parameters.is_empty() => {
             "await Promise jest vi clock"
         }
-        Some(first) if first.is("go") => "Wait <- chan Sleep Eventually Listen Serve",
         _ if find(statement, "thread").and(find(statement, "spawn")).is_some() => "join recv wait",
         _ => return false,
     };

@@ -69,8 +69,8 @@ pub fn claims_of_statement(tokens: &[Token], body: &[Token], language: Language)
     match links.last() {
         // A macro that is not the standard library's most likely checks something.
         Some(link)
-            if links.len() == 1
-                && tokens.get(1).is_some_and(|bang| bang.is("!"))
+            if find(tokens, ".").is_none()
+                && tokens.get(link.at + 1).is_some_and(|bang| bang.is("!"))
                 && !listed(PLAIN_MACROS, link.name)
                 && link.arguments.is_some()
                 && language == Language::Rust =>

@@ -29,8 +29,9 @@ struct Candidate<'a> {
     assertions: usize,
     before: HashSet<&'a Token>,
     now: HashSet<&'a Token>,
-    /// Its trials, if it expects one exact outcome of them.
-    pinned_trials: HashSet<u64>,
+    trials: HashSet<u64>,
+    /// The aspects of which it expects one exact value.
+    pinned: HashSet<u64>,
 }
 
 impl<'r, 'a> Heirs<'r, 'a> {
@@ -96,7 +97,7 @@ impl<'r, 'a> Heirs<'r, 'a> {
         self.namesake(test, old).or_else(|| self.variant(test, old)).or_else(|| self.retrial(old))
     }
 
-    /// A new test that pins the outcome of most of the calls which only the deleted one made.
+    /// A new test that makes the calls which only the deleted one made, and pins the same results.
     fn retrial(&self, old: &Behaviour) -> Option<Test<'a>> {
         let review = self.review;
         let shared = self.shared_trials.get_or_init(|| {
@@ -104,8 +105,12 @@ impl<'r, 'a> Heirs<'r, 'a> {
             kept.flat_map(|&was| trials(review.old.behaviour(was))).collect()
         });
         let own = &trials(old) - shared;
+        let asked = old.assertions.iter().map(aspect).collect();
+        let has_most = |heirs: &HashSet<u64>, all: &HashSet<u64>| {
+            2 * all.intersection(heirs).count() > all.len()
+        };
         let is_heir = |heir: &&Candidate| {
-            heir.is_new && 2 * own.intersection(&heir.pinned_trials).count() > own.len()
+            heir.is_new && has_most(&heir.trials, &own) && has_most(&heir.pinned, &asked)
         };
         self.candidates().iter().find(is_heir).map(|heir| heir.test)
     }
@@ -163,14 +168,24 @@ impl<'r, 'a> Heirs<'r, 'a> {
                 .flatten()
                 .collect(),
             now: new.suite.reach(new.test(is)).into_iter().flatten().collect(),
-            pinned_trials: Some(new.behaviour(is))
-                .filter(|test| test.assertions.iter().any(pins))
-                .map(trials)
-                .unwrap_or_default(),
+            trials: trials(new.behaviour(is)),
+            pinned: new
+                .behaviour(is)
+                .assertions
+                .iter()
+                .filter(|one| pins(one))
+                .map(aspect)
+                .collect(),
         };
         let running = self.review.changed().filter(|&(_, is)| new.behaviour(is).skips.is_empty());
         self.candidates.get_or_init(|| running.take(CANDIDATES).map(candidate).collect())
     }
+}
+
+/// The field, item or call that an assertion's subject ends in.
+fn aspect(assertion: &Assertion) -> u64 {
+    let mut subject = assertion.claim.subject.iter();
+    fingerprint(subject.rfind(|token| token.word().is_some() || token.is_literal()))
 }
 
 fn pins(assertion: &Assertion) -> bool {

@@ -132,7 +132,7 @@ fn invocation(command: &[&str], line: &str, is_ignored: bool) -> Option<Invocati
     let delegated = || {
         let start = names.iter().position(|name| listed(DELEGATES, name))?;
         let tasks = names.iter().enumerate().skip(start + 1);
-        tasks.into_iter().find_map(|(at, task)| {
+        tasks.filter(|(_, task)| !task.ends_with(".json")).find_map(|(at, task)| {
             Some((at, format!("{} {task}", names[start]), task_purpose(task)?))
         })
     };
@@ -225,6 +225,7 @@ fn filters(invocation: &Invocation) -> Vec<String> {
             invocation.tool == "unittest"
                 && !words.iter().any(|word| listed("test*.py test_*.py", word))
         }
+        "--tests" => invocation.purpose == Purpose::Test,
         "--test" => invocation.tool.starts_with("cargo"),
         _ => listed(FILTERS, flag),
     };

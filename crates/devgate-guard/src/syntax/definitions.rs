@@ -42,6 +42,13 @@ fn result(reader: &Reader, function: Node) -> Option<u64> {
     Some(fingerprint(reader.text(result)))
 }
 
+fn says_deprecated(reader: &Reader, function: Node) -> bool {
+    let text = reader.text(function);
+    let above = reader.text.get(..function.start_byte()).unwrap_or_default().trim_end();
+    let mark = above.rsplit('\n').next().filter(|line| line.contains(['@', '#', '/']));
+    mark.into_iter().chain((text.len() < 1000).then_some(text)).any(|text| text.contains("eprecat"))
+}
+
 fn define(reader: &Reader, node: Node, owner: &str, outline: &mut Outline) {
     let kind = node.kind();
     if node.named_child_count() == 0 && kind != "shorthand_property_identifier" {
@@ -64,6 +71,7 @@ fn define(reader: &Reader, node: Node, owner: &str, outline: &mut Outline) {
                 parameters,
                 fields,
                 result: function.and_then(|node| result(reader, node)).unwrap_or_default(),
+                is_deprecated: function.is_some_and(|node| says_deprecated(reader, node)),
                 fingerprint: function.map_or(0, |node| fingerprint(reader.text(node))),
             });
         }
