@@ -1,4 +1,4 @@
-//! Rust's doc tests. They stay with the code, so replay never runs their old text.
+//! Rust's doc tests that stop running or asserting. Another expected value is left to replay.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -50,18 +50,8 @@ fn weakening(
     after: &[Example],
 ) -> Option<GuardFinding> {
     let running = |all: &[Example]| all.iter().filter(|one| one.is_run).count();
-    let is_new = |is: &&Example| before.iter().all(|other| other.text != is.text);
-    let bends = |is: &&Example| {
-        let operands = was.text.rsplit_once(", ").zip(is.text.rsplit_once(", "));
-        operands.is_some_and(|((old_call, old), (new_call, new))| {
-            let is_literal = |text: &str| text.contains(|c: char| c.is_ascii_digit() || c == '"');
-            old_call == new_call && is_literal(old) && is_literal(new)
-        })
-    };
     let (rule, predicate, is) = if let Some(is) = after.iter().find(|is| is.text == was.text) {
         (Rule::TestSkipped, "is no longer run", Some(is))
-    } else if let Some(is) = after.iter().filter(is_new).find(bends) {
-        (Rule::AssertionRemoved, "expects another value", Some(is))
     } else if running(after) < running(before) {
         (Rule::AssertionRemoved, "has lost an assertion", None)
     } else {
