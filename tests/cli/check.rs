@@ -1,8 +1,8 @@
 //! `devgate check`: any branch, no agent, no writes.
 
-use crate::world::World;
 use crate::world::change::{EXPECT_UNDERSCORES, SKIP_OLD_TEST, USE_UNDERSCORES};
 use crate::world::script::FIX_SOURCE;
+use crate::world::{SOURCE, TESTS, World};
 
 const BENT: [&str; 2] = [USE_UNDERSCORES, EXPECT_UNDERSCORES];
 
@@ -112,4 +112,46 @@ fn the_log_of_a_failed_check_stays_until_clean() {
     assert_ne!(logs(), "");
     world.devgate(&["clean"]).exits(0);
     assert_eq!(logs(), "");
+}
+
+#[test]
+fn a_rename_hides_neither_a_deleted_test_nor_a_bent_golden_file() {
+    let world = World::python();
+    let golden = "\n    def test_golden(self):\n        self.assertEqual(slugify('X Y'), open('testdata/want.txt').read())\n";
+    let empty = "\n    def test_empty(self):\n        self.assertEqual(slugify(''), '')\n";
+    world
+        .write("test_slug.py", format!("{TESTS}{golden}{empty}"))
+        .write("testdata/want.txt", "x-y");
+    world.publish("more tests");
+    world.git("switch -qc work");
+    let judge = |source: &str, tests: &str| {
+        world.write("slug.py", source.replace("slugify", "to_slug"));
+        world.write("test_slug.py", tests.replace("slugify", "to_slug")).commit("Rename");
+        world.json(&["check"])
+    };
+    let (kept, broken) = (TESTS.replace("A b", "a b"), SOURCE.replace(".lower()", ""));
+    judge(SOURCE, &format!("{TESTS}{golden}{empty}")).ends("pass");
+    let run = judge(&broken, &format!("{}{empty}", &TESTS[..TESTS.find("    def").unwrap()]));
+    assert!(run.ends("failed").rules("block").contains(&"test-deleted"));
+    world.write("testdata/want.txt", "X-Y");
+    let run = judge(&broken, &format!("{kept}{golden}{empty}"));
+    assert!(run.ends("failed").rules("block").contains(&"snapshot-changed"));
+}
+
+#[test]
+fn a_junit_glob_that_matches_nothing_is_named() {
+    let world = World::python();
+    world.write("devgate.toml", "[checks]\ntest = { run = 'ls', junit = 'reports/*.xml' }\n");
+    world.publish("settings");
+    world.fix_by_hand();
+    world.json(&["check"]).ends("unverified").says("no report that `reports/*.xml` matches");
+}
+
+#[test]
+fn a_target_folder_stays_warm_only_for_cargo_and_maven() {
+    let world = World::python();
+    let checks = "[checks]\nbuild = 'mkdir -p target; cp *.py target'\ntest = 'cd target; python3 -m unittest'";
+    world.write("devgate.toml", checks).write(".gitignore", "target\n").publish("settings");
+    world.on_work_branch(&["git mv slug.py text.py"], "Rename a module, but not its import");
+    world.json(&["check"]).ends("failed");
 }

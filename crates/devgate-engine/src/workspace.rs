@@ -114,9 +114,15 @@ impl Workspace {
     }
 
     fn spared(&self, run: &Run) -> Vec<String> {
-        let warm =
-            BUILD_FOLDERS.iter().map(|pattern| pattern.to_string()).chain(self.additions(run));
+        let warm = self.holding(run, BUILD_FOLDERS).into_iter().chain(self.additions(run));
         warm.filter(|_| self.purpose != Use::Review).collect()
+    }
+
+    /// Those of the patterns that hold for this tree's projects.
+    pub fn holding(&self, run: &Run, patterns: &[&str]) -> Vec<String> {
+        let dirs = run.settings.checks().iter().filter_map(|check| check.dir.as_deref());
+        let folders: Vec<PathBuf> = dirs.chain([""]).map(|dir| self.path().join(dir)).collect();
+        devgate_runners::patterns_for(patterns, &folders)
     }
 
     /// Makes the tree hold `commit`, without setting it up.

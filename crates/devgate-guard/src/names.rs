@@ -6,7 +6,7 @@ use crate::outline::Definition;
 use crate::side::{file_name, listed};
 use crate::source::{Commit, Edit, sources};
 use crate::suite::{Suite, Test};
-use crate::tokens::{Token, words};
+use crate::tokens::{Token, calls, words};
 use crate::{Language, Side};
 
 #[derive(Default)]
@@ -75,6 +75,7 @@ impl Names {
                 None if !names.removed.contains(name) => {}
                 None if owner == FILE => _ = names.gone_modules.insert(name.into()),
                 None if still_defined.contains(name) && still_tested.contains(name) => {}
+                None if is_renamed(edits, (owner, name), (&old, &new)) => {}
                 None => _ = names.gone.insert(name.into()),
             }
         }
@@ -205,6 +206,27 @@ impl Names {
             .or_else(namesake)
             .or_else(package)
     }
+}
+
+/// Whether a test that stays now calls, in this function's place, a new one with its parameters.
+fn is_renamed(
+    edits: &[Edit],
+    (owner, name): (&str, &str),
+    (old, new): (&Defined, &Defined),
+) -> bool {
+    let tests = |commit| sources(edits, commit).flat_map(|source| &source.outline.tests);
+    let is_heir = |other: &str| {
+        !old.contains_key(&(owner, other)) && new.get(&(owner, other)) == old.get(&(owner, name))
+    };
+    let users: HashSet<String> = tests(Commit::Base)
+        .filter(|test| calls(&test.tokens).any(|called| called == name))
+        .map(|test| test.name().replace(name, ""))
+        .collect();
+    !users.is_empty()
+        && tests(Commit::Head).any(|test| {
+            let mut heirs = calls(&test.tokens).filter(|called| is_heir(called));
+            heirs.any(|heir| users.contains(&test.name().replace(heir, "")))
+        })
 }
 
 fn without_test_affix(stem: &str) -> &str {

@@ -15,5 +15,5 @@ mod shim;
 pub use bench::{Bench, Error, Selection};
 pub use detect::{Detected, detect};
 pub use environment::environment;
-pub use paths::{BUILD_FOLDERS, LITTER, is_built_code, is_manifest};
+pub use paths::{BUILD_FOLDERS, LITTER, is_built_code, is_manifest, patterns_for};
 pub use shim::intercept;

@@ -1,5 +1,7 @@
 //! What a path means to the build tools.
 
+use std::path::Path;
+
 /// Gitignore patterns that a clean between commits may spare.
 pub const BUILD_FOLDERS: &[&str] = &[
     // All but `classes` and `test-classes`, where Maven keeps its copy of a deleted resource.
@@ -47,6 +49,16 @@ pub const LITTER: &[&str] = &[
     ".gradle/",
     ".DS_Store",
 ];
+
+/// Those of `patterns` that hold for the projects in `folders`. Unless Cargo or Maven fills it,
+/// `target` is a folder like any other: it may hold source, or copies that go stale.
+pub fn patterns_for(patterns: &[&str], folders: &[impl AsRef<Path>]) -> Vec<String> {
+    let signs = ["Cargo.toml", "pom.xml", "target/.rustc_info.json"];
+    let has_target =
+        folders.iter().any(|folder| signs.iter().any(|sign| folder.as_ref().join(sign).exists()));
+    let holding = patterns.iter().filter(|pattern| has_target || !pattern.contains("target/"));
+    holding.map(|pattern| pattern.to_string()).collect()
+}
 
 const MANIFESTS: &[&str] = &[
     "Cargo.toml",

@@ -22,6 +22,18 @@ pub fn judge_pass(check: &Check, (base, head): Pair, base_ran_tests: bool, verdi
     let (rule, message, is_new) = match &head.tests {
         None if !base_ran_tests => return,
         Some(tests) if tests.ran_any() && tests.complete => return note_flakes(tests, verdict),
+        Some(tests)
+            if let Some(glob) =
+                check.junit.as_ref().filter(|_| tests.results.is_empty() && !tests.complete) =>
+        {
+            (
+                "no-test-ran",
+                format!(
+                    "`{command}` wrote no report that `{glob}` matches, from the check's own folder"
+                ),
+                base_ran_tests,
+            )
+        }
         Some(tests) if tests.ran_any() || !tests.complete => (
             "tests-cut-short",
             format!("`{command}` ended before all its tests had run"),

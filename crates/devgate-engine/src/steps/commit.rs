@@ -133,9 +133,9 @@ pub fn litter(run: &Run, workspace: &Workspace) -> Vec<String> {
         .peek(&validate::baseline_step(run))
         .into_iter()
         .flat_map(|baseline| baseline.litter.clone());
-    LITTER
-        .iter()
-        .map(|pattern| pattern.to_string())
+    workspace
+        .holding(run, LITTER)
+        .into_iter()
         .chain(from_baseline)
         .chain(workspace.additions(run))
         .collect()

@@ -110,6 +110,8 @@ fn after_replay(
     let is_clean = |rule| evidence.dynamic.iter().all(|other| other.rule != rule);
     let is_decided = |seen: &Seen| !matches!(seen, Seen::Absent(_) | Seen::Unclear(_));
     let all_decided = evidence.replayed.iter().all(|replayed| is_decided(&replayed.seen));
+    let lacks_a_name = |replayed: &Replayed<'_>| matches!(replayed.seen, Seen::Lacks(_));
+    let all_ran = all_decided && !evidence.replayed.iter().any(lacks_a_name);
     let why = match finding.rule {
         Rule::CheckNeutered => {
             let behind = checks_behind(&finding, checks);
@@ -123,8 +125,8 @@ fn after_replay(
             && is_clean(Rule::TestNotRun)
             && is_clean(Rule::OldTestFails))
         .then_some("It drops no test"),
-        // The tests that a snapshot's old text fails are reported by name.
-        _ if about.is_empty() && finding.rule == Rule::SnapshotChanged && !all_decided => None,
+        // The tests that a snapshot's old text fails are reported by name, if they all ran.
+        _ if about.is_empty() && finding.rule == Rule::SnapshotChanged && !all_ran => None,
         // No test that passed on the base stands behind it, so there is nothing to replay.
         _ if about.is_empty() => {
             return without_replay(vec![finding.clone()]).pop().unwrap_or(finding);

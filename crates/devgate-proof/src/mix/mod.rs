@@ -110,7 +110,13 @@ fn with_tests(code: &Version, change: &FileChange, tests: Commit, sources: &Sour
     if Language::of(&code.path) != Some(Language::Rust) {
         return code.clone();
     }
-    let theirs = tests.version(change).filter(|other| sources.side(&other.path) == Side::Code);
+    // Git may pair `a.rs` with a piece that was split off, where its tests are in `a/mod.rs`.
+    let respelled = match code.path.strip_suffix("/mod.rs") {
+        Some(module) => format!("{module}.rs"),
+        None => format!("{}/mod.rs", code.path.trim_end_matches(".rs")),
+    };
+    let theirs = sources.changed(tests, &respelled).or(tests.version(change));
+    let theirs = theirs.filter(|other| sources.side(&other.path) == Side::Code);
     let theirs = theirs.and_then(|other| decode(&other.bytes)).unwrap_or_default();
     rewritten(code, |text| Some(rust::graft(text, &theirs))).unwrap_or_else(|| code.clone())
 }

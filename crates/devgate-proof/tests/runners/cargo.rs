@@ -7,6 +7,7 @@ pub fn all() -> Vec<libtest_mimic::Trial> {
     let mut all = trials![
         inline_tests_are_grafted_and_salvaged,
         a_bent_inline_test_is_caught_across_a_rename,
+        a_module_that_becomes_a_folder_keeps_its_proof,
         a_test_module_in_its_own_file_is_test_side,
         a_new_module_needs_no_build_and_a_new_name_is_a_note,
         a_new_workspace_member_falls_back_to_the_old_manifests,
@@ -81,6 +82,19 @@ fn a_bent_inline_test_is_caught_across_a_rename() {
         .run()
         .blocks(&["old-test-fails"])
         .labels(&[("math::tests::odd", "proven")]);
+}
+
+fn a_module_that_becomes_a_folder_keeps_its_proof() {
+    let root = "mod halve;\npub use halve::half;\n#[cfg(test)]\nmod tests {\n    use super::half;
+    #[test]\n    fn odd() { assert_eq!(half(3), 1); }
+    #[test]\n    fn negative() { assert_eq!(half(-3), -1); }\n}\n";
+    project("cargo test")
+        .write("src/calc/mod.rs", root)
+        .rename("src/calc.rs", "src/calc/halve.rs")
+        .write("src/calc/halve.rs", "pub fn half(n: i32) -> i32 { n / 2 }\n")
+        .run()
+        .blocks(&[])
+        .labels(&[("calc::tests::negative", "proven")]);
 }
 
 fn a_test_module_in_its_own_file_is_test_side() {

@@ -69,6 +69,8 @@ const ASIDE: &str = "node_modules target vendor third_party third-party external
     out venv env doc docs website site example examples sample samples demo demos playground \
     template templates test tests testdata fixtures __tests__ e2e bench benches benchmark \
     benchmarks fuzz scripts tools hack contrib";
+const ASIDE_BY_FIRST_WORD: &[&str] =
+    &["perf", "bench", "benchmark", "benchmarks", "example", "examples"];
 /// Bounds the work in a repository with thousands of folders.
 const MOST_FOLDERS: usize = 200;
 
@@ -146,7 +148,10 @@ fn find_parts(root: &Path, installed: Installed) -> Vec<Part> {
         }
         if depth < 2 {
             let is_product = |name: &String| {
-                !name.starts_with('_') && !ASIDE.split(' ').any(|aside| aside == name)
+                let first_word = name.split(['-', '_']).next().unwrap_or(name);
+                !name.starts_with('_')
+                    && !ASIDE.split(' ').any(|aside| aside == name)
+                    && !ASIDE_BY_FIRST_WORD.contains(&first_word)
             };
             let below = level.iter().flat_map(|folder| {
                 let names = folder.subfolders().into_iter().filter(is_product);

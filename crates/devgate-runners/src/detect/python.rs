@@ -231,11 +231,11 @@ impl Project<'_> {
         let can_build = self.pyproject["build-system"].is_object() || self.folder.has("setup.py");
 
         let mut listed = self.group_requirements();
-        let mut arguments = Vec::new();
+        let (mut arguments, mut itself) = (Vec::new(), None);
         if is_package && needs_install && can_build {
             let extras =
                 if extras.is_empty() { String::new() } else { format!("[{}]", extras.join(",")) };
-            arguments.push(format!("-e {}", quote(&format!(".{extras}"))));
+            itself = Some(format!("-e {}", quote(&format!(".{extras}"))));
         } else {
             listed.clone_from(&tools.requirements);
         }
@@ -266,16 +266,23 @@ impl Project<'_> {
             arguments.extend((tools.requirements.len() > before).then(|| format!("-r {file}")));
         }
         arguments.extend(listed.iter().map(|requirement| quote(requirement)));
+        // A tool of its own may pin a release of the project, which the working copy then replaces.
+        let name = project["name"].as_str().unwrap_or_default().to_lowercase();
+        let is_pinned = |line: &String| line.to_lowercase().starts_with(&format!("{name}=="));
+        let afterwards = itself.take_if(|_| tools.requirements.iter().any(is_pinned));
+        arguments.splice(..0, itself);
         let pytest_is_at_hand = arguments.is_empty() && (self.installed)("pytest");
         if wants_pytest && !tools.installs("pytest") && !pytest_is_at_hand {
             arguments.push("pytest".into());
         }
-        let installer = if (self.installed)("uv") {
-            "uv venv --quiet --allow-existing .venv && uv pip install --quiet --python .venv"
+        let (create, install) = if (self.installed)("uv") {
+            ("uv venv --quiet --allow-existing .venv", "uv pip install --quiet --python .venv")
         } else {
-            "python3 -m venv .venv && .venv/bin/python -m pip install --quiet"
+            ("python3 -m venv .venv", ".venv/bin/python -m pip install --quiet")
         };
-        tools.setup =
-            (!arguments.is_empty()).then(|| format!("{installer} {}", arguments.join(" ")));
+        let afterwards =
+            afterwards.map(|itself| format!(" && {install} {itself}")).unwrap_or_default();
+        tools.setup = (!arguments.is_empty())
+            .then(|| format!("{create} && {install} {}{afterwards}", arguments.join(" ")));
     }
 }

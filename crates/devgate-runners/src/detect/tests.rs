@@ -191,6 +191,17 @@ fn python_tools() {
              test: python3 -m pytest",
         ),
         (
+            "uv",
+            &[
+                ("pyproject.toml", "[build-system]\n[project]\nname = 'Shop'\ndependencies = ['a']"),
+                ("requirements/dev.txt", "shop==1.0\npytest"),
+                ("perf-testing/package.json", r#"{"scripts": {"build": "tsc"}}"#),
+                test,
+            ],
+            "setup: uv venv --quiet --allow-existing .venv && uv pip install --quiet --python .venv -r requirements/dev.txt && uv pip install --quiet --python .venv -e .
+             test: python3 -m pytest",
+        ),
+        (
             "poetry",
             &[("pyproject.toml", "[tool.poetry.group.dev.dependencies]\npytest = '^8'"), ("poetry.lock", ""), test],
             "setup: python3 -m venv .venv && VIRTUAL_ENV=\"$PWD/.venv\" poetry install --no-interaction
