@@ -52,6 +52,17 @@ pub fn is_result_of(file: &str, path: &[String], result: &TestResult) -> bool {
         }
 }
 
+/// A test's own name, unless it is a template. [`names_in`] gives it for each of its results.
+pub fn plain_name(path: &[String]) -> Option<&str> {
+    path.last().map(|name| name.trim()).filter(|name| !name.contains(['%', '$']))
+}
+
+pub fn names_in(result: &TestResult) -> impl Iterator<Item = &str> {
+    let with_pieces =
+        result.path.iter().flat_map(|part| part.split(['(', '[', '/']).chain([&**part]));
+    with_pieces.map(str::trim)
+}
+
 /// A weaker tie, for tests that are inherited or that sit in a module of another name.
 pub fn has_name(name: &str, result: &TestResult) -> bool {
     result.path.last().is_some_and(|last| last.split(['(', '[', '/']).any(|part| part == name))
@@ -100,12 +111,21 @@ fn rust_module(file: &str, result: &TestResult) -> Option<Vec<String>> {
     Some(module.strip_suffix("/mod").unwrap_or(module).split('/').map(str::to_owned).collect())
 }
 
+/// Of two templates that match a result, the one that spells out more of it is the closer.
+pub fn fixed_length(path: &[String]) -> usize {
+    path.iter().flat_map(|title| fixed_parts(title)).map(str::len).sum()
+}
+
+fn fixed_parts(title: &str) -> impl Iterator<Item = &str> {
+    regex!(r"%[a-zA-Z#$%]|\$\{[^}]*\}|\$[\w.#]+").split(title)
+}
+
 /// A title in JavaScript can be a template that the runner fills in.
 fn title_matches<'s>(title: &str, shown: &'s str) -> bool {
     if title == shown || !title.contains(['%', '$']) {
         return title.trim() == shown.trim();
     }
-    let mut parts = regex!(r"%[a-zA-Z#$%]|\$\{[^}]*\}|\$[\w.#]+").split(title);
+    let mut parts = fixed_parts(title);
     let Some(rest) = parts.next().and_then(|first| shown.strip_prefix(first)) else { return false };
     let mut parts: Vec<_> = parts.collect();
     let Some(last) = parts.pop() else { return rest.is_empty() };

@@ -10,7 +10,7 @@ use devgate_model::change::{FileChange, Version};
 use devgate_model::check::TestResult;
 use devgate_model::text::decode_lossy;
 
-use crate::identity::{is_result_of, likely_files, may_hold};
+use crate::identity::{fixed_length, is_result_of, likely_files, may_hold, names_in, plain_name};
 use crate::mix::rust::Layout;
 use crate::syntax::{join_path, split_path, stem};
 
@@ -47,6 +47,27 @@ pub trait Unchanged {
 pub struct SourceFile {
     pub text: String,
     pub tests: Vec<SourceTest>,
+    /// Places in `tests`, by [`plain_name`].
+    by_name: HashMap<Option<String>, Vec<usize>>,
+}
+
+impl SourceFile {
+    fn new(path: &str, text: String) -> Self {
+        let tests = devgate_guard::tests_in(path, text.as_bytes());
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for (place, test) in tests.iter().enumerate() {
+            by_name.entry(plain_name(&test.path).map(str::to_owned)).or_default().push(place);
+        }
+        Self { text, tests, by_name }
+    }
+
+    /// The tests that can have given `result`, in their order. A file may hold thousands.
+    fn namesakes(&self, result: &TestResult) -> impl Iterator<Item = &SourceTest> {
+        let names = names_in(result).map(|name| Some(name.to_owned())).chain([None]);
+        let places: BTreeSet<usize> =
+            names.filter_map(|name| self.by_name.get(&name)).flatten().copied().collect();
+        places.into_iter().map(|place| &self.tests[place])
+    }
 }
 
 pub struct Sources<'a> {
@@ -108,8 +129,7 @@ impl<'a> Sources<'a> {
     pub fn file(&self, commit: Commit, path: &str) -> Rc<SourceFile> {
         let mut parsed = self.parsed.borrow_mut();
         let file = parsed.entry((commit, path.to_owned())).or_insert_with(|| {
-            let text = self.text(commit, path).unwrap_or_default();
-            Rc::new(SourceFile { tests: devgate_guard::tests_in(path, text.as_bytes()), text })
+            Rc::new(SourceFile::new(path, self.text(commit, path).unwrap_or_default()))
         });
         Rc::clone(file)
     }
@@ -124,9 +144,10 @@ impl<'a> Sources<'a> {
                 let source = self.file(commit, &file);
                 // A title that is a template can match its neighbours' results too.
                 let tests =
-                    source.tests.iter().filter(|test| is_result_of(&file, &test.path, result));
-                let test = tests
-                    .min_by_key(|test| (test.path != result.path, Reverse(test.path.len())))?;
+                    source.namesakes(result).filter(|test| is_result_of(&file, &test.path, result));
+                let test = tests.min_by_key(|test| {
+                    (test.path != result.path, Reverse((test.path.len(), fixed_length(&test.path))))
+                })?;
                 Some((file, test.clone()))
             },
         )

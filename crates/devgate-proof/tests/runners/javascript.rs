@@ -7,6 +7,7 @@ pub fn all() -> Vec<libtest_mimic::Trial> {
     let groups = [
         trials![needs "node": node_salvages_an_es_module, a_row_under_a_computed_title_is_proven, a_narrowed_script_is_replayed_as_it_was, an_options_object_excuses_the_call_but_not_the_value],
         trials![needs "node": a_linter_or_an_earlier_failure_hides_no_test, a_raised_dependency_is_not_called_idle],
+        trials![needs "node": the_closer_of_two_templates_gets_the_result],
         trials![needs "tsc": compiled_tests_run_on_a_build_of_the_other_code, a_bent_compiled_test_is_caught],
         trials![needs "jest": jest_tells_a_missing_function_from_a_bug, a_rewritten_snapshot_is_caught],
         trials![needs "vitest": vitest_tells_an_undefined_import_from_a_bug],
@@ -53,6 +54,16 @@ import { one } from './one.js';\ntest('one', () => { assert.equal(one, 1); });\n
         .run()
         .labels(&[LABELS, &[("one", "new-api"), ("${n}", "new-api")]].concat())
         .blocks(&[]);
+}
+
+fn the_closer_of_two_templates_gets_the_result() {
+    let tests = "for (const n of [2]) test(`gives ${n / 2} for ${n}`, () => { same(half(n), 1); });
+for (const n of [-1]) test(`gives nought for ${n}`, () => { same(half(n), 0); });\n";
+    node("node --test")
+        .replace("calc.js", "n >> 1", "Math.trunc(n / 2)")
+        .append(TESTS, tests)
+        .run()
+        .labels(&[("for ${n}", "not-red"), ("nought for ${n}", "proven")]);
 }
 
 fn an_options_object_excuses_the_call_but_not_the_value() {
