@@ -45,7 +45,7 @@ pub struct RunFlags {
     /// Record an exception to the evidence policy; KIND is ticket-link or test-plan
     #[arg(long, value_name = "KIND=REASON", value_parser = exception)]
     exception: Vec<(Topic, String)>,
-    /// Publish a draft even when a gate fails; never past `secrets`
+    /// Publish a draft even when a gate fails or a job gives up; never past `secrets`
     #[arg(long)]
     publish_failed: bool,
     #[command(flatten)]

@@ -46,13 +46,10 @@ pub async fn run(batch: Batch, json: bool) -> Result<u8> {
     let board = Board::new(distinct.len());
     let session = super::session(board.clone(), std::mem::take(&mut options.budget))?;
     let store = Store::of(&repo)?;
-    let current = repo.current_branch().await?.map(|branch| branch.to_string());
-    let wanted = format!("/{}", options.base.clone().or(current).unwrap_or_default());
-    let has_this_base = |run: &Summary| {
-        let base = run.base.as_ref().and_then(|base| base.branch.as_ref());
-        // `--base` may name the remote too.
-        base.is_some_and(|base| wanted.ends_with(&format!("/{base}")))
-    };
+    // If there is none, each run's own preflight says why.
+    let target = preflight::target_branch(&repo, &options).await.ok();
+    let has_this_base =
+        |run: &Summary| run.base.as_ref().map(|base| &base.branch) == target.as_ref();
     let earlier = runs::summaries(&store)
         .into_iter()
         // A run of `plan` has no gates, and leaves the work undone.

@@ -142,4 +142,9 @@ fn work_for_one_base_is_not_done_for_another() {
         assert_eq!(run.json[0]["base"]["branch"], "release/1");
     }
     assert_eq!(world.count("implement"), 2);
+    world.git("push -q origin main:team/main");
+    world.json(&["batch", "drop the commas", "--base", "team/main"]).exits(0);
+    world.git("switch -qc only-here");
+    world.json(&["batch", "drop the commas"]).exits(0);
+    assert_eq!(world.count("implement"), 3);
 }

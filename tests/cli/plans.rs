@@ -115,14 +115,16 @@ fn a_missing_plan_in_a_folder_with_a_space_is_no_task() {
     let world = World::python();
     world.write("my plans/other.md", "# Other");
     world.json(&["implement", "my plans/missing.md"]).ends("error").says("no plan document");
+    world.json(&["implement", "my plans/other.md should link to README.md"]).ends("ready");
 }
 
 #[test]
 fn a_plan_from_a_chat_is_unwrapped_and_what_is_out_of_scope_is_no_criterion() {
     let world = World::python();
-    let plan = PLAN.replace("is dropped\n", "is dropped\n\n**Out of scope:**\n- Emoji\n");
+    let plan = PLAN
+        .replace("is dropped\n", "is dropped\n\n**Out of scope:**\n- Emoji\n- AC-2: Digits stay\n");
     let pr = implement(&world, format!("```markdown\n{plan}```\n")).ends("ready").pr();
-    assert!(pr.contains(TICKED) && !pr.contains("Emoji"), "{pr}");
+    assert!(pr.contains(TICKED) && pr.contains("AC-2: Digits") && !pr.contains("Emoji"), "{pr}");
 }
 
 #[test]

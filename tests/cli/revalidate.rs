@@ -139,3 +139,14 @@ fn the_pull_requests_test_plan_outlives_clean() {
     assert_eq!(world.count("plan"), 1);
     assert!(world.prompt("test.2").contains("A comma leaves no trace"));
 }
+
+#[test]
+fn a_commit_that_an_earlier_run_could_not_push_is_not_taken_for_the_users() {
+    let world = World::python();
+    world.sh(&[FIX_SOURCE, ADD_TEST].join("\n"));
+    let own = world.commit("Keep only the words");
+    world.program("repo/.git/hooks/pre-commit", "test ! -e refused.txt");
+    world.agent("simplify.1", edits(&["touch refused.txt"]));
+    world.json(&["revalidate"]).ends("failed");
+    assert_eq!(world.json(&["revalidate"]).ends("ready").text("/head"), own);
+}

@@ -195,3 +195,11 @@ fn a_conflict_with_no_markers_is_explained_and_must_be_settled() {
     let pr = world.json(&["resume", "--retry"]).ends("ready").pr();
     assert!(pr.contains("settled merge conflicts in `old.txt`"), "{pr}");
 }
+
+#[test]
+fn a_run_whose_subtask_no_branch_holds_cannot_be_given_up() {
+    let world = colliding();
+    world.agent("conflict-fix", report(with(done_report(), json!({"status": "blocked"}))));
+    let run = world.implement().ends("blocked");
+    world.devgate(&["clean", run.text("/run")]).exits(2).says("commits of its subtasks");
+}

@@ -16,6 +16,7 @@ use crate::{Engine, Error, Result, files, steps};
 
 /// Runs whose refs go in one git call. Each holds a lock file open meanwhile.
 const AT_ONCE: usize = 100;
+const UNMERGED: &str = "no branch holds the commits of its subtasks";
 
 #[derive(Default)]
 pub struct Cleaned {
@@ -73,6 +74,9 @@ pub async fn abandon(engine: Engine) -> Result<()> {
         if let Some(tree) = steps::beyond_salvage(&engine, &engine.run()).await? {
             return Err(keep(&format!("no commit can take the edits in {}", tree.display())));
         }
+        if has_unmerged_part(repo, &engine.run()).await? {
+            return Err(keep(UNMERGED));
+        }
     }
     if let Some(why) = unheld_work(repo, &engine.run()).await? {
         return Err(keep(&why));
@@ -96,7 +100,7 @@ async fn reason_to_keep(
             Some("its worktree holds a job's unfinished edits".to_owned())
         }
         Ok(run) if !is_done(&run) && has_unmerged_part(repo, &run).await? => {
-            Some("no branch holds the commits of its subtasks".to_owned())
+            Some(UNMERGED.to_owned())
         }
         Ok(run) if held(&run) => None,
         Ok(run) => unheld_work(repo, &run).await?,

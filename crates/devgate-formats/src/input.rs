@@ -27,7 +27,8 @@ pub fn classify(arguments: &[impl AsRef<str>], exists: impl Fn(&str) -> bool) ->
     let is_markdown = text.to_ascii_lowercase().ends_with(".md") && !text.contains("://");
     let is_rooted =
         arguments.len() == 1 && ["/", "./", "../"].iter().any(|root| text.starts_with(root));
-    let is_in_a_folder = text.rsplit_once('/').is_some_and(|(folder, _)| exists(folder));
+    let is_in_a_folder =
+        text.rsplit_once('/').is_some_and(|(folder, name)| !name.contains(' ') && exists(folder));
     // Japanese, Chinese and Thai put no spaces between words, and no tracker's key is written in them.
     let is_unspaced_prose =
         !text.contains("://") && text.chars().any(|c| c >= '\u{e00}' && c.is_alphabetic());
@@ -56,7 +57,6 @@ const NO_CRITERIA: &[&str] = &[
     "nice to have",
     "future work",
     "open questions",
-    "notes",
 ];
 
 /// `42`, `#42`, `!42`, or a pull request's URL.
@@ -89,10 +89,13 @@ pub(crate) fn criteria(lines: &[Line]) -> Vec<Criterion> {
     let label = regex!(
         r"^(\*\*|[(\[`])?(?i-u:AC)[-‐‑– ]?([0-9]{1,3})(?:\*\*|[)\]`])?(?:[:：]|[.)] | [-–—] | |$)(?:\*\*)? *"
     );
-    let aside: Vec<_> = markdown::named(lines, NO_CRITERIA)
-        .iter()
-        .map(|s| s.line..=s.line + s.body.len())
-        .collect();
+    let is_labelled =
+        |line: &Line| label.is_match(markdown::bullet(line.text).unwrap_or(line.text));
+    let aside = markdown::named(lines, NO_CRITERIA).into_iter().map(|section| {
+        let length = section.body.iter().take_while(|line| !is_labelled(line)).count();
+        section.line..=section.line + length
+    });
+    let aside: Vec<_> = aside.collect();
     let is_aside = |line: &&Line| aside.iter().any(|section| section.contains(&line.number));
     let lines = &lines.iter().filter(|line| !is_aside(line)).copied().collect::<Vec<_>>();
     let plain = |line, lead| Item { line, lead, rest: Vec::new() };

@@ -93,7 +93,7 @@ impl Repo {
         self.git(&["update-ref", "-d", name]).run().await
     }
 
-    /// Deletes every ref below `folder`.
+    /// Deletes every ref below these folders.
     pub async fn delete_refs(&self, folders: &[String]) -> Result<()> {
         if folders.is_empty() {
             return Ok(());

@@ -64,7 +64,7 @@ impl Tree {
         Ok(restored.is_ok())
     }
 
-    fn shelved(&self) -> Option<Commit> {
+    pub fn shelved(&self) -> Option<Commit> {
         let read = |name| {
             let path = self.private_dir().join(name);
             path.is_file().then(|| std::fs::read_to_string(path).ok()).flatten()

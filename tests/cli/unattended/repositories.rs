@@ -25,6 +25,7 @@ fn a_submodule_is_filled_and_an_edit_inside_it_stops_the_run() {
     let world = with_submodules();
     world.agent("implement", fixes_and(&["echo edited > lib/new.txt"]));
     let run = world.implement().ends("error").says("submodule lib");
+    world.devgate(&["clean", run.text("/run")]).exits(2).says("no commit can take the edits");
     world.sh(&format!("rm '{}/lib/new.txt'", run.text("/worktree")));
     world.json(&["resume"]).ends("ready");
     assert_eq!(world.changed_files(), ["slug.py", "test_slug.py"]);

@@ -3,6 +3,7 @@
 use devgate_core::opening::{Base, Mode, Opening};
 use devgate_formats::plan;
 use devgate_model::forge::Pr;
+use devgate_model::ids::Branch;
 
 use super::published::open_pr_for_issue;
 use super::request::Given;
@@ -45,6 +46,14 @@ pub async fn implement(
     // Said now as well, while Ctrl-C still saves the money.
     second_pr.iter().for_each(|notice| engine.tell(Event::Notice(notice)));
     Ok(engine)
+}
+
+/// The branch that a new run's pull request would target.
+pub async fn target_branch(repo: &devgate_git::Repo, options: &Options) -> Result<Option<Branch>> {
+    let mut site = Site::local(repo.clone()).await?;
+    site.connect(&rules::checkout_rules(repo.checkout(), &options.flags)?).await?;
+    site.list().await?;
+    Ok(base::for_new_work(&site, options.base.as_deref()).await?.branch)
 }
 
 async fn second_pr_notice(site: &Site, opening: &Opening) -> Result<Option<String>> {

@@ -24,7 +24,7 @@ pub use self::check::{CheckTarget, check};
 pub use self::devflow::{devflow, resolve_devflow};
 pub(crate) use self::follow::reply_marker;
 pub use self::follow::{Pass, follow};
-pub use self::implement::{implement, plan};
+pub use self::implement::{implement, plan, target_branch};
 pub use self::published::{existing_pr, refresh_evidence};
 pub use self::request::{Given, labelled_issues};
 pub use self::revalidate::revalidate;

@@ -8,7 +8,7 @@ use devgate_core::run::Run;
 use devgate_formats::branch::is_protected;
 use devgate_formats::plan;
 use devgate_git::Repo;
-use devgate_model::forge::Pr;
+use devgate_model::forge::{Pr, PrState};
 use devgate_model::ids::{Branch, Commit};
 use devgate_model::text::clip;
 
@@ -39,7 +39,9 @@ pub async fn revalidate(
         .current
         .clone()
         .filter(|branch| !is_protected(branch.as_str()) && Some(branch) != default.as_ref());
+    let named = options.base.as_deref().map(|name| base::named(&site, name)).transpose()?;
     if branch.is_none()
+        && (named.is_none() || named == site.current)
         && let Some((earlier, tip)) = earlier_work_branch(&site, &head).await?
     {
         (branch, head) = (Some(earlier), tip);
@@ -61,7 +63,6 @@ pub async fn revalidate(
         ));
     }
     // The pull request will hold all that the remote's base lacks, so the local one does not count.
-    let named = options.base.as_deref().map(|name| base::named(&site, name)).transpose()?;
     let target = named.as_ref().or(pr.as_ref().map(|pr| &pr.base_branch));
     let (base, tip) = base::for_review(&site, &head, None, target).await?;
     if base.branch.is_none() {
@@ -130,24 +131,33 @@ pub async fn revalidate(
     Ok(engine)
 }
 
-/// The branch that an earlier `revalidate` made for commits of this protected one, and the newer
-/// of the two tips. Going on there keeps to one pull request.
+/// The branch that an earlier `revalidate` made for commits on this base branch, and the newer of
+/// the two tips. Going on there keeps to one pull request.
 async fn earlier_work_branch(site: &Site, head: &Commit) -> Result<Option<(Branch, Commit)>> {
     let repo = &site.repo;
     let recent = Store::of(repo)?.runs().into_iter().rev().take(RECENT_RUNS);
-    let made_one = |run: &Run| run.opening.mode == Mode::Revalidate && run.opening.branch.is_none();
+    let made_one = |run: &Run| {
+        let Opening { mode, branch, base, .. } = &run.opening;
+        *mode == Mode::Revalidate && branch.is_none() && base.branch == site.current
+    };
     let Some(run) = recent.filter_map(|dir| dir.read().ok()).find(made_one) else {
         return Ok(None);
     };
-    let (Some(branch), Some(first)) = (run.branch(), &run.opening.head) else { return Ok(None) };
-    let Some(tip) = repo.resolve(&branch.full_ref()).await? else { return Ok(None) };
-    let published = match &run.opening.base.branch {
-        Some(base) => site.remote_tip(base).await?,
-        None => None,
+    let (Some(branch), Some(first), Some(base)) = (run.branch(), &run.opening.head, &site.current)
+    else {
+        return Ok(None);
     };
-    if repo.is_ancestor(first, published.as_ref().unwrap_or(run.base())).await?
-        || !repo.is_ancestor(first, head).await?
-    {
+    // What was never pushed has no pull request, and may be a commit that a hook or gate refused.
+    let Some(tip) = site.pushed_tip(branch).await? else { return Ok(None) };
+    let is_merged = match (&site.forge, site.remote_tip(base).await?) {
+        (_, Some(published)) if repo.is_ancestor(first, &published).await? => true,
+        (Some(forge), _) => {
+            forge.find_pr(branch).await?.is_some_and(|pr| pr.state == PrState::Merged)
+        }
+        (None, _) => false,
+    };
+    let local = repo.resolve(&branch.full_ref()).await?;
+    if is_merged || local.as_ref() != Some(&tip) || !repo.is_ancestor(first, head).await? {
         return Ok(None);
     }
     if repo.is_ancestor(head, &tip).await? {

@@ -19,12 +19,19 @@ fn unfinished(run: &Run) -> impl Iterator<Item = (usize, &EditJob)> {
     })
 }
 
-/// A tree with half a merge, or with edits that the user's commits have overtaken.
+/// A tree whose edits no snapshot on the head can hold: half a merge, work that the user's commits
+/// have overtaken, a stash, or files in another repository.
 pub async fn beyond_salvage(engine: &Engine, run: &Run) -> Result<Option<PathBuf>> {
     for (number, job) in unfinished(run) {
         let workspace = engine.enter(run, super::edit::tree_for(job)).await?;
-        let start = workspace.start_of_job(run, number);
-        if start.is_some_and(|start| start != run.head() || matches!(job, EditJob::ConflictFix(_)))
+        let Some(start) = workspace.start_of_job(run, number) else { continue };
+        let snapshot = workspace.tree.snapshot(&litter(run, &workspace)).await?;
+        let is_shelved = workspace.tree.shelved().is_some()
+            && snapshot.tree == engine.repo.tree_of(start).await?;
+        if start != run.head()
+            || matches!(job, EditJob::ConflictFix(_))
+            || is_shelved
+            || !(snapshot.edited_submodules.is_empty() && snapshot.nested_repositories.is_empty())
         {
             return Ok(Some(workspace.path().to_owned()));
         }
