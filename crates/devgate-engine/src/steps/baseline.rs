@@ -43,8 +43,9 @@ async fn cached_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result<
     let stamp = |tool| {
         Some((which::which(tool).ok()?.canonicalize().ok()?).metadata().ok()?.modified().ok())
     };
-    let surroundings =
-        (env!("CARGO_PKG_VERSION"), TOOLS.map(stamp), run.settings.sandbox, &run.settings.writable);
+    // Another build of devgate may give tests other ids.
+    let own = std::env::current_exe().and_then(|exe| exe.metadata()?.modified()).ok();
+    let surroundings = (own, TOOLS.map(stamp), run.settings.sandbox, &run.settings.writable);
     let key = digest(format!("{step:?} {surroundings:?} {}", copied_digest(run)));
     let cache = engine.store.baselines().join(key);
     let is_fresh = cache
