@@ -29,6 +29,11 @@ impl Config {
 }
 
 impl Repo {
+    /// For a caller that can do other work meanwhile; later calls then wait for nothing.
+    pub async fn read_config(&self) -> Result<()> {
+        self.config().await.map(drop)
+    }
+
     pub(crate) async fn config(&self) -> Result<&Config> {
         let read = || async {
             let fields = self.git(&["config", "--list", "--show-scope", "-z"]).names().await?;

@@ -104,17 +104,25 @@ pub async fn for_review(
         None => default_base(site).await?.to_string(),
     };
     let branch = named(site, &name).ok();
-    let published = match &branch {
-        Some(branch) => site.remote_tip(branch).await?,
-        None => None,
+    let published = async {
+        match &branch {
+            Some(branch) => site.remote_tip(branch).await,
+            None => Ok(None),
+        }
     };
-    let local =
-        if given.is_some() || published.is_none() { repo.resolve(&name).await? } else { None };
+    let (published, local) = tokio::try_join!(published, async { Ok(repo.resolve(&name).await?) })?;
+    let local = local.filter(|_| given.is_some() || published.is_none());
     // A local base that is ahead is the nearer one, unless the head is on it.
     let nearer = local.as_ref().filter(|local| *local != head || published.is_none());
     let tips: Vec<&Commit> = published.iter().chain(nearer).collect();
     let mut tip = (*tips.first().ok_or_else(|| no_such_base(&name))?).clone();
-    let mut commit = repo.merge_base(head, &tips).await?;
+    let is_branch = async {
+        match branch.as_ref().filter(|_| published.is_none()) {
+            Some(branch) => Ok(repo.resolve(&branch.full_ref()).await?.is_some()),
+            None => Ok(true),
+        }
+    };
+    let (mut commit, is_branch) = tokio::try_join!(repo.merge_base(head, &tips), is_branch)?;
     if let (None, Some(remote), Some(branch), true) =
         (&commit, &site.remote, &branch, repo.is_shallow())
     {
@@ -134,10 +142,6 @@ pub async fn for_review(
     {
         tip = nearer.clone();
     }
-    let is_branch = match &branch {
-        Some(branch) => published.is_some() || repo.resolve(&branch.full_ref()).await?.is_some(),
-        None => false,
-    };
     Ok((Base { branch: branch.filter(|_| is_branch), commit, published, unpushed: None }, tip))
 }
 

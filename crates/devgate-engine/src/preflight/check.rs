@@ -28,13 +28,18 @@ pub async fn check(
     let mut site = Site::local(repository().await?).await?;
     let mut notes = Vec::new();
     let (head, pr) = find_head(&mut site, &target, options, &mut notes).await?;
-    let (base, tip) = base::for_review(
-        &site,
-        &head,
-        options.base.as_deref(),
-        pr.as_ref().map(|pr| &pr.base_branch),
-    )
-    .await?;
+    let (given, of_pr) = (options.base.as_deref(), pr.as_ref().map(|pr| &pr.base_branch));
+    let mut found = base::for_review(&site, &head, given, of_pr).await;
+    // A base that the user names needs no network, unless a single-branch clone lacks it.
+    if found.is_err()
+        && given.is_some()
+        && site.remote.is_some()
+        && site.listing.is_none()
+        && site.list().await.is_ok()
+    {
+        found = base::for_review(&site, &head, given, of_pr).await;
+    }
+    let (base, tip) = found?;
     if base.commit == head {
         notes.push(
             "The head has no commits beyond the base, so there is no change to judge.".to_owned(),
@@ -114,15 +119,7 @@ async fn find_head(
             site.repo.resolve(name).await?.ok_or_else(unknown)?
         }
     };
-    if let Some(name) = &options.base {
-        // A base that the user names needs no network, unless a single-branch clone lacks it.
-        let fetched = site.remote.as_ref().map(|remote| format!("{}/{name}", remote.fetch));
-        if let Some(fetched) = fetched
-            && site.repo.resolve(&fetched).await?.is_none()
-            && site.repo.resolve(name).await?.is_none()
-        {
-            site.list().await?;
-        }
+    if options.base.is_some() {
         return Ok((head, None));
     }
     let settings = settings()?;

@@ -21,7 +21,7 @@ pub struct Site {
 impl Site {
     /// Uses no network.
     pub async fn local(repo: Repo) -> Result<Self> {
-        let current = repo.current_branch().await?;
+        let (current, ()) = tokio::try_join!(repo.current_branch(), repo.read_config())?;
         let remote = match repo.remote_for(current.as_ref()).await? {
             Some(fetch) => Some(Remote {
                 push: repo.push_remote(&fetch).await?,
