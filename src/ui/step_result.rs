@@ -48,12 +48,14 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
             let found = run.peek(step)?;
             let red = found.proofs.iter().filter(|test| test.counts).count();
             let broken = found.findings.iter().filter(|finding| finding.rule == Rule::OldTestFails);
+            let is_meant =
+                broken.clone().all(|test| matches!(guard::excuse(run, test), Ok(Some(_))));
             Some(match (broken.count(), found.proofs.len()) {
                 (0, 0) => (true, "no new or edited test".to_owned()),
                 (0, all) => {
                     (true, format!("{red} of {} red without the change", count(all, "test")))
                 }
-                (broken, _) if guard::verdict(run).is_ok_and(|verdict| !verdict.failed()) => (
+                (broken, _) if is_meant => (
                     true,
                     format!(
                         "{red} red without the change; {} changed on purpose",

@@ -217,12 +217,12 @@ fn a_damaged_or_newer_journal_is_named_and_the_branch_keeps_the_work() {
 #[ignore = "needs user namespaces, for a small disk of its own"]
 fn a_full_disk_is_named_and_the_branch_keeps_the_work() {
     let world = World::python();
-    world.agent("implement.1", fixes_and(&["mkdir target", "cat /dev/zero > target/big || true"]));
+    world.agent("implement.1", fixes_and(&["mkdir .tox", "cat /dev/zero > .tox/big || true"]));
     let story = format!(
         r#"mkdir ../state; mount -t tmpfs -o size=16m disk ../state
         "$0" implement '{TASK}' --json > ../full.json || true
         git diff --name-only main {BRANCH} > ../kept.txt
-        rm ../state/repos/*/trees/0/agent/target/big
+        rm ../state/repos/*/trees/0/agent/.tox/big
         "$0" resume --json"#
     );
     let mut command = world.command("unshare");
