@@ -210,8 +210,11 @@ impl TestForge for Gitea {
             head_branch: text(&json["head"]["label"]),
             base_branch: text(&json["base"]["ref"]),
             labels: items(&json["labels"]).map(|label| text(&label["name"])).collect(),
+            // Gitea's order differs from one answer to the next.
             reviewers: items(&json["requested_reviewers"])
                 .map(|user| text(&user["login"]))
+                .collect::<std::collections::BTreeSet<_>>()
+                .into_iter()
                 .collect(),
         };
         listed.map(|issue| pull(self.get(&format!("pulls/{}", issue["number"])))).collect()
