@@ -8,6 +8,7 @@ mod chance;
 mod intake;
 #[cfg(test)]
 mod properties;
+mod publish;
 mod ship;
 mod work;
 
@@ -25,7 +26,7 @@ pub fn next(run: &Run) -> Flow<End> {
     }
     let end = match work_towards_end(run) {
         Err(Halt::Stop(end)) if run.opening.publish_failed && is_failed_work(run, &end) => {
-            ship::publish_failure(run, end)?
+            publish::publish_failure(run, end)?
         }
         Ok(end) | Err(Halt::Stop(end)) => end,
         need => return need,

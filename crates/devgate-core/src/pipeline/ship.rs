@@ -1,15 +1,13 @@
-//! Takes the head through every gate, and publishes it.
+//! Takes the head through every local gate.
 
 use devgate_model::finding::GuardFinding;
 
-use super::{ask, failure, succeed, work};
-use crate::flow::{Flow, Halt, all, need, stop};
-use crate::gates::{ci, evaluate, guard, inspection, proof, qa, secrets, validate};
-use crate::opening::Mode;
-use crate::output::Pushed;
+use super::{ask, failure, publish, work};
+use crate::flow::{Flow, all, need, stop};
+use crate::gates::{evaluate, guard, inspection, proof, qa, secrets, validate};
 use crate::question::{Question, Topic};
 use crate::run::Run;
-use crate::step::{AnswerReviews, Declare, Edit, EditJob, OpenPr, PrePush, Push, Rebuild};
+use crate::step::{Declare, Edit, EditJob, Rebuild};
 use crate::verdict::{End, Gate, Outcome, Reason, Verdict};
 
 const FIXES: usize = 2;
@@ -17,7 +15,6 @@ const FIXES: usize = 2;
 const FIXES_BEFORE_ASKING: usize = 1;
 
 pub fn ship(run: &Run) -> Flow<End> {
-    let at = run.head().clone();
     work::require_change(run)?;
     keep_secrets_out(run)?;
     pass(run, [guard::before_running(run)])?;
@@ -28,54 +25,12 @@ pub fn ship(run: &Run) -> Flow<End> {
     pass(run, [guard::verdict(run), proof::verdict(run)])?;
     record_declarations(run, guard::findings(run)?)?;
     qa::lines(run, qa::OnOldCode::Try)?;
-    if run.settings.pre_push && run.opening.remote.is_some() {
-        run.need(PrePush { at: at.clone() })?;
-        pass(run, [validate::verdict(run)])?;
-    }
-    if let Pushed::Behind(theirs) = run.need(Push { at: at.clone() })? {
-        work::take_in(run, theirs)?;
-        let message =
-            format!("The remote branch has moved to {theirs}, which could not be taken in.");
-        return stop(End::new(Outcome::Blocked, "remote-moved", message));
-    }
-    run.need(OpenPr { at })?;
-    if matches!(&run.opening.mode, Mode::Follow(found) if !found.feedback.is_empty()) {
-        run.need(AnswerReviews {})?;
-    }
-    pass(run, [ci::verdict(run)])?;
-    succeed(run, Outcome::Ready, format!("Every gate passed on {}.", run.head().short()))
+    publish::publish(run)
 }
 
 fn record_declarations(run: &Run, findings: &[GuardFinding]) -> Flow<()> {
     let trailers = guard::unrecorded(run, findings)?;
     if trailers.is_empty() { Ok(()) } else { need(Declare { at: run.head().clone(), trailers }) }
-}
-
-/// `--publish-failed`, which never gets past `secrets` or a hook's refusal.
-pub fn publish_failure(run: &Run, end: End) -> Flow<End> {
-    let at = run.head().clone();
-    let publish = || {
-        if run.rejected_head().is_some() {
-            return Ok(());
-        }
-        if is_rebuild_due(run)? {
-            return need(Rebuild { at: at.clone() });
-        }
-        let asks_hook = run.settings.pre_push && run.opening.remote.is_some();
-        if secrets::verdict(run)?.failed()
-            || asks_hook && run.need(PrePush { at: at.clone() })?.is_some()
-        {
-            return Ok(());
-        }
-        match run.need(Push { at: at.clone() })? {
-            Pushed::Behind(_) => Ok(()),
-            Pushed::Done | Pushed::NoRemote => run.need(OpenPr { at: at.clone() }).map(drop),
-        }
-    };
-    match publish() {
-        Err(need @ Halt::Need(_)) => Err(need),
-        Ok(()) | Err(Halt::Stop(_)) => Ok(end),
-    }
 }
 
 fn keep_secrets_out(run: &Run) -> Flow<()> {
@@ -93,7 +48,7 @@ fn keep_secrets_out(run: &Run) -> Flow<()> {
 }
 
 /// Only a job can call for a rebuild, so there are never more rebuilds than jobs.
-fn is_rebuild_due(run: &Run) -> Flow<bool> {
+pub fn is_rebuild_due(run: &Run) -> Flow<bool> {
     Ok(secrets::needs_rebuild(run)? && run.all::<Rebuild>().count() < run.edits().count())
 }
 

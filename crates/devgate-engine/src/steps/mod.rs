@@ -4,6 +4,7 @@ mod baseline;
 mod begin;
 mod checks;
 mod commit;
+mod description;
 mod edit;
 mod history;
 mod inspect;

@@ -11,8 +11,9 @@ use devgate_git::Push;
 use devgate_model::forge::{CiReason, CiResult, Pr, PrState};
 use devgate_model::ids::{Branch, Commit};
 use devgate_model::inert::inert;
-use devgate_model::text::{clip, decode_lossy};
+use devgate_model::text::clip;
 
+use super::description;
 use crate::engine::Engine;
 use crate::event::Event;
 use crate::pool::Use;
@@ -116,7 +117,7 @@ pub async fn open_pr(engine: &Engine, run: &Run, step: &Step) -> Result<Option<P
     {
         ensure_open(earlier.state, &earlier.url)?;
     }
-    let (settings, mut body) = (&run.settings, body(engine, run).await?);
+    let (settings, mut body) = (&run.settings, description::body(engine, run).await?);
     // What `--publish-failed` publishes must not look ready, even for a moment.
     let mut verdicts = gates::of(run).iter().filter_map(|&gate| gates::verdict(run, gate).ok());
     let failed = run.blocked().cloned().or_else(|| {
@@ -129,7 +130,7 @@ pub async fn open_pr(engine: &Engine, run: &Run, step: &Step) -> Result<Option<P
     let new = NewPr {
         head: branch(run)?.clone(),
         base: base.clone(),
-        title: engine.publishable(run, &describe::title(run)).await,
+        title: description::title(engine, run).await,
         body: engine.publishable(run, &body).await,
         draft: settings.always_draft || failed.is_some(),
         labels: settings.labels.clone(),
@@ -142,22 +143,6 @@ pub async fn open_pr(engine: &Engine, run: &Run, step: &Step) -> Result<Option<P
         draft: opened.pr.draft,
         warnings: opened.warnings,
     }))
-}
-
-/// The template is the base's: the change does not write its own description's frame.
-pub async fn body(engine: &Engine, run: &Run) -> Result<String> {
-    let folders = describe::TEMPLATE_PATHS
-        .iter()
-        .map(|path| path.rsplit_once('/').map_or(".", |(folder, _)| folder));
-    let found = engine.repo.files_directly_in(run.base(), folders).await?;
-    let path = describe::TEMPLATE_PATHS
-        .iter()
-        .find_map(|wanted| found.iter().find(|path| path.eq_ignore_ascii_case(wanted)));
-    let template = match path {
-        Some(path) => engine.repo.read_file(run.base(), path).await?,
-        None => None,
-    };
-    Ok(describe::body(run, template.as_deref().map(decode_lossy).as_deref()))
 }
 
 pub async fn answer_reviews(engine: &Engine, run: &Run) -> Result<()> {

@@ -9,13 +9,13 @@ use devgate_core::verdict::{End, Outcome};
 use devgate_forges::Forge;
 use devgate_formats::evidence::Target;
 use devgate_formats::ladder::{self, Facts, State};
-use devgate_formats::{plan, splice, test_plan};
+use devgate_formats::{plan, splice};
 use devgate_model::forge::PrState;
 use devgate_model::ids::TpId;
 
-use super::publish;
+use super::{description, publish};
 use crate::engine::Engine;
-use crate::{Error, Result, docs, evidence, files};
+use crate::{Result, docs, evidence, files};
 
 pub async fn report(engine: &Engine, run: &Run, end: &End) -> Result<Reported> {
     match run.opening.mode {
@@ -51,7 +51,8 @@ async fn conclude(engine: &Engine, run: &Run, end: &End) -> Result<Reported> {
     if let Some((forge, pr)) = publish::forge_and_pr(engine, run).await? {
         update_pr(engine, run, (forge, pr), (end, evidence_file.as_deref()), &mut reported).await?;
     } else if run.all::<OpenPr>().next().is_some() {
-        reported.file = Some(write_local_pr(engine, run, end, &reported.states).await?);
+        reported.file =
+            Some(description::write_local_pr(engine, run, end, &reported.states).await?);
     }
     if end.outcome == Outcome::NoChange {
         engine.drop_empty_branch(run).await?;
@@ -87,30 +88,6 @@ fn local_states(run: &Run) -> Vec<(TpId, State)> {
         .collect()
 }
 
-async fn write_local_pr(
-    engine: &Engine,
-    run: &Run,
-    end: &End,
-    states: &[(TpId, State)],
-) -> Result<std::path::PathBuf> {
-    let mut body = publish::body(engine, run).await?;
-    if let Some(brief) = run.brief().filter(|brief| !brief.test_plan.is_empty()) {
-        let is_verified =
-            |id| states.iter().any(|(line, state)| *line == id && state.is_verified());
-        body = splice::TEST_PLAN
-            .put(&body, &test_plan::checklist(&brief.test_plan, is_verified))
-            .map_err(Error::plain)?;
-    }
-    let text = format!(
-        "# {}\n\n{}",
-        devgate_model::inert::inert_line(&describe::title(run)),
-        describe::with_draft_notice(&body, end).map_err(Error::plain)?
-    );
-    let path = engine.dir.path().join("pr.md");
-    files::write_whole(&path, engine.publishable(run, &text).await.as_str())?;
-    Ok(path)
-}
-
 async fn update_pr(
     engine: &Engine,
     run: &Run,
@@ -136,38 +113,12 @@ async fn update_pr(
     if reported.draft != wanted {
         reported.notes.push("The forge did not change the pull request's draft state.".to_owned());
     }
-    let end = End {
-        message: engine.publishable(run, &end.message).await.as_str().to_owned(),
-        ..end.clone()
-    };
-    let block =
-        match describe::evidence(run).filter(|_| run.pushes().next_back() == Some(run.head())) {
-            Some(block) => Some(engine.publishable(run, &block).await),
-            None => None,
-        };
-    let scrubber = engine.scrubber(run).await;
-    let rewrite = |body: &str| {
-        let mut body = describe::with_draft_notice(body, &end)?;
-        if let Some(block) = &block {
-            body = splice::EVIDENCE.put(&body, block.as_str())?;
-        }
-        if let Some(answers) = describe::missing_answers(run, &body) {
-            body += &format!("\n\n{answers}");
-        }
-        // `revalidate` may meet a pull request that a person opened. Later on, what is missing
-        // is what a person took out.
-        if run.opening.mode == Mode::Revalidate {
-            for section in describe::missing_sections(run, &body) {
-                body += &format!("\n\n{section}");
-            }
-        }
-        Ok(body)
-    };
-    let edited = evidence::edit_body(forge, scrubber, pr.number, rewrite).await?;
+    let edited = description::update(engine, run, forge, pr, end).await?;
     if let evidence::BodyResult::Degraded(why) = edited {
         reported.degraded.push(why);
     }
     let Some(devflow) = &run.opening.devflow else { return Ok(()) };
+    let scrubber = engine.scrubber(run).await;
     let refreshed = match evidence::refresh(
         forge,
         &engine.repo,
