@@ -1,0 +1,12 @@
+//! C and C++.
+
+use std::sync::LazyLock;
+
+use crate::Language;
+use crate::facts::Facts;
+
+pub static LANGUAGE: Language = Language {
+    name: "C and C++",
+    facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
+    grammar: |_| None,
+};

@@ -1,0 +1,12 @@
+//! C#, and the other languages of .NET.
+
+use std::sync::LazyLock;
+
+use crate::Language;
+use crate::facts::Facts;
+
+pub static LANGUAGE: Language = Language {
+    name: ".NET",
+    facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
+    grammar: |_| None,
+};

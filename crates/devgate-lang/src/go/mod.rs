@@ -1,0 +1,12 @@
+//! Go.
+
+use std::sync::LazyLock;
+
+use crate::Language;
+use crate::facts::Facts;
+
+pub static LANGUAGE: Language = Language {
+    name: "Go",
+    facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
+    grammar: |_| Some(tree_sitter_go::LANGUAGE.into()),
+};

@@ -1,0 +1,12 @@
+//! Java, and the other languages that Maven and Gradle build.
+
+use std::sync::LazyLock;
+
+use crate::Language;
+use crate::facts::Facts;
+
+pub static LANGUAGE: Language = Language {
+    name: "Java",
+    facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
+    grammar: |path| path.ends_with(".java").then(|| tree_sitter_java::LANGUAGE.into()),
+};

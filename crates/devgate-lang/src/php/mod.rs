@@ -1,0 +1,12 @@
+//! PHP.
+
+use std::sync::LazyLock;
+
+use crate::Language;
+use crate::facts::Facts;
+
+pub static LANGUAGE: Language = Language {
+    name: "PHP",
+    facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
+    grammar: |_| None,
+};

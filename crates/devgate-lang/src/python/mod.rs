@@ -1,0 +1,12 @@
+//! Python.
+
+use std::sync::LazyLock;
+
+use crate::Language;
+use crate::facts::Facts;
+
+pub static LANGUAGE: Language = Language {
+    name: "Python",
+    facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
+    grammar: |_| Some(tree_sitter_python::LANGUAGE.into()),
+};

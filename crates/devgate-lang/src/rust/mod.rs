@@ -1,0 +1,12 @@
+//! Rust.
+
+use std::sync::LazyLock;
+
+use crate::Language;
+use crate::facts::Facts;
+
+pub static LANGUAGE: Language = Language {
+    name: "Rust",
+    facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
+    grammar: |_| Some(tree_sitter_rust::LANGUAGE.into()),
+};
