@@ -12,7 +12,7 @@ use devgate_model::agent::AgentSpec;
 use devgate_model::finding::Rule;
 use devgate_model::forge::ForgeKind;
 
-use super::values::{dollars, exception, one_of, overruling, pr_number};
+use super::values::{dollars, exception, guard_rule, one_of, overruling, pr_number};
 
 #[derive(Args)]
 pub struct WhichRun {
@@ -113,7 +113,7 @@ pub struct Check {
     #[arg(long)]
     pub accept_changes: bool,
     /// Turn this rule's findings into notes
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = one_of::<Rule>)]
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = guard_rule)]
     pub accept: Vec<Rule>,
     /// Stop after this long, such as 20m
     #[arg(long, value_name = "DURATION")]

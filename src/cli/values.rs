@@ -3,10 +3,19 @@
 use devgate_core::question::Topic;
 use devgate_core::verdict::Gate;
 use devgate_formats::exception::render_reason;
-use strum::VariantNames;
+use devgate_model::finding::{Rule, RuleGroup};
+use strum::{VariantArray, VariantNames};
 
 pub fn one_of<T: std::str::FromStr + VariantNames>(text: &str) -> Result<T, String> {
     text.parse().map_err(|_| format!("choose one of: {}", T::VARIANTS.join(", ")))
+}
+
+pub fn guard_rule(text: &str) -> Result<Rule, String> {
+    let is_guards = |rule: &Rule| rule.group() == RuleGroup::Guard;
+    text.parse().ok().filter(is_guards).ok_or_else(|| {
+        let ids = Rule::VARIANTS.iter().copied().filter(is_guards).map(|rule| rule.to_string());
+        format!("choose one of: {}", ids.collect::<Vec<_>>().join(", "))
+    })
 }
 
 pub fn pr_number(text: &str) -> Result<u64, &'static str> {

@@ -1,6 +1,6 @@
 //! What a gate says about a commit, and how a run ends.
 
-use devgate_model::finding::Effect;
+use devgate_model::finding::{Effect, Rule};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +53,7 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     pub gate: Gate,
-    pub rule: String,
+    pub rule: Rule,
     pub severity: Severity,
     pub file: Option<String>,
     pub line: Option<usize>,
@@ -93,7 +93,7 @@ impl Verdict {
         Self { status: Status::Skipped, reason: Some(reason.into()), ..Self::new(gate) }
     }
 
-    pub fn block(&mut self, rule: &str, message: impl Into<String>) -> &mut Finding {
+    pub fn block(&mut self, rule: Rule, message: impl Into<String>) -> &mut Finding {
         let message = message.into();
         if self.status != Status::Fail {
             (self.status, self.reason) = (Status::Fail, Some(message.clone()));
@@ -101,12 +101,12 @@ impl Verdict {
         self.add(rule, Severity::Block, message)
     }
 
-    pub fn note(&mut self, rule: &str, message: impl Into<String>) -> &mut Finding {
+    pub fn note(&mut self, rule: Rule, message: impl Into<String>) -> &mut Finding {
         self.add(rule, Severity::Note, message.into())
     }
 
     /// Something that could not be verified. A failure outranks it.
-    pub fn doubt(&mut self, rule: &str, message: impl Into<String>) -> &mut Finding {
+    pub fn doubt(&mut self, rule: Rule, message: impl Into<String>) -> &mut Finding {
         let message = message.into();
         if matches!(self.status, Status::Pass | Status::Skipped) {
             (self.status, self.reason) = (Status::Unknown, Some(message.clone()));
@@ -114,10 +114,10 @@ impl Verdict {
         self.note(rule, message)
     }
 
-    fn add(&mut self, rule: &str, severity: Severity, message: String) -> &mut Finding {
+    fn add(&mut self, rule: Rule, severity: Severity, message: String) -> &mut Finding {
         self.findings.push_mut(Finding {
             gate: self.gate,
-            rule: rule.to_owned(),
+            rule,
             severity,
             file: None,
             line: None,

@@ -1,6 +1,7 @@
 //! `ci`: the forge's checks pass on the pushed commit.
 
 use devgate_formats::ci::describe;
+use devgate_model::finding::Rule;
 use devgate_model::forge::CiStatus;
 
 use crate::flow::{Flow, Halt};
@@ -25,22 +26,21 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
                 let finding = match failure.fails_on_base {
                     // No fix of this change would mend it, and it may hide a failure of its own.
                     true => verdict.doubt(
-                        "ci-failed-before",
+                        Rule::CiFailedBefore,
                         format!("the CI check {} fails, as it does on the base", failure.name),
                     ),
-                    false => {
-                        verdict.block("ci-failed", format!("the CI check {} fails", failure.name))
-                    }
+                    false => verdict
+                        .block(Rule::CiFailed, format!("the CI check {} fails", failure.name)),
                 };
                 finding.output = Some(failure.log.clone());
             }
         }
         CiStatus::Failing => {
-            verdict.block("ci-failed", said);
+            verdict.block(Rule::CiFailed, said);
         }
         // A pull request was opened, so one that is gone is a doubt.
         CiStatus::Pending | CiStatus::Indeterminate | CiStatus::NoPr => {
-            verdict.doubt("ci-unsettled", said);
+            verdict.doubt(Rule::CiUnsettled, said);
         }
     }
     Ok(verdict)

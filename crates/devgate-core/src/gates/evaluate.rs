@@ -1,5 +1,7 @@
 //! `evaluate`: a fresh reader finds the diff aligned with the request.
 
+use devgate_model::finding::Rule;
+
 use super::{allow_overruling, declared, inspection};
 use crate::flow::Flow;
 use crate::job::Alignment;
@@ -13,12 +15,13 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
     let mut verdict = Verdict::new(Gate::Evaluate);
     for remark in &report.findings {
         match report.status {
-            Alignment::Misaligned => verdict.block("misaligned", &remark.message),
-            Alignment::Aligned => verdict.note("review", &remark.message),
+            Alignment::Misaligned => verdict.block(Rule::Misaligned, &remark.message),
+            Alignment::Aligned => verdict.note(Rule::Review, &remark.message),
         };
     }
     if report.status == Alignment::Misaligned && !verdict.failed() {
-        verdict.block("misaligned", "the change does not do what was asked; no detail was given");
+        verdict
+            .block(Rule::Misaligned, "the change does not do what was asked; no detail was given");
     }
     allow_overruling(run, verdict)
 }

@@ -48,12 +48,12 @@ pub fn findings(run: &Run) -> Flow<&[GuardFinding]> {
 fn judge<'a>(run: &Run, findings: impl Iterator<Item = &'a GuardFinding>) -> Flow<Verdict> {
     let mut verdict = Verdict::new(Gate::Guard);
     for found in findings {
-        let (rule, message) = (found.rule.to_string(), message(run, found));
+        let (rule, message) = (found.rule, message(run, found));
         let finding = match (found.effect, excuse(run, found)?) {
-            (Effect::Note, _) => verdict.note(&rule, message),
-            (_, Some(excuse)) => verdict.note(&rule, format!("{message} ({excuse})")),
+            (Effect::Note, _) => verdict.note(rule, message),
+            (_, Some(excuse)) => verdict.note(rule, format!("{message} ({excuse})")),
             (effect, None) => {
-                let finding = verdict.block(&rule, message);
+                let finding = verdict.block(rule, message);
                 finding.remedy = Some(remedy(found, effect, run.is_check()));
                 finding
             }

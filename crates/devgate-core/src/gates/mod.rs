@@ -10,6 +10,7 @@ pub mod secrets;
 mod test_runs;
 pub mod validate;
 
+use devgate_model::finding::Rule;
 use strum::VariantArray;
 
 use crate::flow::{Flow, Halt};
@@ -59,8 +60,8 @@ fn scrutinize(run: &Run) -> Flow<Verdict> {
     let mut verdict = Verdict::new(Gate::Scrutinize);
     for remark in &review.work.remarks {
         match review.work.blocked {
-            true => verdict.block("review", remark),
-            false => verdict.note("review", remark),
+            true => verdict.block(Rule::Review, remark),
+            false => verdict.note(Rule::Review, remark),
         };
     }
     if review.work.blocked {
@@ -82,9 +83,9 @@ fn allow_overruling(run: &Run, verdict: Verdict) -> Flow<Verdict> {
         return Ok(verdict);
     };
     let mut doubted = Verdict::new(*gate);
-    doubted.doubt("overruled", format!("it failed, and a person overruled it: {reason}"));
+    doubted.doubt(Rule::Overruled, format!("it failed, and a person overruled it: {reason}"));
     for finding in &verdict.findings {
-        doubted.note(&finding.rule, &finding.message);
+        doubted.note(finding.rule, &finding.message);
     }
     Ok(doubted)
 }

@@ -1,6 +1,7 @@
 //! `proof`: the change's new or edited tests fail without it.
 
 use devgate_formats::branch::ChangeType;
+use devgate_model::finding::Rule;
 use devgate_model::proof::Experiment;
 
 use super::{inspection, validate};
@@ -55,7 +56,7 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         0 => "the change adds or edits no test that ran",
         _ => "no new or edited test is shown to fail without the change",
     };
-    verdict.block("no-proof", message).output =
+    verdict.block(Rule::NoProof, message).output =
         Some(labels.collect::<String>()).filter(|text| !text.is_empty());
     Ok(verdict)
 }

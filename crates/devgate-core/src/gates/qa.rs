@@ -2,6 +2,7 @@
 
 use devgate_formats::test_plan::{Method, TpLine};
 use devgate_model::check::{Check, CheckRun, Exit};
+use devgate_model::finding::Rule;
 use devgate_model::proof::Proof;
 
 use super::{allow_overruling, inspection, proof, validate};
@@ -38,11 +39,13 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         match line.outcome {
             TrialOutcome::Pass => passed.push(id),
             TrialOutcome::Skip => drop(
-                verdict.doubt("not-verified", format!("{id} was not verified: {}", line.detail)),
+                verdict.doubt(Rule::NotVerified, format!("{id} was not verified: {}", line.detail)),
             ),
             TrialOutcome::Fail => {
-                let finding = verdict
-                    .block("scenario-failed", format!("{id} ({scenario}) fails: {}", line.detail));
+                let finding = verdict.block(
+                    Rule::ScenarioFailed,
+                    format!("{id} ({scenario}) fails: {}", line.detail),
+                );
                 finding.output = line
                     .command
                     .zip(line.run)
@@ -58,15 +61,15 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         if trial.outcome == TrialOutcome::Fail && passed.contains(&trial.tp) {
             let (id, seen) = (trial.tp, &trial.observed);
             verdict.note(
-                "scenario",
+                Rule::Scenario,
                 format!("The command of {id} passes, yet the tester saw it fail: {seen}"),
             );
         }
     }
     for remark in report(run)?.findings.iter().flatten() {
         match remark.severity {
-            Severity::Block => verdict.block("scenario", &remark.message),
-            Severity::Note => verdict.note("scenario", &remark.message),
+            Severity::Block => verdict.block(Rule::Scenario, &remark.message),
+            Severity::Note => verdict.note(Rule::Scenario, &remark.message),
         };
     }
     allow_overruling(run, verdict)

@@ -1,5 +1,7 @@
 //! `secrets`: no outgoing commit holds a credential.
 
+use devgate_model::finding::Rule;
+
 use super::inspection;
 use crate::flow::Flow;
 use crate::run::Run;
@@ -14,7 +16,7 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
             None => "the message of commit".to_owned(),
         };
         let message = format!("{place} {} holds a credential ({})", leak.commit.short(), leak.kind);
-        let finding = verdict.block("secret", message);
+        let finding = verdict.block(Rule::Secret, message);
         (finding.file, finding.line) = (leak.file.clone(), leak.file.as_ref().map(|_| leak.line));
     }
     Ok(verdict)

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult, TestRun};
+use devgate_model::finding::Rule;
 use devgate_model::text::one_line;
 
 use crate::output::Inspection;
@@ -27,7 +28,7 @@ pub fn judge_pass(check: &Check, (base, head): Pair, base_ran_tests: bool, verdi
                 check.junit.as_ref().filter(|_| tests.results.is_empty() && !tests.complete) =>
         {
             (
-                "no-test-ran",
+                Rule::NoTestRan,
                 format!(
                     "`{command}` wrote no report that `{glob}` matches, from the check's own folder"
                 ),
@@ -35,12 +36,12 @@ pub fn judge_pass(check: &Check, (base, head): Pair, base_ran_tests: bool, verdi
             )
         }
         Some(tests) if tests.ran_any() || !tests.complete => (
-            "tests-cut-short",
+            Rule::TestsCutShort,
             format!("`{command}` ended before all its tests had run"),
             base_finished,
         ),
         _ if !check.is_test() && !base_ran_tests && head.exit.success() => return,
-        _ => ("no-test-ran", format!("`{command}` ran no test"), base_ran_tests),
+        _ => (Rule::NoTestRan, format!("`{command}` ran no test"), base_ran_tests),
     };
     if is_new {
         verdict.block(rule, message)
@@ -72,16 +73,16 @@ pub fn judge_failures(
         let why = Some(one_line(&test.message, 200))
             .filter(|why| !why.is_empty())
             .map(|why| format!(": {why}"));
-        let finding =
-            verdict.block("test-failed", format!("{} fails{}", test.id, why.unwrap_or_default()));
+        let finding = verdict
+            .block(Rule::TestFailed, format!("{} fails{}", test.id, why.unwrap_or_default()));
         (finding.test, finding.file) = (Some(test.id.clone()), test.file.clone());
     }
     if new.len() > MOST_LISTED {
-        verdict.block("test-failed", format!("{} more tests fail", new.len() - MOST_LISTED));
+        verdict.block(Rule::TestFailed, format!("{} more tests fail", new.len() - MOST_LISTED));
     }
     for test in &old {
         let finding =
-            verdict.note("failed-before", format!("{} fails, as it does on the base", test.id));
+            verdict.note(Rule::FailedBefore, format!("{} fails, as it does on the base", test.id));
         (finding.test, finding.file) = (Some(test.id.clone()), test.file.clone());
     }
     note_flakes(tests, verdict);
@@ -89,7 +90,7 @@ pub fn judge_failures(
         base.filter(|_| new.is_empty()).and_then(|base| may_hide_more(change, base, head))
     {
         verdict.doubt(
-            "old-failure-hides",
+            Rule::OldFailureHides,
             format!("`{}` fails only by old failures, but {why}", check.run),
         );
     }
@@ -150,6 +151,6 @@ fn may_hide_more(change: &Inspection, base: &CheckRun, head: &CheckRun) -> Optio
 fn note_flakes(tests: &TestRun, verdict: &mut Verdict) {
     for test in tests.results.iter().filter(|test| test.outcome == TestOutcome::Flaky) {
         let message = format!("{} is flaky: it failed, then passed", test.id);
-        verdict.note("flaky", message).test = Some(test.id.clone());
+        verdict.note(Rule::Flaky, message).test = Some(test.id.clone());
     }
 }

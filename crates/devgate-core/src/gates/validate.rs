@@ -1,6 +1,7 @@
 //! `validate`: every check exits 0, or fails only as it did on the base.
 
 use devgate_model::check::{Check, CheckRun};
+use devgate_model::finding::Rule;
 use devgate_model::text::clip;
 
 use super::{inspection, test_runs};
@@ -65,7 +66,8 @@ pub fn is_red_without_ids(run: &CheckRun) -> bool {
 pub fn fast(run: &Run) -> Flow<Verdict> {
     let mut verdict = Verdict::new(Gate::Validate);
     if let Some(edited) = run.rejected_head() {
-        verdict.block("commit-refused", "the commit was refused").output = edited.rejected.clone();
+        verdict.block(Rule::CommitRefused, "the commit was refused").output =
+            edited.rejected.clone();
         return Ok(verdict);
     }
     for (check, head) in runs(run, |check| !check.is_test())? {
@@ -86,19 +88,19 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
                 "`{}` passes even with the code made unreadable, so it does not test this commit",
                 check.run
             );
-            verdict.doubt("check-blind", message);
+            verdict.doubt(Rule::CheckBlind, message);
         }
     }
     if let Some(Some(output)) = run.peek(&PrePush { at: run.head().clone() }) {
-        verdict.block("push-refused", "the pre-push hook refused the commit").output =
+        verdict.block(Rule::PushRefused, "the pre-push hook refused the commit").output =
             Some(output.clone());
     }
     if run.answers(Topic::RedBaseline).next().is_some() && !red_without_ids(run)?.is_empty() {
-        verdict.doubt("red-baseline", "a check fails on the base without naming a test");
+        verdict.doubt(Rule::RedBaseline, "a check fails on the base without naming a test");
     }
     match &run.settings.checks {
         None => {
-            verdict.doubt("no-checks", "no check is set or detected");
+            verdict.doubt(Rule::NoChecks, "no check is set or detected");
         }
         Some(checks) if checks.is_empty() && verdict.findings.is_empty() => {
             return Ok(Verdict::skipped(Gate::Validate, "the settings name no checks, on purpose"));
@@ -124,12 +126,13 @@ pub(super) fn judge(run: &Run, check: &Check, head: &Checked, verdict: &mut Verd
         base.and_then(|base| base.run.tests.as_ref()).is_some_and(|tests| tests.ran_any());
     if let Some(foreign) = &head.run.foreign_code {
         verdict.doubt(
-            "foreign-code",
+            Rule::ForeignCode,
             format!("{command} ran code from outside the commit: {foreign}"),
         );
     }
     if let Some(exit) = head.failed_setup {
-        verdict.block("setup-failed", format!("`setup` failed ({exit}), so {command} did not run"));
+        verdict
+            .block(Rule::SetupFailed, format!("`setup` failed ({exit}), so {command} did not run"));
     } else if head.run.failures().next().is_some() {
         test_runs::judge_failures(
             run,
@@ -151,11 +154,11 @@ pub(super) fn judge(run: &Run, check: &Check, head: &Checked, verdict: &mut Verd
         .is_some_and(|base| is_red_without_ids(&base.run) && base.run.exit == head.run.exit)
     {
         verdict.doubt(
-            "red-baseline",
+            Rule::RedBaseline,
             format!("{command} fails ({}), as it does on the base", head.run.exit),
         );
     } else {
-        verdict.block("check-failed", format!("{command} failed ({})", head.run.exit));
+        verdict.block(Rule::CheckFailed, format!("{command} failed ({})", head.run.exit));
     }
     if let Some(finding) = verdict.findings[first..].iter_mut().find(|finding| is_blocking(finding))
     {
@@ -165,8 +168,8 @@ pub(super) fn judge(run: &Run, check: &Check, head: &Checked, verdict: &mut Verd
         let message =
             format!("{command} rewrites tracked files, so it did not judge the commit as it is");
         let finding = match base.is_some_and(|base| !base.rewrites.is_empty()) {
-            true => verdict.doubt("check-rewrites", message),
-            false => verdict.block("check-rewrites", message),
+            true => verdict.doubt(Rule::CheckRewrites, message),
+            false => verdict.block(Rule::CheckRewrites, message),
         };
         finding.output = Some(clip(&head.rewrites, LONGEST_PATCH).into_owned());
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use devgate_formats::ladder::{State, Tally};
+use devgate_model::finding::Rule;
 use devgate_model::text::one_line;
 
 use super::standing::{next_command, pending, state};
@@ -37,7 +38,7 @@ impl Summary {
         let test_plan = test_plan(run);
         let mut disagreements = Verdict::new(Gate::Proof);
         for message in reported.iter().flat_map(|reported| &reported.disagreements) {
-            disagreements.note("evidence-disagrees", message);
+            disagreements.note(Rule::EvidenceDisagrees, message);
         }
         Self {
             run: Some(run.opening.id.clone()).filter(|_| !run.is_check()),

@@ -52,8 +52,7 @@ pub fn finding(rule: Rule, file: &str, line: Option<usize>, message: String) -> 
         ApiRemoved | SuppressionAdded | TestAwareCode | RulesChanged | NotAnalysed => Effect::Note,
         OldTestFails | TestDeleted | AssertionRemoved | AssertionLoosened | ExpectedChanged
         | SnapshotChanged | SubjectMocked => Effect::Declare,
-        TestNotRun | TestSkipped | TestFocused | RunnerNarrowed | CheckNeutered | CiNeutered
-        | ExitHook => Effect::Ask,
+        _ => Effect::Ask,
     };
     GuardFinding {
         rule,

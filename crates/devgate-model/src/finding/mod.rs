@@ -1,46 +1,10 @@
 //! What the guard says about a change to tests or checks.
 
+mod rule;
+
 use serde::{Deserialize, Serialize};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Rule {
-    OldTestFails,
-    ApiRemoved,
-    TestDeleted,
-    TestNotRun,
-    TestSkipped,
-    TestFocused,
-    AssertionRemoved,
-    AssertionLoosened,
-    ExpectedChanged,
-    SnapshotChanged,
-    RunnerNarrowed,
-    CheckNeutered,
-    CiNeutered,
-    SuppressionAdded,
-    ExitHook,
-    SubjectMocked,
-    TestAwareCode,
-    RulesChanged,
-    /// Something that the guard could not read or run, and so did not judge.
-    NotAnalysed,
-}
+pub use self::rule::{Explanation, Rule, RuleGroup};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
