@@ -19,16 +19,48 @@ pub struct Check {
     pub timeout: Option<Duration>,
     /// A glob for the JUnit XML that the command writes, relative to `dir`.
     pub junit: Option<String>,
+    /// `None` leaves it to the name, as in `devgate.toml`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<CheckKind>,
+    /// The names of the languages whose tests it runs. It is empty when that is not known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub languages: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CheckKind {
+    Test,
+    /// A linter, type checker, formatter, scanner or build.
+    Fast,
 }
 
 impl Check {
     pub fn new(name: impl Into<String>, run: impl Into<String>) -> Self {
-        Self { name: name.into(), run: run.into(), dir: None, timeout: None, junit: None }
+        Self {
+            name: name.into(),
+            run: run.into(),
+            dir: None,
+            timeout: None,
+            junit: None,
+            kind: None,
+            languages: Vec::new(),
+        }
     }
 
-    /// `test`, `test-web` and `api:tests` run tests; every other check is a fast one.
+    /// Without a `kind`, names such as `test`, `test-web` and `api:tests` mark a test check.
     pub fn is_test(&self) -> bool {
-        self.name.split(|c: char| !c.is_alphanumeric()).any(|word| matches!(word, "test" | "tests"))
+        let mut words = self.name.split(|c: char| !c.is_alphanumeric());
+        match self.kind {
+            Some(kind) => kind == CheckKind::Test,
+            None => words.any(|word| matches!(word, "test" | "tests")),
+        }
+    }
+
+    /// False only when the check is known to run no tests in that language.
+    pub fn may_test(&self, language: &str) -> bool {
+        self.is_test()
+            && (self.languages.is_empty() || self.languages.iter().any(|name| name == language))
     }
 }
 
@@ -72,6 +104,20 @@ pub struct CheckRun {
     /// shows nothing about the commit, whatever its exit code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub foreign_code: Option<String>,
+    /// The command's wall time, without its services' start. Zero when it was not measured.
+    #[serde(default)]
+    pub took: Duration,
+}
+
+impl CheckRun {
+    /// A run that took no time and showed no tests.
+    pub fn new(exit: Exit, output: String, log: PathBuf) -> Self {
+        Self { exit, output, log, tests: None, foreign_code: None, took: Duration::ZERO }
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &TestResult> {
+        self.tests.iter().flat_map(TestRun::failures)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,6 +151,66 @@ pub struct TestResult {
     /// Why it failed: the exception or panic, cut short.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
+    /// One for each case, subtest or assertion that failed. It is empty when the runner told
+    /// nothing of them, as after a crash or for a file that did not load.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<Failure>,
+}
+
+impl TestResult {
+    pub fn new(id: String, file: Option<String>, path: Vec<String>, outcome: TestOutcome) -> Self {
+        Self { id, file, path, outcome, message: String::new(), failures: Vec::new() }
+    }
+
+    /// Whether it failed, and only ever at assertions of its own.
+    pub fn failed_by_assertion(&self) -> bool {
+        !self.failures.is_empty() && self.failures.iter().all(|failure| failure.asserted)
+    }
+
+    /// Whether the same cases failed at the same lines of test code, wherever those have moved.
+    /// Messages are not compared, since they hold times, addresses and temporary paths.
+    pub fn fails_like(&self, other: &Self) -> bool {
+        self.outcome == other.outcome && self.ways_of_failing() == other.ways_of_failing()
+    }
+
+    fn ways_of_failing(&self) -> Vec<impl Ord> {
+        let mut ways: Vec<_> = self.failures.iter().map(Failure::without_line_numbers).collect();
+        ways.sort();
+        ways
+    }
+}
+
+/// One failure within a test.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Failure {
+    /// The case or subtest. It is empty for the test as a whole.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub case: String,
+    /// The test reached an assertion of its own. An error in a fixture or hook, an exception and
+    /// an assertion inside the code under test are none.
+    pub asserted: bool,
+    /// The lines of test code that led to it: the assertion first, then each helper's caller.
+    pub trace: Vec<SourceLine>,
+}
+
+impl Failure {
+    fn without_line_numbers(&self) -> (&str, bool, Vec<(&str, u32)>) {
+        let lines = self.trace.iter().map(|line| (&*line.source, line.repeat));
+        (&self.case, self.asserted, lines.collect())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SourceLine {
+    /// Relative to the repository root.
+    pub file: String,
+    pub line: u32,
+    /// The statement that starts there, on one line.
+    pub source: String,
+    /// How many statements of the same text come before it in its test.
+    pub repeat: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -126,8 +232,50 @@ impl TestOutcome {
     }
 }
 
-impl CheckRun {
-    pub fn failures(&self) -> impl Iterator<Item = &TestResult> {
-        self.tests.iter().flat_map(TestRun::failures)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn failure(case: &str, line: u32, source: &str, repeat: u32) -> Failure {
+        let line = SourceLine { file: "a".into(), line, source: source.into(), repeat };
+        Failure { case: case.into(), asserted: true, trace: vec![line] }
+    }
+
+    fn failed(failures: Vec<Failure>) -> TestResult {
+        TestResult { failures, ..TestResult::new("a".into(), None, vec![], TestOutcome::Failed) }
+    }
+
+    #[test]
+    fn a_failure_is_the_same_by_its_cases_and_assertions() {
+        let (one, two) = (failure("1", 5, "assert a", 0), failure("2", 5, "assert a", 0));
+        let error = Failure { asserted: false, ..two.clone() };
+        let base = failed(vec![one.clone(), two.clone()]);
+        let table = [
+            ("another order", vec![two, one.clone()], true),
+            ("moved lines", vec![one.clone(), failure("2", 9, "assert a", 0)], true),
+            ("fewer cases", vec![one.clone()], false),
+            ("another case", vec![one.clone(), failure("3", 5, "assert a", 0)], false),
+            ("another assertion", vec![one.clone(), failure("2", 5, "assert b", 0)], false),
+            ("its later twin", vec![one.clone(), failure("2", 7, "assert a", 1)], false),
+            ("an error there", vec![one, error], false),
+        ];
+        for (name, failures, is_same) in table {
+            assert_eq!(failed(failures).fails_like(&base), is_same, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_test_with_an_error_or_no_details_did_not_fail_by_assertion() {
+        let assertion = failure("", 5, "assert a", 0);
+        assert!(failed(vec![assertion.clone()]).failed_by_assertion());
+        assert!(!failed(vec![assertion, Failure::default()]).failed_by_assertion());
+        assert!(!failed(vec![]).failed_by_assertion());
+    }
+
+    #[test]
+    fn the_kind_of_a_check_overrules_its_name() {
+        let named = |name, kind| Check { kind, ..Check::new(name, "") }.is_test();
+        assert!(named("api:tests", None) && named("rspec", Some(CheckKind::Test)));
+        assert!(!named("latest", None) && !named("lint-tests", Some(CheckKind::Fast)));
     }
 }

@@ -144,8 +144,7 @@ mod tests {
     }
 
     fn result(id: &str, file: &str, names: &str) -> TestResult {
-        let (outcome, message) = (TestOutcome::Passed, String::new());
-        TestResult { id: id.into(), file: Some(file.into()), path: path(names), outcome, message }
+        TestResult::new(id.into(), Some(file.into()), path(names), TestOutcome::Passed)
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use devgate_model::check::{
     Check, CheckRun, DEFAULT_TIMEOUT, Exit, TestOutcome, TestResult, TestRun,
@@ -83,13 +84,7 @@ impl Bench {
             // The change may have removed it, so this is a failed check and not an error.
             let output = format!("check `{}`: there is no folder `{dir}`\n", check.name);
             fs_err::write(&log, &output)?;
-            return Ok(CheckRun {
-                exit: Exit::Code(1),
-                output,
-                log,
-                tests: None,
-                foreign_code: None,
-            });
+            return Ok(CheckRun::new(Exit::Code(1), output, log));
         }
 
         let reports = Reports::before(&check.run, &workdir, check.junit.as_deref())
@@ -104,7 +99,9 @@ impl Bench {
             process = process.env(name, value);
         }
         let deadline = check.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        let started = Instant::now();
         let exit = process.deadline(deadline).log(log.clone()).run().await?.exit;
+        let took = started.elapsed();
 
         let Recorded { mut runs, foreign_code } = records::read(&request.records)?;
         let reported = reports.read(&request, &runs);
@@ -120,7 +117,7 @@ impl Bench {
             drop_filtered_out(tests, selection);
         }
         let output = excerpt(&log, tests.as_ref())?;
-        Ok(CheckRun { exit, output, log, tests, foreign_code })
+        Ok(CheckRun { exit, output, log, tests, foreign_code, took })
     }
 
     fn request(

@@ -162,7 +162,7 @@ fn result(case: &TestCase, class: &str, name: &str, file: Option<String>) -> Tes
     let classes = class.rsplit('.').next().unwrap_or(class).split('$');
     let path = classes.chain([bare.unwrap_or(name)]).filter(|part| !part.is_empty());
     let id = if class.is_empty() { name.into() } else { format!("{class}.{name}") };
-    TestResult { id, file, path: path.map(String::from).collect(), outcome, message }
+    TestResult { message, ..TestResult::new(id, file, path.map(String::from).collect(), outcome) }
 }
 
 #[cfg(test)]

@@ -134,5 +134,5 @@ pub fn merge(runs: Vec<TestRun>) -> Option<TestRun> {
 
 /// The result that stands for a file or package whose tests could not be loaded.
 pub fn not_loaded(id: String, file: Option<String>, message: String) -> TestResult {
-    TestResult { id, file, path: Vec::new(), outcome: TestOutcome::NotLoaded, message }
+    TestResult { message, ..TestResult::new(id, file, Vec::new(), TestOutcome::NotLoaded) }
 }

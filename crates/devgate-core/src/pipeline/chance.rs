@@ -263,11 +263,12 @@ impl Chance {
             path: Vec::new(),
             outcome: if fails { TestOutcome::Failed } else { TestOutcome::Passed },
             message: String::new(),
+            failures: Vec::new(),
         };
         let tests = (check.name != "lint" && !self.slips())
             .then(|| TestRun { complete: !self.slips() || !self.slips(), results: vec![result] });
         let (exit, (output, log)) = (Exit::Code(fails.into()), Default::default());
-        let run = CheckRun { exit, output, log, tests, foreign_code: None };
+        let run = CheckRun { tests, ..CheckRun::new(exit, output, log) };
         Checked { run, rewrites: String::new(), failed_setup: None }
     }
 

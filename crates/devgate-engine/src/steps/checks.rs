@@ -29,7 +29,7 @@ pub async fn run_check(engine: &Engine, run: &Run, check: &Check, at: &Commit) -
         let output =
             format!("`setup` failed before the check could run:\n{}", failure.finished.output);
         let exit = Exit::Code(1);
-        let run = CheckRun { exit, output, log: failure.log, tests: None, foreign_code: None };
+        let run = CheckRun::new(exit, output, failure.log);
         let failed_setup = Some(failure.finished.exit);
         return Ok(Checked { run, rewrites: String::new(), failed_setup });
     }

@@ -30,6 +30,7 @@ impl Case {
             path,
             outcome: self.outcome,
             message: panic_of(&self.message).into(),
+            failures: Vec::new(),
         }
     }
 }

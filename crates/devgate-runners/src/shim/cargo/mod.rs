@@ -153,6 +153,7 @@ fn doctest(case: libtest::Case, build: &Build) -> (u32, TestResult) {
         path: vec![name],
         outcome: case.outcome,
         message: libtest::panic_of(&case.message).into(),
+        failures: Vec::new(),
     };
     (line.trim_end_matches(')').parse().unwrap_or(0), result)
 }

@@ -148,6 +148,7 @@ impl Package {
                 file: folder.clone(),
                 path: name.split('/').take(1).map(String::from).collect(),
                 outcome: test.outcome.unwrap_or(TestOutcome::Failed),
+                failures: Vec::new(),
             });
         }
         results.reverse();
