@@ -4,6 +4,7 @@ mod branch;
 mod budget;
 pub mod clean;
 mod control;
+mod copied;
 mod docs;
 pub mod doctor;
 mod drive;

@@ -8,8 +8,8 @@ use devgate_formats::settings::{Provider, Resolved};
 use devgate_model::scrub::{Scrubbed, Scrubber, secret_values};
 use tokio::sync::OnceCell;
 
+use crate::copied::copied_files;
 use crate::engine::Engine;
-use crate::workspace::copied_files;
 use crate::{Error, Result, store};
 
 #[derive(Default)]

@@ -11,6 +11,7 @@ use devgate_process::{Finished, Launcher};
 use devgate_runners::{BUILD_FOLDERS, Bench};
 use serde::{Deserialize, Serialize};
 
+use crate::copied::{self, copied_digest};
 use crate::engine::Engine;
 use crate::lock::Lock;
 use crate::pool::Use;
@@ -173,9 +174,7 @@ impl Workspace {
             self.restamp(|stamp| (stamp.setup, stamp.run) = (None, None))?;
         }
         self.fill(run, commit).await?;
-        for relative in &run.settings.copy {
-            copy(&run.opening.checkout.join(relative), &files::inside(self.path(), relative)?)?;
-        }
+        copied::bring(run, self.path())?;
         let Some(command) = &run.settings.setup else { return Ok(None) };
         if let Some(setup) = &self.stamp.setup
             && let Ok(changed) = engine.repo.changed_paths(&setup.at, commit).await
@@ -247,38 +246,6 @@ impl Workspace {
             logs: engine.logs()?,
         })
     }
-}
-
-/// The regular files that `copy` names, with their contents.
-pub fn copied_files(checkout: &Path, copy: &[String]) -> Vec<(PathBuf, Vec<u8>)> {
-    let mut pending: Vec<PathBuf> = copy.iter().map(|path| checkout.join(path)).collect();
-    let mut found = Vec::new();
-    while let Some(path) = pending.pop() {
-        if path.is_file() {
-            found.extend(files::read_if_present(&path).ok().flatten().map(|bytes| (path, bytes)));
-        } else if !path.is_symlink() {
-            pending.extend(files::entries(&path));
-        }
-    }
-    found
-}
-
-pub fn copied_digest(run: &Run) -> String {
-    let files = copied_files(&run.opening.checkout, &run.settings.copy);
-    files.iter().map(|(path, bytes)| format!("{} {}\n", path.display(), digest(bytes))).collect()
-}
-
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    files::remove(to)?;
-    if from.is_file() {
-        fs_err::create_dir_all(to.parent().unwrap_or(to))?;
-        fs_err::copy(from, to)?;
-    } else if !from.is_symlink() {
-        for entry in files::entries(from) {
-            copy(&entry, &to.join(entry.file_name().unwrap_or_default()))?;
-        }
-    }
-    Ok(())
 }
 
 /// Some tools, Go among them, leave folders that even their owner cannot empty.

@@ -10,4 +10,5 @@ pub mod inert;
 pub mod proof;
 mod respelling;
 pub mod scrub;
+pub mod service;
 pub mod text;

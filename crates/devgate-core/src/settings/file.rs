@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use devgate_model::agent::AgentSpec;
 use devgate_model::forge::ForgeKind;
+use devgate_model::service::Service;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::de::{self, MapAccess, Visitor};
@@ -23,6 +24,14 @@ pub struct SettingsFile {
     pub setup: Option<String>,
     /// Ignored files or folders to bring into each worktree. The `secrets` gate looks for their values.
     pub copy: Option<Vec<InnerPath>>,
+    /// Runs once the services are up and before the tests, such as migrations. `""` means none.
+    pub prepare: Option<String>,
+    /// How to start the application. Jobs are told; devgate does not run it.
+    pub start: Option<String>,
+    /// Variables for setup, checks, QA commands and jobs. A value may hold `{port}` and `{NAME.url}`.
+    pub env: Option<BTreeMap<String, super::services::Value>>,
+    /// The servers that each run of tests gets for itself, by name. Detected when absent.
+    pub services: Option<BTreeMap<String, Service>>,
     /// The checks by name, in order. Detected when absent; an empty table means none, on purpose.
     pub checks: Option<IndexMap<String, CheckEntry>>,
     #[serde(default)]

@@ -2,6 +2,7 @@
 
 pub mod file;
 mod parse;
+mod services;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use devgate_model::agent::AgentSpec;
 use devgate_model::check::{Check, DEFAULT_TIMEOUT};
 use devgate_model::forge::ForgeKind;
+use devgate_model::service::World;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
@@ -25,6 +27,8 @@ const CI_TIMEOUT: Duration = Duration::from_secs(3 * 570);
 pub struct Settings {
     pub setup: Option<String>,
     pub copy: Vec<String>,
+    #[serde(default, skip_serializing_if = "World::is_empty")]
+    pub world: World,
     /// `None` when no check is set or detected.
     pub checks: Option<Vec<Check>>,
     /// Empty when no agent is set or installed.
@@ -78,6 +82,7 @@ pub struct Layers {
     pub user: SettingsFile,
     pub detected_setup: Option<String>,
     pub detected_checks: Vec<Check>,
+    pub detected_world: World,
     pub detected_agent: Option<AgentSpec>,
 }
 
@@ -239,6 +244,7 @@ impl Layers {
                 .pick("setup", None, |file| file.setup.clone(), detected_setup)
                 .filter(|setup| !setup.trim().is_empty()),
             copy: from.or("copy", copy, Vec::new()),
+            world: from.world(),
             checks: from.checks(),
             workers: from.workers(),
             fallback: from.maybe("agent.fallback", None, |file| file.agent.fallback.clone()),

@@ -57,6 +57,8 @@ pub fn parse(
         let cause = format!("a repository cannot set `{key}`");
         return Err(fault(line_of(word), &cause, "move it to your own devgate/config.toml"));
     }
+    super::services::check(&settings)
+        .map_err(|wrong| fault(wrong.line_in(&text), &wrong.cause, &wrong.hint))?;
     let names = settings.checks.iter().flat_map(|checks| checks.keys());
     if let Some(name) = names.into_iter().find(|name| is_misspelt_test(name)) {
         let cause = format!("the check `{name}` would not count as the tests");

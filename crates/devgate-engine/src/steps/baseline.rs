@@ -14,10 +14,10 @@ use devgate_model::text::{clip, digest, one_line};
 use devgate_runners::Selection;
 
 use super::checks::{QUOTED_OUTPUT, run_in};
+use crate::copied::copied_digest;
 use crate::engine::Engine;
 use crate::event::Event;
 use crate::pool::Use;
-use crate::workspace::copied_digest;
 use crate::{Error, Result, files, sandbox};
 
 /// Services and system packages change without any sign that a key could hold.
