@@ -1,6 +1,11 @@
 //! What a project's code needs around it to run: services, variables and a command that prepares them.
 
+pub mod address;
+mod adopt;
+pub mod connection;
 pub mod placeholder;
+pub mod store;
+mod variable;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,6 +27,7 @@ use serde::{Deserialize, Serialize};
     JsonSchema,
     strum::Display,
     strum::EnumString,
+    strum::IntoStaticStr,
     strum::VariantArray,
 )]
 #[serde(rename_all = "lowercase")]

@@ -16,6 +16,8 @@ pub enum Part {
     User,
     Password,
     Database,
+    /// `user:password@` as a URL holds it, or nothing for a service without an account.
+    Login,
 }
 
 impl Part {
