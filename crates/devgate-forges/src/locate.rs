@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use devgate_model::forge::ForgeKind;
+use devgate_model::forge::{ForgeKind, Repository};
 pub use devgate_model::forge::{Location, PrTarget};
 use url::Url;
 
@@ -164,10 +164,11 @@ impl Remote {
     }
 
     fn parse(text: &str, env: &Environment) -> Option<Self> {
-        let url = gix_url::parse(text).ok().filter(|url| url.scheme != gix_url::Scheme::File)?;
-        let is_web = matches!(url.scheme, gix_url::Scheme::Http | gix_url::Scheme::Https);
-        let mut root =
-            if is_web { parse_url(text).ok()? } else { web_root(url.host_argument_safe()?, env)? };
+        let (url, path) = split_remote(text)?;
+        let is_web = matches!(url.scheme(), "http" | "https");
+        // `ssh` would take a host that starts with a dash for an option.
+        let host = url.host_str().filter(|host| !host.starts_with('-'))?;
+        let mut root = if is_web { parse_url(text).ok()? } else { web_root(host, env)? };
         root.set_path("");
         if root.host_str() == Some("www.github.com") {
             root.set_host(Some("github.com")).ok()?;
@@ -176,15 +177,39 @@ impl Remote {
         if public_product(&root).is_some() {
             root.set_scheme("https").ok()?;
         }
-        let path = url.path.to_string();
-        let path = path.trim_matches('/');
-        Some(Self { root, is_web, path: path.strip_suffix(".git").unwrap_or(path).into() })
+        Some(Self { root, is_web, path })
     }
 
     /// An SSH remote says nothing of the web server's scheme and port.
     fn is_on(&self, server: &Url) -> bool {
         self.root.host() == server.host() && (!self.is_web || self.root.port() == server.port())
     }
+}
+
+/// A remote's address, and its path without `.git`. `None` for a folder on this machine.
+fn split_remote(text: &str) -> Option<(Url, String)> {
+    let url = if text.contains("://") {
+        Url::parse(text)
+    } else {
+        // Git reads `host:path` as SSH unless a slash comes before the colon.
+        let after_brackets = text.find("]:").unwrap_or_default();
+        let (host, path) = text.split_at(after_brackets + text[after_brackets..].find(':')?);
+        Url::parse(&format!("ssh://{}/{}", Some(host).filter(|h| !h.contains('/'))?, &path[1..]))
+    };
+    let url = url.ok().filter(|url| url.scheme() != "file")?;
+    let path = url.path().trim_matches('/');
+    let path = path.strip_suffix(".git").unwrap_or(path).to_owned();
+    Some((url, path))
+}
+
+/// Whether a git remote leads to that repository. `None` when its address does not tell.
+pub fn leads_to(remote_urls: &[String], repository: &Repository) -> Option<bool> {
+    if remote_urls.contains(&repository.clone_url) {
+        return Some(true);
+    }
+    let (_, path) = remote_urls.iter().find_map(|url| split_remote(url.trim()))?;
+    let wanted = format!("/{}", repository.path.to_lowercase());
+    Some(format!("/{}", path.to_lowercase()).ends_with(&wanted))
 }
 
 /// The web server behind an SSH host, which may be an alias in the user's SSH settings.

@@ -171,11 +171,27 @@ pub struct CiCheck {
     pub summary: String,
     /// The forge's own handle for the log.
     pub log_id: Option<String>,
+    #[serde(default)]
+    pub origin: CiOrigin,
+}
+
+/// What made a check run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CiOrigin {
+    /// The forge does not say, as for another service's status.
+    #[default]
+    Unknown,
+    /// A workflow file, on a push or a pull request.
+    Workflow,
+    /// Something that no change brings about, such as a schedule or Dependabot.
+    Unrelated,
 }
 
 impl CiCheck {
     pub fn new(name: impl Into<String>, state: CiState) -> Self {
-        Self { name: name.into(), state, url: None, summary: String::new(), log_id: None }
+        let (name, summary) = (name.into(), String::new());
+        Self { name, state, url: None, summary, log_id: None, origin: CiOrigin::Unknown }
     }
 
     pub fn is_failing(&self) -> bool {

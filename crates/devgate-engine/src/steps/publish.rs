@@ -6,8 +6,9 @@ use devgate_core::run::Run;
 use devgate_core::step::{EditJob, Step};
 use devgate_core::verdict::{End, Outcome, Reason, Verdict};
 use devgate_core::{describe, gates};
-use devgate_forges::{CI_CONFIG_PATHS, CiWait, Forge, NewPr, is_ci_config, wait_for_ci};
+use devgate_forges::{CiConfig, CiWait, Forge, NewPr, Proposal, wait_for_ci};
 use devgate_git::Push;
+use devgate_lang::paths::{CI_PATHS, is_ci};
 use devgate_model::forge::{CiReason, CiResult, Pr, PrState};
 use devgate_model::ids::{Branch, Commit};
 use devgate_model::inert::inert;
@@ -182,8 +183,8 @@ pub async fn await_ci(engine: &Engine, run: &Run, step: &Step, at: &Commit) -> R
         commit: at.clone(),
         base: run.opening.base.published.as_ref().unwrap_or(run.base()).clone(),
         previous_head: run.pushes().rfind(|pushed| *pushed != at).cloned(),
-        has_ci_config: has_ci_config(engine, at).await?
-            || has_ci_config(engine, run.base()).await?,
+        config: ci_config(engine, run, at).await?,
+        left_draft: false,
         timeout: run.settings.ci_timeout,
     };
     let progress =
@@ -199,11 +200,23 @@ pub async fn await_ci(engine: &Engine, run: &Run, step: &Step, at: &Commit) -> R
     Ok(result)
 }
 
-async fn has_ci_config(engine: &Engine, at: &Commit) -> Result<bool> {
-    let paths = engine.repo.files(at, CI_CONFIG_PATHS).await?;
-    let contents = engine.repo.read_files(at, &paths).await?;
-    Ok(paths
-        .iter()
-        .zip(contents)
-        .any(|(path, bytes)| is_ci_config(path, &bytes.unwrap_or_default())))
+/// The base's files count too, since a change must not switch its own CI off.
+async fn ci_config(engine: &Engine, run: &Run, at: &Commit) -> Result<CiConfig> {
+    let proposal = Proposal {
+        branch: branch(run)?.as_str(),
+        base: run.opening.base.branch.as_ref().map_or("", Branch::as_str),
+        changed: &engine
+            .repo
+            .changed_paths(run.opening.base.published.as_ref().unwrap_or(run.base()), at)
+            .await?,
+    };
+    let mut config = CiConfig::Absent;
+    for commit in [at, run.base()] {
+        let mut paths = engine.repo.files(commit, CI_PATHS).await?;
+        paths.retain(|path| is_ci(path));
+        for (path, bytes) in paths.iter().zip(engine.repo.read_files(commit, &paths).await?) {
+            config = config.max(CiConfig::of_file(path, &bytes.unwrap_or_default(), &proposal));
+        }
+    }
+    Ok(config)
 }

@@ -1,111 +1,162 @@
 //! Whether a file makes CI run for a pushed branch or its pull request.
 
 use devgate_model::text::decode_lossy;
+use regex::{Captures, Regex};
 use serde_json::Value;
 
-/// The files and folders to look in. A folder ends in `/`.
-pub const CI_CONFIG_PATHS: &[&str] = &[
-    ".github/workflows/",
-    ".gitea/workflows/",
-    ".forgejo/workflows/",
-    ".gitlab-ci.yml",
-    ".circleci/config.yml",
-    ".travis.yml",
-    ".drone.yml",
-    ".woodpecker.yml",
-    ".woodpecker.yaml",
-    ".woodpecker/",
-    ".buildkite/",
-    ".cirrus.yml",
-    ".semaphore/",
-    ".appveyor.yml",
-    "appveyor.yml",
-    "azure-pipelines.yml",
-    "Jenkinsfile",
-];
+/// What the repository's files say about CI for one change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CiConfig {
+    #[default]
+    Absent,
+    /// There are workflows, and the change starts none of them.
+    Idle,
+    Runs,
+}
 
-/// A file whose triggers cannot be read counts: waiting in vain is better than missing a failure.
-pub fn is_ci_config(path: &str, bytes: &[u8]) -> bool {
-    CI_CONFIG_PATHS.iter().any(|&place| match path.strip_prefix(place) {
-        Some(name) if place.ends_with('/') => {
-            let is_yaml =
-                (name.ends_with(".yml") || name.ends_with(".yaml")) && !name.contains('/');
-            is_yaml && (!place.ends_with("/workflows/") || workflow_runs(&decode_lossy(bytes)))
+/// What a workflow's filters look at.
+pub struct Proposal<'a> {
+    pub branch: &'a str,
+    pub base: &'a str,
+    pub changed: &'a [String],
+}
+
+impl CiConfig {
+    /// Of one CI file. One whose triggers cannot be read runs: waiting in vain is better than
+    /// missing a failure.
+    pub fn of_file(path: &str, bytes: &[u8], proposal: &Proposal) -> Self {
+        match path.split('/').collect::<Vec<_>>()[..] {
+            [_, "workflows", _] if proposal.starts(&decode_lossy(bytes)) => Self::Runs,
+            [_, "workflows", _] => Self::Idle,
+            [_, "workflows" | "actions", ..] => Self::Absent,
+            _ => Self::Runs,
         }
-        rest => rest == Some(""),
-    })
-}
-
-fn workflow_runs(text: &str) -> bool {
-    let Ok(workflow) = serde_saphyr::from_str::<Value>(text) else { return true };
-    let runs_on =
-        |event: &Value| event.as_str().is_some_and(|event| is_trigger(event, &Value::Null));
-    // YAML 1.1 reads the key `on` as true.
-    match workflow.get("on").or(workflow.get("true")).unwrap_or(&Value::Null) {
-        Value::Array(events) => events.iter().any(runs_on),
-        Value::Object(events) => events.iter().any(|(event, filters)| is_trigger(event, filters)),
-        event => runs_on(event),
     }
 }
 
-fn is_trigger(event: &str, filters: &Value) -> bool {
-    let listed = |name: &str| match &filters[name] {
-        Value::Null => None,
-        Value::Array(items) => Some(items.iter().filter_map(Value::as_str).collect::<Vec<_>>()),
-        one => Some(one.as_str().into_iter().collect()),
-    };
-    match event {
-        "pull_request" | "pull_request_target" => listed("types").is_none_or(|types| {
-            types.iter().any(|kind| matches!(*kind, "opened" | "synchronize" | "synchronized"))
-        }),
-        "push" => match listed("branches") {
-            // Branches named outright are long-lived ones, not a pull request's.
-            Some(branches) => branches.iter().any(|branch| branch.contains(['*', '?', '+', '['])),
-            None => {
-                listed("branches-ignore").is_some()
-                    || listed("tags").or(listed("tags-ignore")).is_none()
+impl Proposal<'_> {
+    fn starts(&self, workflow: &str) -> bool {
+        let Ok(workflow) = serde_saphyr::from_str::<Value>(workflow) else { return true };
+        // YAML 1.1 reads the key `on` as true.
+        match workflow.get("on").or(workflow.get("true")).unwrap_or(&Value::Null) {
+            Value::Object(events) => events.iter().any(|(name, only)| self.is_event(name, only)),
+            events => words(events).iter().any(|name| self.is_event(name, &Value::Null)),
+        }
+    }
+
+    fn is_event(&self, event: &str, filters: &Value) -> bool {
+        let has = |name: &str| !filters[name].is_null() || !filters[ignoring(name)].is_null();
+        let is_for_branch = match event {
+            "pull_request" | "pull_request_target" => {
+                let types = words(&filters["types"]);
+                let usual = ["opened", "synchronize", "synchronized", "ready_for_review"];
+                (types.is_empty() || types.iter().any(|kind| usual.contains(kind)))
+                    && lets_through(filters, "branches", self.base)
             }
-        },
-        _ => false,
+            "push" if has("tags") && !has("branches") => false,
+            "push" => lets_through(filters, "branches", self.branch),
+            _ => false,
+        };
+        is_for_branch
+            && (!has("paths") || self.changed.iter().any(|it| lets_through(filters, "paths", it)))
     }
+}
+
+fn ignoring(filter: &str) -> String {
+    format!("{filter}-ignore")
+}
+
+/// A list of strings, or one string.
+fn words(value: &Value) -> Vec<&str> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items.iter().filter_map(Value::as_str).collect()
+}
+
+/// A pattern that cannot be read keeps nothing out.
+fn lets_through(filters: &Value, filter: &str, name: &str) -> bool {
+    let (wanted, ignored) = (words(&filters[filter]), words(&filters[ignoring(filter)]));
+    (wanted.is_empty() || selects(&wanted, name) != Some(false))
+        && selects(&ignored, name) != Some(true)
+}
+
+/// The last pattern that matches decides, and `!` turns it round.
+fn selects(patterns: &[&str], name: &str) -> Option<bool> {
+    for pattern in patterns.iter().rev() {
+        let negated = pattern.strip_prefix('!');
+        if as_regex(negated.unwrap_or(pattern))?.is_match(name) {
+            return Some(negated.is_none());
+        }
+    }
+    Some(false)
+}
+
+/// In a workflow's patterns only `*` and `**` are wildcards; `?`, `+` and `[…]` are as in a regex.
+fn as_regex(pattern: &str) -> Option<Regex> {
+    // Gitea expands braces, and GitHub does not.
+    if pattern.contains('{') {
+        return None;
+    }
+    let special = regex::regex!(r"\*\*/|\*\*|\\.|[*.()|^$]");
+    let translated = special.replace_all(pattern, |found: &Captures| match &found[0] {
+        "**/" => "(?:.*/)?".to_owned(),
+        "**" => ".*".to_owned(),
+        "*" => "[^/]*".to_owned(),
+        literal => regex::escape(literal.strip_prefix('\\').unwrap_or(literal)),
+    });
+    Regex::new(&format!("^(?:{translated})$")).ok()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn config(path: &str, text: &str) -> CiConfig {
+        let changed = ["docs/a.md".to_owned(), "README.md".to_owned()];
+        let proposal = Proposal { branch: "fix/x", base: "main", changed: &changed };
+        CiConfig::of_file(path, text.as_bytes(), &proposal)
+    }
+
     #[test]
-    fn only_a_workflow_that_a_branch_or_pull_request_starts_counts() {
-        let runs = |text: &str| is_ci_config(".github/workflows/ci.yml", text.as_bytes());
-        for yes in [
+    fn only_a_workflow_that_this_change_starts_runs() {
+        let workflow = |text| config(".github/workflows/ci.yml", text);
+        for runs in [
             "on: push",
             "\u{feff}\"on\": [schedule, pull_request]\r\n",
             "on:\n  pull_request:\n",
-            "on:\n  pull_request:\n    branches: [main]",
-            "on:\n  push:\n    branches: ['**']\n    tags: [v1]",
-            "on:\n  push:\n    paths: [src]",
+            "on: {pull_request: {branches: [main]}}",
+            "on: {pull_request: {branches: ['m[a-z]+']}}",
+            "on: {pull_request: {paths: ['**/README.md']}}",
+            "on: {pull_request: {paths: ['{docs,src}/**']}}",
+            "on: {pull_request: {paths-ignore: ['*.md']}}",
+            "on: {push: {branches: ['**'], tags: [v1]}}",
+            "on: {push: {branches-ignore: [main]}}",
+            "on: {push: {paths: ['**', '!**.md', 'docs/*']}}",
             "on: [push",
         ] {
-            assert!(runs(yes), "{yes}");
+            assert_eq!(workflow(runs), CiConfig::Runs, "{runs}");
         }
-        for no in [
+        for idle in [
             "on: workflow_dispatch",
-            "on:\n  push:\n    tags: ['v*']",
-            "on:\n  push:\n    branches: [main]",
-            "on:\n  pull_request:\n    types: closed",
+            "on: {push: {tags: ['v*']}}",
+            "on: {push: {branches: [main, 'release/**', '*']}}",
+            "on: {push: {paths: ['**', '!**.md']}}",
+            "on: {pull_request: {types: closed}}",
+            "on: {pull_request: {branches: [develop]}}",
+            "on: {pull_request: {paths: ['src/**']}}",
+            "on: {pull_request: {paths-ignore: ['**.md']}}",
             "# on: push",
         ] {
-            assert!(!runs(no), "{no}");
+            assert_eq!(workflow(idle), CiConfig::Idle, "{idle}");
         }
     }
 
     #[test]
     fn other_systems_count_by_their_file() {
-        assert!(is_ci_config(".gitlab-ci.yml", b"") && is_ci_config(".woodpecker/a.yaml", b""));
-        for other in
-            [".github/workflows/README.md", ".github/workflows/old/a.yml", "Jenkinsfile.bak"]
-        {
-            assert!(!is_ci_config(other, b"on: push"), "{other}");
+        for path in [".gitlab-ci.yml", ".woodpecker/a.yaml"] {
+            assert_eq!(config(path, ""), CiConfig::Runs, "{path}");
+        }
+        for other in [".github/workflows/old/a.yml", ".github/actions/a/action.yml"] {
+            assert_eq!(config(other, "on: push"), CiConfig::Absent, "{other}");
         }
     }
 
@@ -115,7 +166,7 @@ mod tests {
             "on:\n  push:\n    branches: ['**']\n    tags: &a [v1]\n  pull_request: {types: *a}\n",
         ];
         devgate_testkit::garble::never_panics(&samples, |text| {
-            workflow_runs(text);
+            config(".github/workflows/ci.yml", text);
         });
     }
 }

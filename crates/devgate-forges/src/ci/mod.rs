@@ -4,14 +4,15 @@ pub(crate) mod config;
 pub(crate) mod log;
 mod watch;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use devgate_model::forge::{CiCheck, CiFailure, CiResult, CiState, CiStatus};
+use devgate_model::forge::{CiCheck, CiFailure, CiOrigin, CiResult, CiState, CiStatus};
 use devgate_model::ids::Commit;
 use tokio::time::Instant;
 use watch::{Expected, Poll, Step, Watch};
 
+use self::config::CiConfig;
 use crate::error::{Absent, ErrorKind, MISSING, Result};
 use crate::forge::Forge;
 
@@ -28,8 +29,9 @@ pub struct CiWait {
     pub base: Commit,
     /// The head that was pushed before this one.
     pub previous_head: Option<Commit>,
-    /// Some file of `commit` or `base` satisfies [`is_ci_config`](config::is_ci_config).
-    pub has_ci_config: bool,
+    pub config: CiConfig,
+    /// The pull request was a draft until just now, so what CI has skipped may still run.
+    pub left_draft: bool,
     pub timeout: Duration,
 }
 
@@ -71,10 +73,10 @@ async fn poll(forge: &dyn Forge, wait: &CiWait, known: &mut Option<Expected>) ->
     let expected = match known {
         Some(expected) => expected,
         None => {
-            let on_base = earlier_checks(forge, &wait.base).await?;
+            let on_base = earlier_checks(forge, &wait.base, wait.config).await?;
             let base_has_checks = !on_base.is_empty();
             let earlier = match &wait.previous_head {
-                Some(previous) => earlier_checks(forge, previous).await?,
+                Some(previous) => earlier_checks(forge, previous, wait.config).await?,
                 None => on_base,
             };
             let required = forge.required_checks(&pr.base_branch).await?;
@@ -85,10 +87,21 @@ async fn poll(forge: &dyn Forge, wait: &CiWait, known: &mut Option<Expected>) ->
     Ok(Poll::Seen { checks, conflicts: pr.conflicts, expected: expected.clone() })
 }
 
-/// A commit that the forge has never seen has none.
-async fn earlier_checks(forge: &dyn Forge, commit: &Commit) -> Result<Vec<CiCheck>> {
+/// Those of an earlier commit's checks that may run for this one too. A commit that the forge has
+/// never seen has none.
+async fn earlier_checks(
+    forge: &dyn Forge,
+    commit: &Commit,
+    config: CiConfig,
+) -> Result<Vec<CiCheck>> {
     let unknown = [ErrorKind::NotFound, ErrorKind::Rejected];
-    Ok(forge.checks(commit).await.none_if(&unknown)?.unwrap_or_default())
+    let mut checks = forge.checks(commit).await.none_if(&unknown)?.unwrap_or_default();
+    checks.retain(|check| match check.origin {
+        CiOrigin::Unknown => true,
+        CiOrigin::Workflow => config != CiConfig::Idle,
+        CiOrigin::Unrelated => false,
+    });
+    Ok(checks)
 }
 
 /// The verdict stands even when a log, or the base's checks, cannot be read.
@@ -117,8 +130,36 @@ async fn failures(forge: &dyn Forge, wait: &CiWait, checks: &[CiCheck]) -> Vec<C
 }
 
 /// Gitea names a job after its event too, which differs between the base and a pull request.
-fn job(check: &CiCheck) -> &str {
+pub(crate) fn job(check: &CiCheck) -> &str {
     check.name.trim_end_matches(" (push)").trim_end_matches(" (pull_request)")
+}
+
+/// What the event of a workflow run says about it.
+pub(crate) fn origin_of(event: &str) -> CiOrigin {
+    match event {
+        "push" | "pull_request" | "pull_request_target" | "merge_group" | "workflow_run" => {
+            CiOrigin::Workflow
+        }
+        _ => CiOrigin::Unrelated,
+    }
+}
+
+/// Of two runs of the same work on one commit, a concurrency group cancels one. The other decides.
+pub(crate) fn without_cancelled_twins<T, K: Ord>(
+    mut items: Vec<T>,
+    work_and_state: impl Fn(&T) -> (K, CiState),
+) -> Vec<T> {
+    let deciding: BTreeSet<K> = items
+        .iter()
+        .map(&work_and_state)
+        .filter(|(_, state)| !matches!(state, CiState::Cancelled | CiState::Skipped))
+        .map(|(work, _)| work)
+        .collect();
+    items.retain(|item| {
+        let (work, state) = work_and_state(item);
+        state != CiState::Cancelled || !deciding.contains(&work)
+    });
+    items
 }
 
 /// A run's jobs, and the run itself where they do not tell its state: later jobs may not exist yet.

@@ -7,6 +7,7 @@ use devgate_model::forge::{CiCheck, CiReason, CiResult, CiState, CiStatus};
 use devgate_model::ids::Commit;
 
 use super::CiWait;
+use super::config::CiConfig;
 
 #[cfg(test)]
 mod tests;
@@ -104,18 +105,25 @@ impl<'a> Watch<'a> {
             }
         }
         let is_quiet = waited.saturating_sub(self.last_new_check) >= QUIET;
+        let is_in_time = *waited < self.wait.timeout;
         let has_all_earlier = has_all(checks, &expected.earlier);
-        let is_whole = is_quiet || has_all_earlier;
+        let any = |state| checks.iter().any(|check| check.state == state);
+        let may_run_again = self.wait.left_draft && any(CiState::Skipped);
+        let is_whole = is_quiet || has_all_earlier && !may_run_again;
+        let has_ci_config = self.wait.config == CiConfig::Runs;
         let unreported =
             expected.required.iter().filter(|name| !checks.iter().any(|c| is_named(c, name)));
         let missing: Vec<_> = unreported.map(|name| CiCheck::new(name, CiState::Pending)).collect();
-        let has_ci = self.wait.has_ci_config
+        let has_ci = has_ci_config
             || expected.base_has_checks
             || !(expected.earlier.is_empty() && missing.is_empty() && self.names.is_empty());
         // A conflict keeps a pull request's workflows from starting, while bots still report.
-        let is_held_up =
-            *conflicts && (!missing.is_empty() || self.wait.has_ci_config && !has_all_earlier);
+        let is_held_up = *conflicts && (!missing.is_empty() || has_ci_config && !has_all_earlier);
         let verdict = match devgate_formats::ci::status(checks) {
+            // Whatever cancelled a run may be about to run in its place.
+            (CiStatus::Failing, _) if !any(CiState::Failed) && !is_quiet && is_in_time => {
+                Verdict::Later(None)
+            }
             (CiStatus::Failing, _) => return Verdict::Now(CiStatus::Failing),
             (_, Some(reason @ CiReason::AwaitingApproval)) => Verdict::Unknown(reason),
             (CiStatus::Pending, _) => Verdict::Later(None),

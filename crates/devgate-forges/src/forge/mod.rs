@@ -13,6 +13,7 @@ use async_trait::async_trait;
 use devgate_model::forge::{CiCheck, CiRun, Comment, Pr, PrState, Repository, Thread};
 use devgate_model::ids::{Branch, Commit};
 use devgate_model::scrub::Scrubbed;
+use devgate_model::text::digest;
 pub(crate) use product::Product;
 
 use crate::ci::log;
@@ -49,6 +50,12 @@ pub struct Review {
 /// calls that may duplicate to this crate.
 pub struct Outgoing<'a>(pub(crate) &'a str);
 
+/// A file for a pull request. Its name is safe in a header and an address, and tells its content.
+pub struct Upload<'a> {
+    pub(crate) name: String,
+    pub(crate) bytes: &'a [u8],
+}
+
 /// One repository on a forge. In a fork, pull requests, issues and CI are the parent's.
 ///
 /// A `marker` is the start of a line, such as `<!-- devflow:evidence`. It is added to a text that
@@ -75,6 +82,9 @@ pub trait Forge {
     async fn merged_titles(&self, limit: usize) -> Result<Vec<String>>;
 
     async fn set_body(&self, pr: u64, body: &Scrubbed) -> Result<()>;
+
+    /// Keeps the draft state, which some forges hold in the title.
+    async fn set_title(&self, pr: u64, title: &Scrubbed) -> Result<()>;
 
     /// Gives the pull request as it is afterwards: some repositories have no drafts.
     async fn set_draft(&self, pr: u64, draft: bool) -> Result<Pr>;
@@ -121,6 +131,18 @@ pub trait Forge {
     #[doc(hidden)]
     async fn delete_reply(&self, pr: u64, _thread: &Thread, id: &str) -> Result<()> {
         self.delete_comment(pr, id).await
+    }
+
+    #[doc(hidden)]
+    async fn store_once(&self, _pr: u64, _file: &Upload<'_>) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Stores a file with a pull request, and gives its address; `None` if the forge holds no
+    /// files. The same name and bytes give the same address. The caller scrubs text first.
+    async fn attach(&self, pr: u64, name: &str, bytes: &[u8]) -> Result<Option<String>> {
+        let plain = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
+        self.store_once(pr, &Upload { name: format!("{}-{plain}", digest(bytes)), bytes }).await
     }
 
     /// The login that the token acts as.

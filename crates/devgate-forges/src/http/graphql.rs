@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Client, MAX_PAGES, Method, Repeat, too_many_pages};
+use super::{Body, Client, MAX_PAGES, Method, Repeat, too_many_pages};
 use crate::error::Result;
 
 #[derive(Deserialize)]
@@ -32,7 +32,7 @@ impl Client {
         let mut url = self.base.clone();
         url.set_path(&format!("{}/graphql", self.prefix().trim_end_matches("/v3")));
         let body = json!({ "query": query, "variables": variables });
-        let reply = self.call(Method::POST, url, Some(&body), Repeat::Harmless).await?;
+        let reply = self.call(Method::POST, url, Some(Body::Json(&body)), Repeat::Harmless).await?;
         reply.json_at(&format!("/data{pointer}"))
     }
 

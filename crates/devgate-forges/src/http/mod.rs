@@ -2,6 +2,7 @@
 
 mod graphql;
 mod reply;
+mod upload;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -11,7 +12,7 @@ use std::time::Duration;
 pub(crate) use graphql::Page;
 use reply::Reply;
 pub(crate) use reqwest::Method;
-use reqwest::header::{ACCEPT, AUTHORIZATION, IF_NONE_MATCH};
+use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, IF_NONE_MATCH};
 use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -46,6 +47,12 @@ pub(crate) enum Repeat {
 /// The query parameter that sets a page's size, and its largest value.
 #[derive(Clone, Copy)]
 pub(crate) struct PageSize(pub &'static str, pub usize);
+
+#[derive(Clone, Copy)]
+enum Body<'a> {
+    Json(&'a Value),
+    Bytes { content_type: &'a str, bytes: &'a [u8] },
+}
 
 pub(crate) struct Client {
     http: reqwest::Client,
@@ -149,12 +156,12 @@ impl Client {
     /// A POST that makes something, and so is never sent twice.
     pub async fn create<T: DeserializeOwned>(&self, path: &str, body: Value) -> Result<T> {
         let url = self.url(path, &[])?;
-        self.call(Method::POST, url, Some(&body), Repeat::Duplicates).await?.json()
+        self.call(Method::POST, url, Some(Body::Json(&body)), Repeat::Duplicates).await?.json()
     }
 
     /// A write that has the same effect however often it is sent.
     pub async fn put(&self, method: Method, path: &str, body: Value) -> Result<()> {
-        let body = Some(&body).filter(|body| !body.is_null());
+        let body = (!body.is_null()).then_some(Body::Json(&body));
         self.call(method, self.url(path, &[])?, body, Repeat::Harmless).await.map(drop)
     }
 
@@ -175,11 +182,13 @@ impl Client {
         &self,
         method: Method,
         url: Url,
-        body: Option<&Value>,
+        body: Option<Body<'_>>,
         repeat: Repeat,
     ) -> Result<Rc<Reply>> {
         let source = self.auth.as_ref().map_or("the token", |auth| &auth.token().source);
         let mut pauses = RETRY_PAUSES.into_iter();
+        // A limit that names no end is waited for only once.
+        let mut blind_wait = Some(reply::MINUTE);
         loop {
             let (error, asked_wait) = match self.exchange(&method, &url, body).await {
                 Ok(reply) => match reply.failure(source) {
@@ -189,7 +198,9 @@ impl Client {
                 Err(error) => (error, None),
             };
             let pause = match error.kind() {
-                ErrorKind::RateLimited => pauses.next().and(asked_wait.or(Some(reply::MINUTE))),
+                ErrorKind::RateLimited => {
+                    pauses.next().and(asked_wait.or_else(|| blind_wait.take()))
+                }
                 ErrorKind::Unavailable if repeat == Repeat::Harmless => pauses.next(),
                 _ => None,
             };
@@ -205,7 +216,7 @@ impl Client {
         &self,
         method: &Method,
         url: &Url,
-        body: Option<&Value>,
+        body: Option<Body<'_>>,
     ) -> Result<Rc<Reply>> {
         let is_read = method == Method::GET;
         let cached = self.cache.borrow().get(url).filter(|_| is_read).cloned();
@@ -215,9 +226,13 @@ impl Client {
             if let Some(etag) = cached.as_ref().and_then(|reply| reply.header("etag")) {
                 request = request.header(IF_NONE_MATCH, etag);
             }
-            if let Some(body) = body {
-                request = request.json(body);
-            }
+            request = match body {
+                None => request,
+                Some(Body::Json(json)) => request.json(json),
+                Some(Body::Bytes { content_type, bytes }) => {
+                    request.header(CONTENT_TYPE, content_type).body(bytes.to_vec())
+                }
+            };
             let received = async { Reply::receive(method, url, request.send().await?).await };
             let reply = Rc::new(received.await.map_err(|error| unreachable(&target, error))?);
             let next = reply.header("location").and_then(|next| target.join(next).ok());

@@ -1,6 +1,6 @@
 //! What every forge must do.
 
-use devgate_forges::{CiWait, Environment, ErrorKind, NewPr, probe};
+use devgate_forges::{CiConfig, CiWait, Environment, ErrorKind, NewPr, probe};
 use devgate_model::forge::{CiState, CiStatus, PrState, ThreadKind, Visibility};
 use devgate_testkit::forge::{Ci, Fake, Gitea, Person, TestForge, TestTracker, Verdict};
 use serde_json::json;
@@ -45,6 +45,8 @@ async fn contract(world: &World<'_>) {
     the_repository_and_the_user_are_known(world).await;
     a_branch_gets_one_pull_request(world).await;
     edits_keep_the_draft_state_and_a_persons_text(world).await;
+    a_new_title_keeps_a_draft(world).await;
+    a_file_is_stored_once(world).await;
     one_comment_is_kept_up_to_date(world).await;
     feedback_is_read_and_answered_once(world).await;
     only_a_writers_latest_review_approves(world).await;
@@ -64,6 +66,29 @@ async fn the_repository_and_the_user_are_known(World { forge, .. }: &World<'_>) 
         assert_eq!(forge.can_write(login).await.unwrap(), can_write, "{login}");
     }
     assert_eq!(forge.pr(999).await.unwrap_err().kind(), ErrorKind::NotFound);
+}
+
+async fn a_new_title_keeps_a_draft(world @ World { forge, .. }: &World<'_>) {
+    let number = world.open("retitled").await.number;
+    forge.set_draft(number, true).await.unwrap();
+    forge.set_title(number, &text("feat: more")).await.unwrap();
+    let pr = forge.pr(number).await.unwrap();
+    assert_eq!((&*pr.title, pr.draft), ("feat: more", true));
+}
+
+async fn a_file_is_stored_once(world @ World { forge, remote, .. }: &World<'_>) {
+    let number = world.open("illustrated").await.number;
+    let (name, image) = ("the \"new\" página.png", b"\x89PNG\r\n\x1a\n\0--\r\n");
+    let Some(url) = forge.attach(number, name, image).await.unwrap() else {
+        return assert_eq!(remote.kind(), "github");
+    };
+    remote.edit_body(number, &format!("![The page]({url})"));
+    assert_eq!(forge.attach(number, name, image).await.unwrap().unwrap(), url);
+    assert_ne!(forge.attach(number, name, b"another").await.unwrap().unwrap(), url);
+    if remote.as_fake().is_none() {
+        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        assert_eq!(client.get(url).send().await.unwrap().bytes().await.unwrap(), &image[..]);
+    }
 }
 
 async fn a_branch_gets_one_pull_request(world @ World { forge, remote, .. }: &World<'_>) {
@@ -183,7 +208,7 @@ async fn only_a_writers_latest_review_approves(world @ World { forge, remote, ..
 async fn ci_is_judged_on_the_pushed_commit(world @ World { forge, remote, base, .. }: &World<'_>) {
     let pr = world.open("ci").await;
     let none = world
-        .wait(CiWait { has_ci_config: false, ..world.ci_wait(&pr) }, |_| panic!("waited"))
+        .wait(CiWait { config: CiConfig::Absent, ..world.ci_wait(&pr) }, |_| panic!("waited"))
         .await;
     assert_eq!(none.status, CiStatus::NoCi);
 

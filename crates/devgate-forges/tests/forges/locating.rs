@@ -47,6 +47,10 @@ fn well_known_hosts_need_no_settings() {
         ("git@gitlab.com:a/b/c.git", "gitlab https://gitlab.com/api/v4 a/b/c"),
         ("http://codeberg.org/a/b", "gitea https://codeberg.org/api/v1 a/b"),
         ("https://github.com.example.invalid/a/b", "local"),
+        ("GitHub.com:/a/b", github),
+        ("git://github.com/a/b.git", github),
+        ("git+ssh://git@github.com/a/b", github),
+        ("./github.com:a/b", "local"),
         ("/srv/a/b.git", "local"),
         ("file:///srv/a/b.git", "local"),
         ("", "local"),
@@ -61,6 +65,7 @@ fn settings_and_variables_name_other_servers() {
     for (remote, kind, user_url, variables, expected) in [
         ("git@h.test:a/b", Some(Github), None, "", "github https://h.test/api/v3 a/b"),
         ("/srv/b.git", Some(Github), None, actions, "github https://h.test/api/v3 x/y"),
+        ("git@[::1]:a/b", Some(Gitea), None, "", "gitea https://[::1]/api/v1 a/b"),
         ("/srv/b.git", None, None, actions, "local"),
         ("https://h.test/a/b", None, None, "GITEA_ACTIONS=true GITHUB_SERVER_URL=h.test", "local"),
         ("git@github.com:a/b", Some(Local), None, "", "local"),

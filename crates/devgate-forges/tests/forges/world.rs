@@ -3,7 +3,9 @@
 use std::process::Command;
 use std::time::Duration;
 
-use devgate_forges::{CiWait, Environment, Forge, NewPr, Result, connect, locate, wait_for_ci};
+use devgate_forges::{
+    CiConfig, CiWait, Environment, Forge, NewPr, Result, connect, locate, wait_for_ci,
+};
 use devgate_model::forge::{CiResult, Pr};
 use devgate_model::ids::Commit;
 use devgate_model::scrub::{Scrubbed, Scrubber};
@@ -89,7 +91,8 @@ impl<'a> World<'a> {
 
     pub fn ci_wait(&self, pr: &Pr) -> CiWait {
         let (commit, base, timeout) = (pr.head.clone(), self.base.clone(), Duration::from_secs(60));
-        CiWait { pr: pr.number, commit, base, previous_head: None, has_ci_config: true, timeout }
+        let (config, left_draft) = (CiConfig::Runs, false);
+        CiWait { pr: pr.number, commit, base, previous_head: None, config, left_draft, timeout }
     }
 
     /// Calls `after_poll` with the number of polls so far.

@@ -29,7 +29,13 @@ pub fn read(stream: &TcpStream) -> io::Result<Message> {
     let mut body = Vec::new();
     reader.take(length.unwrap_or(unstated)).read_to_end(&mut body)?;
     let start = start.split(' ').map(str::to_owned).collect();
-    Ok(Message { start, headers, body: serde_json::from_slice(&body).unwrap_or_default() })
+    let is_form = headers.get("content-type").is_some_and(|kind| kind.starts_with("multipart/"));
+    let body = if is_form {
+        String::from_utf8_lossy(&body).into()
+    } else {
+        serde_json::from_slice(&body).unwrap_or_default()
+    };
+    Ok(Message { start, headers, body })
 }
 
 /// A JSON string is sent as plain text, and null as nothing.

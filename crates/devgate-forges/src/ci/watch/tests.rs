@@ -10,22 +10,23 @@ fn checks(named: Checks) -> Vec<CiCheck> {
 
 #[derive(Default)]
 struct Story {
-    has_ci_config: bool,
+    config: CiConfig,
+    left_draft: bool,
     conflicts: bool,
     expected: Expected,
 }
 
 impl Story {
     fn with_ci() -> Self {
-        Self { has_ci_config: true, ..Self::default() }
+        Self { config: CiConfig::Runs, ..Self::default() }
     }
 
     /// Polls each second for ten minutes, and gives the CI line without its fixed parts.
     fn polls(&self, poll: impl Fn(u64) -> Poll) -> String {
         let commit: Commit = "a".repeat(40).parse().unwrap();
-        let (base, has_ci_config, timeout) =
-            (commit.clone(), self.has_ci_config, Duration::from_secs(600));
-        let wait = CiWait { pr: 1, commit, base, previous_head: None, has_ci_config, timeout };
+        let (base, timeout) = (commit.clone(), Duration::from_secs(600));
+        let Self { config, left_draft, .. } = *self;
+        let wait = CiWait { pr: 1, commit, base, previous_head: None, config, left_draft, timeout };
         let mut watch = Watch::new(&wait);
         let result = (0..=600).find_map(|second| {
             match watch.observe(Duration::from_secs(second), poll(second)) {
@@ -120,6 +121,23 @@ fn skipped_checks_alone_are_no_verdict() {
         Story::with_ci().sees(&[(0, &[skipped]), (5, &[skipped, ("test", Passed)])]),
         "PASSING waited=35"
     );
+}
+
+#[test]
+fn what_a_draft_skipped_is_waited_for_once_it_is_lifted() {
+    let (bot, skipped) = (("bot", Passed), ("test", Skipped));
+    let mut story = Story { left_draft: true, ..Story::with_ci() };
+    story.expected.earlier = checks(&[bot, ("test", Failed)]);
+    for (late, line) in [(Failed, "FAILING failing=test waited=9"), (Passed, "PASSING waited=9")] {
+        assert_eq!(story.sees(&[(0, &[bot, skipped]), (9, &[bot, ("test", late)])]), line);
+    }
+}
+
+#[test]
+fn a_cancelled_run_leaves_time_for_the_one_that_replaces_it() {
+    let (story, cancelled) = (Story::with_ci(), [("test", Cancelled)]);
+    assert_eq!(story.sees(&[(0, &cancelled), (5, &[("test", Passed)])]), "PASSING waited=30");
+    assert_eq!(story.sees(&[(0, &cancelled)]), "FAILING failing=test waited=30");
 }
 
 #[test]

@@ -1,15 +1,18 @@
 //! A commit's CI on Gitea. Its Actions jobs show as commit statuses, so those are all of it.
 
-use devgate_model::forge::{CiCheck, CiState};
+use devgate_model::forge::{CiCheck, CiOrigin, CiState};
 use devgate_model::ids::Commit;
 use serde_json::Value;
 
+use crate::ci::{job, origin_of, without_cancelled_twins};
 use crate::error::{Absent, Error, ErrorKind, HIDDEN, Result};
 use crate::forge::hub::{Hub, wire};
 use crate::http::parse_url;
 
 /// What a job says while it waits for approval, or for another job.
 const BLOCKED: &str = "Blocked by required conditions";
+/// A cancelled job is a failed status with these words.
+const CANCELLED: &str = "Has been cancelled";
 
 pub(super) async fn checks(hub: &Hub, commit: &Commit) -> Result<Vec<CiCheck>> {
     let home = parse_url(&hub.repository.upstream().web_url)?;
@@ -18,13 +21,18 @@ pub(super) async fn checks(hub: &Hub, commit: &Commit) -> Result<Vec<CiCheck>> {
     let checks = statuses.map(|check| {
         let page = check.url.as_ref().and_then(|url| home.join(url).ok());
         let job = page.as_ref().filter(|page| page.path().starts_with(&runs));
+        let event = check.name.rsplit_once(" (").map(|(_, event)| event.trim_end_matches(')'));
+        let is_cancelled = job.is_some() && check.summary == CANCELLED;
         CiCheck {
+            origin: event.filter(|_| job.is_some()).map_or(CiOrigin::Unknown, origin_of),
+            state: if is_cancelled { CiState::Cancelled } else { check.state },
             log_id: job.map(|job| format!("{commit}{}", job.path())),
             url: page.map(String::from),
             ..check
         }
     });
-    let checks: Vec<_> = checks.collect();
+    let checks =
+        without_cancelled_twins(checks.collect(), |check| (job(check).to_owned(), check.state));
     // When all of a fork's run is blocked, no job is left to wait for: it waits for a person.
     let awaits_approval = |check: &CiCheck| {
         let mut jobs = checks.iter().filter(|job| run_of(job) == run_of(check));

@@ -10,8 +10,9 @@ use super::{Connection, DIALECT, ci, threads};
 use crate::error::{Absent, Error, ErrorKind, HIDDEN, MISSING, Result};
 use crate::forge::draft::DraftPrefixes;
 use crate::forge::hub::wire;
-use crate::forge::{Forge, NewPr, Outgoing, Review};
+use crate::forge::{Forge, NewPr, Outgoing, Review, Upload};
 use crate::http::segment;
+use crate::once::create_once;
 use crate::tracker::Tracker;
 
 const DRAFT: DraftPrefixes = DraftPrefixes(&["WIP:", "[WIP]"]);
@@ -56,6 +57,11 @@ impl Forge for Connection {
 
     async fn set_body(&self, pr: u64, body: &Scrubbed) -> Result<()> {
         self.0.edit_pull(pr, json!({ "body": body.as_str() })).await
+    }
+
+    async fn set_title(&self, pr: u64, title: &Scrubbed) -> Result<()> {
+        let title = DRAFT.title(title.as_str(), self.0.pull(pr).await?.draft);
+        self.0.edit_pull(pr, json!({ "title": title })).await
     }
 
     async fn set_draft(&self, pr: u64, draft: bool) -> Result<Pr> {
@@ -138,6 +144,22 @@ impl Forge for Connection {
         let title = DRAFT.title(new.title.as_str(), new.draft);
         let fields = json!({ "title": title, "body": new.body, "head": head, "base": new.base });
         Ok(pr_of(self.0.client.create(&self.0.path("pulls"), fields).await?))
+    }
+
+    async fn store_once(&self, pr: u64, file: &Upload<'_>) -> Result<Option<String>> {
+        #[derive(serde::Deserialize)]
+        struct Asset {
+            name: String,
+            browser_download_url: String,
+        }
+        let (client, path) = (&self.0.client, self.0.path(format!("issues/{pr}/assets")));
+        let find = async || {
+            let assets: Option<Vec<Asset>> = client.get(&path, &[]).await?;
+            Ok(assets.into_iter().flatten().find(|asset| asset.name == file.name))
+        };
+        let stored = create_once(find, async || client.upload(&path, "attachment", file).await);
+        // A server that has attachments turned off has no such route.
+        Ok(stored.await.none_if(MISSING)?.map(|asset| asset.browser_download_url))
     }
 
     async fn post_comment(&self, pr: u64, body: Outgoing<'_>) -> Result<Comment> {

@@ -1,11 +1,11 @@
 //! A commit's CI on GitHub: workflow runs, check runs and statuses.
 
-use devgate_model::forge::{CiCheck, CiRun, CiState};
+use devgate_model::forge::{CiCheck, CiOrigin, CiRun, CiState};
 use devgate_model::ids::{Branch, Commit};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::ci::{newest_by, with_run};
+use crate::ci::{newest_by, origin_of, with_run, without_cancelled_twins};
 use crate::error::{Absent, ErrorKind, HIDDEN, MISSING, Result};
 use crate::forge::hub::{Hub, wire};
 use crate::http::segment;
@@ -24,6 +24,7 @@ struct WorkflowRun {
     name: Option<String>,
     workflow_id: u64,
     event: String,
+    path: Option<String>,
     head_branch: Option<String>,
     head_sha: Commit,
     check_suite_id: Option<u64>,
@@ -65,6 +66,14 @@ impl Progress {
     }
 }
 
+impl WorkflowRun {
+    fn origin(&self) -> CiOrigin {
+        // GitHub's default code scanning has no file and no event, and runs for pull requests.
+        let is_scan = self.path.as_ref().is_some_and(|path| path.contains("github-code-scanning/"));
+        if is_scan { CiOrigin::Unknown } else { origin_of(&self.event) }
+    }
+}
+
 impl CheckRun {
     fn app(&self) -> &str {
         self.app.as_ref().map_or(ACTIONS, |app| app.slug.as_deref().unwrap_or_default())
@@ -76,7 +85,9 @@ impl CheckRun {
 
     fn check(self) -> CiCheck {
         let said = ["title", "summary", "text"].map(|part| self.output[part].as_str());
+        let is_dependabot = self.name == "Dependabot" || self.app() == "dependabot";
         CiCheck {
+            origin: if is_dependabot { CiOrigin::Unrelated } else { CiOrigin::Unknown },
             summary: said.into_iter().flatten().collect::<Vec<_>>().join("\n"),
             log_id: (self.app() == ACTIONS).then(|| self.id.to_string()),
             url: self.html_url,
@@ -98,14 +109,19 @@ pub(super) async fn checks(hub: &Hub, commit: &Commit) -> Result<Vec<CiCheck>> {
                 hub.client.pages(&path, &[], "/jobs", |_| false).await?
             }
         };
+        let origin = run.origin();
         let name = run.name.unwrap_or_else(|| format!("run {}", run.id));
         let whole = CiCheck { url: Some(run.html_url), ..CiCheck::new(name, run.progress.state()) };
-        checks.extend(with_run(jobs.into_iter().map(CheckRun::check).collect(), whole));
+        let all = with_run(jobs.into_iter().map(CheckRun::check).collect(), whole);
+        checks.extend(all.into_iter().map(|check| CiCheck { origin, ..check }));
     }
     // What is left of a workflow's suite belongs to a run that was replaced.
     let others = check_runs.into_iter().flatten();
     let others = others.filter(|check| !check.suite().is_some_and(|suite| suites.contains(&suite)));
-    checks.extend(others.map(CheckRun::check));
+    let others = without_cancelled_twins(others.collect(), |check| {
+        ((check.app().to_owned(), check.name.clone()), check.progress.state())
+    });
+    checks.extend(others.into_iter().map(CheckRun::check));
     checks.extend(hub.statuses(commit).await?.into_iter().map(wire::Status::check));
     Ok(checks)
 }
@@ -153,7 +169,10 @@ async fn workflow_runs(hub: &Hub, commit: &Commit) -> Result<Vec<WorkflowRun>> {
 }
 
 fn current(runs: Vec<WorkflowRun>) -> Vec<WorkflowRun> {
-    newest_by(runs, |run| ((run.workflow_id, run.event.clone(), run.head_branch.clone()), run.id))
+    let newest = newest_by(runs, |run| {
+        ((run.workflow_id, run.event.clone(), run.head_branch.clone()), run.id)
+    });
+    without_cancelled_twins(newest, |run| (run.workflow_id, run.progress.state()))
 }
 
 /// `None` for a fine-grained token, which may not read them.

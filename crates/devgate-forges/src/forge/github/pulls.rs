@@ -48,6 +48,10 @@ impl Forge for Connection {
         self.0.edit_pull(pr, json!({ "body": body.as_str() })).await
     }
 
+    async fn set_title(&self, pr: u64, title: &Scrubbed) -> Result<()> {
+        self.0.edit_pull(pr, json!({ "title": title })).await
+    }
+
     async fn set_draft(&self, pr: u64, draft: bool) -> Result<Pr> {
         let pull = self.0.pull(pr).await?;
         if pull.draft == draft {

@@ -10,8 +10,8 @@ use super::quick_actions::{disarm, restore};
 use super::{Connection, is_developer, wire};
 use crate::error::{Absent, Error, ErrorKind, Result};
 use crate::forge::draft::DraftPrefixes;
-use crate::forge::{Forge, NewPr, Outgoing, Review};
-use crate::http::{Method, segment};
+use crate::forge::{Forge, NewPr, Outgoing, Review, Upload};
+use crate::http::{Method, parse_url, segment};
 use crate::tracker::Tracker;
 
 const DRAFT: DraftPrefixes = DraftPrefixes(&["Draft:", "[Draft]", "(Draft)"]);
@@ -114,6 +114,11 @@ impl Forge for Connection {
         self.update(pr, json!({ "description": disarm(body.as_str()) })).await
     }
 
+    async fn set_title(&self, pr: u64, title: &Scrubbed) -> Result<()> {
+        let title = DRAFT.title(title.as_str(), self.merge_request(pr).await?.draft);
+        self.update(pr, json!({ "title": title })).await
+    }
+
     async fn set_draft(&self, pr: u64, draft: bool) -> Result<Pr> {
         let before = self.pr(pr).await?;
         if before.draft == draft {
@@ -190,6 +195,23 @@ impl Forge for Connection {
         });
         let path = format!("/projects/{}/merge_requests", self.own_id);
         self.pr_of(self.client.create(&path, fields).await?)
+    }
+
+    async fn store_once(&self, pr: u64, file: &Upload<'_>) -> Result<Option<String>> {
+        #[derive(serde::Deserialize)]
+        struct Stored {
+            full_path: String,
+        }
+        let server = parse_url(&self.repository.upstream().web_url)?.origin().ascii_serialization();
+        // Only maintainers may list uploads, so the description tells what is there already.
+        let description = self.pr(pr).await?.body;
+        let mut addresses = description.split(|c: char| c.is_whitespace() || "()<>\"".contains(c));
+        let (start, end) = (format!("{server}/"), format!("/{}", file.name));
+        if let Some(known) = addresses.find(|url| url.starts_with(&start) && url.ends_with(&end)) {
+            return Ok(Some(known.to_owned()));
+        }
+        let stored: Stored = self.client.upload(&self.path("uploads"), "file", file).await?;
+        Ok(Some(server + &stored.full_path))
     }
 
     async fn post_comment(&self, pr: u64, body: Outgoing<'_>) -> Result<Comment> {

@@ -46,6 +46,13 @@ fn api(state: &mut State, request: &Request) -> Option<Response> {
         ("GET", ["pipelines"]) if !is_own => Some(request.page([])),
         ("GET", ["pipelines" | "jobs", ..]) => pipelines(state, request, &rest),
         _ if path == FORK_PATH => None,
+        ("POST", ["uploads"]) => {
+            let form = text(&request.body);
+            let name = form.split_once("name=\"file\"; filename=\"")?.1.split('"').next()?;
+            let url = format!("/uploads/{:032x}/{name}", state.next_id());
+            let full_path = format!("/-/project/{UPSTREAM_ID}{url}");
+            Some(Response::new(201, json!({ "url": url, "full_path": full_path })))
+        }
         (_, ["issues", rest @ ..]) => issues(state, request, rest),
         (_, ["merge_requests", rest @ ..]) => merge_requests(state, request, rest),
         ("GET", ["repository", "commits", commit, "merge_requests"]) => {
