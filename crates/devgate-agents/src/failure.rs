@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use devgate_model::check::Exit;
 use devgate_model::text::one_line;
-use devgate_process::{Finished, denied_write_hint};
+use devgate_process::{Finished, denial_hint};
 use jiff::Timestamp;
 use regex::RegexSet;
 
@@ -112,7 +112,7 @@ impl Failure {
         if finished.exit.could_not_start() {
             return Self::fatal(message, "check that the agent's program exists and can be run");
         }
-        let hint = denied_write_hint(&words).map(|hint| format!("; {hint}")).unwrap_or_default();
+        let hint = denial_hint(&words).map(|hint| format!("; {hint}")).unwrap_or_default();
         Self::Transient(format!("{message}{hint}"))
     }
 }

@@ -6,9 +6,22 @@ use devgate_process::{Launcher, Sandbox};
 
 use crate::{Error, Result, store};
 
+/// What a server says when a request lacks its token, in lower case.
+const REFUSED_LOGIN: &[&str] = &["e401", "e403", " 401", " 403", "unauthorized", "authentication"];
+
+/// The one place that decides which of the user's variables children get.
+fn unconfined(settings: &Settings) -> Result<Launcher> {
+    let exe = devgate_process::own_exe().map_or_else(std::env::current_exe, Ok)?;
+    Ok(Launcher::passing(exe, &settings.pass_env))
+}
+
+/// The names of the user's variables that children do not get.
+pub fn withheld(settings: &Settings) -> Vec<String> {
+    unconfined(settings).map(|launcher| launcher.withheld()).unwrap_or_default()
+}
+
 pub fn launcher(repo: &Repo, settings: &Settings) -> Result<Launcher> {
-    let launcher =
-        Launcher::new(devgate_process::own_exe().map_or_else(std::env::current_exe, Ok)?);
+    let launcher = unconfined(settings)?;
     if !settings.sandbox {
         return Ok(launcher);
     }
@@ -33,10 +46,29 @@ pub async fn probe(repo: &Repo, settings: &Settings) -> Result<()> {
     })
 }
 
-/// `output`, and what to do if the sandbox is why it shows a failure.
+/// `output`, and what to do if the sandbox or a withheld variable is why it shows a failure.
 pub fn explain(settings: &Settings, output: &str) -> String {
-    match devgate_process::denied_write_hint(output).filter(|_| settings.sandbox) {
-        Some(hint) => format!("{}\ndevgate: {hint}", output.trim_end()),
-        None => output.trim_end().to_owned(),
+    let denial = devgate_process::denial_hint(output).filter(|_| settings.sandbox);
+    let hints = denial.into_iter().chain(withheld_hint(settings, output));
+    hints.fold(output.trim_end().to_owned(), |text, hint| format!("{text}\ndevgate: {hint}"))
+}
+
+fn withheld_hint(settings: &Settings, output: &str) -> Option<String> {
+    let mut names = withheld(settings);
+    let words: Vec<&str> = output.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
+    let lower = output.to_lowercase();
+    if names.iter().any(|name| words.contains(&name.as_str())) {
+        names.retain(|name| words.contains(&name.as_str()));
+    } else if !REFUSED_LOGIN.iter().any(|sign| lower.contains(sign)) {
+        return None;
     }
+    (!names.is_empty()).then(|| pass_env_hint(&names))
+}
+
+pub fn pass_env_hint(withheld: &[String]) -> String {
+    format!(
+        "withheld from this command: {}; to let a variable through, add its name to \
+         `[sandbox] pass_env` in your devgate/config.toml",
+        withheld.join(", ")
+    )
 }

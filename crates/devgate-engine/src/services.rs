@@ -5,7 +5,8 @@ use std::path::Path;
 use devgate_core::run::Run;
 use devgate_forges::{Environment, Forge, Tracker, TrackerSettings};
 use devgate_formats::settings::{Provider, Resolved};
-use devgate_model::scrub::{Scrubbed, Scrubber, secret_values};
+use devgate_model::scrub::{Scrubbed, Scrubber};
+use devgate_model::secret::{self, KnownSecret};
 use tokio::sync::OnceCell;
 
 use crate::copied::copied_files;
@@ -53,22 +54,18 @@ pub fn tracker<'a>(devflow: &Resolved, forge: Option<&'a dyn Forge>) -> Result<T
 }
 
 pub fn scrubber(forge: Option<&dyn Forge>, checkout: &Path, copy: &[String]) -> Scrubber {
-    let copied =
-        copied_files(checkout, copy).into_iter().flat_map(|(_, bytes)| secret_values(&bytes));
+    let copied = copied_files(checkout, copy).into_iter().flat_map(|(path, bytes)| {
+        secret::in_file(&path.strip_prefix(checkout).unwrap_or(&path).to_string_lossy(), &bytes)
+    });
     let tokens = Environment::current()
         .secrets()
         .into_iter()
         .chain(forge.into_iter().flat_map(Forge::secrets));
-    let is_model_key = |name: &str| {
-        name.ends_with("_API_KEY")
-            || name.ends_with("_OAUTH_TOKEN")
-            || name.ends_with("_AUTH_TOKEN")
-    };
-    let model_keys =
-        std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_model_key));
-    Scrubber::new(
-        tokens.chain(copied).chain(model_keys.filter_map(|(_, value)| value.into_string().ok())),
-    )
+    let exported = std::env::vars_os().flat_map(|(name, value)| {
+        secret::in_variable(&name.to_string_lossy(), &value.to_string_lossy())
+    });
+    let tokens = tokens.filter_map(|token| KnownSecret::token(&token));
+    Scrubber::knowing(tokens.chain(copied).chain(exported))
 }
 
 impl Engine {

@@ -60,7 +60,7 @@ enum Attendance {
     Local,
     Terminal,
     /// It could prompt or hang, so it gets a session without a terminal and ends with the engine.
-    Supervised(Launcher),
+    Supervised(Box<Launcher>),
 }
 
 pub(crate) struct Git {
@@ -132,7 +132,7 @@ impl Git {
             self.command.env_remove("GIT_TERMINAL_PROMPT");
             self.attendance = Attendance::Terminal;
         } else if let Some(exe) = devgate_process::own_exe() {
-            self.attendance = Attendance::Supervised(Launcher::trusted(exe));
+            self.attendance = Attendance::Supervised(Launcher::trusted(exe).into());
         }
         self
     }

@@ -11,4 +11,5 @@ pub mod proof;
 mod respelling;
 pub mod scrub;
 pub mod service;
+pub mod secret;
 pub mod text;

@@ -7,7 +7,6 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use devgate_model::check::Exit;
-use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::time::{Instant, sleep_until};
@@ -15,6 +14,7 @@ use tokio::time::{Instant, sleep_until};
 use crate::Error;
 use crate::capture::Capture;
 use crate::lifeline::Outcome;
+use crate::sandbox::Provisions;
 
 const CHUNK: usize = 64 << 10;
 /// Longer lines are cut by [`Child::line`]; the log has them whole.
@@ -34,7 +34,7 @@ pub struct Finished {
 pub(crate) struct Supervisor {
     pub process: std::process::Child,
     pub lifeline: UnixStream,
-    pub own_temp: Option<TempDir>,
+    pub provisions: Provisions,
 }
 
 impl Supervisor {
@@ -48,7 +48,7 @@ impl Drop for Supervisor {
     fn drop(&mut self) {
         self.stop();
         let _ = self.process.wait();
-        drop(self.own_temp.take());
+        drop(std::mem::take(&mut self.provisions));
     }
 }
 

@@ -1,8 +1,10 @@
 //! The variables that children inherit, and those that they do not.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+
+use devgate_model::secret::{self, names_forge_token};
 
 /// What `git rev-parse --local-env-vars` lists in any supported version, and git's namespace.
 /// Hooks export these, and they beat `-C`.
@@ -28,45 +30,42 @@ pub const GIT_REPOSITORY_VARIABLES: &[&str] = &[
 
 const CREDENTIAL_SOURCES: &[&str] =
     &["GIT_ASKPASS", "SSH_AGENT_PID", "SSH_ASKPASS", "SSH_AUTH_SOCK", "VSCODE_GIT_IPC_HANDLE"];
-const SERVICES: &[&str] = &[
-    "ACTIONS",
-    "ATLASSIAN",
-    "CI",
-    "FORGEJO",
-    "GH",
-    "GITEA",
-    "GITHUB",
-    "GITLAB",
-    "GL",
-    "GLAB",
-    "JIRA",
-    "LINEAR",
-];
-const SECRET_WORDS: &[&str] = &["JWT", "KEY", "PASSWORD", "PAT", "SECRET", "TOKEN"];
 /// A shorter value could be part of another variable by chance.
 const SHORTEST_TOKEN: usize = 16;
 
 #[derive(Clone, Default)]
-pub(crate) struct Environment(pub BTreeMap<OsString, OsString>);
+pub(crate) struct Environment {
+    pub variables: BTreeMap<OsString, OsString>,
+    /// The names that the user lets through.
+    passed: Vec<String>,
+    withheld: BTreeSet<String>,
+}
 
 impl Environment {
+    pub fn whole(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
+        Self { variables: variables.into_iter().collect(), ..Self::default() }
+    }
+
     /// `inherited` without tokens, under any name, and without the ways to ask for one.
-    pub fn for_children(inherited: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        let (tokens, mut kept): (BTreeMap<_, _>, BTreeMap<_, _>) =
-            inherited.into_iter().partition(|(name, _)| names_token(&name.to_string_lossy()));
-        let tokens: Vec<_> = tokens
-            .values()
-            .filter_map(|token| token.to_str().map(str::trim))
+    pub fn for_children(
+        inherited: impl IntoIterator<Item = (OsString, OsString)>,
+        passed: &[String],
+    ) -> Self {
+        let mut environment = Self { passed: passed.to_vec(), ..Self::whole(inherited) };
+        environment.variables.retain(|name, _| {
+            let name = name.to_string_lossy();
+            !GIT_REPOSITORY_VARIABLES.contains(&&*name) && !name.starts_with("GIT_CONFIG_VALUE_")
+        });
+        let tokens: Vec<String> = (environment.variables.iter())
+            .filter(|(name, _)| names_forge_token(&name.to_string_lossy()))
+            .map(|(_, token)| token.to_string_lossy().trim().to_owned())
             .filter(|token| token.len() >= SHORTEST_TOKEN)
             .collect();
-        kept.retain(|name, value| {
-            let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
-            !GIT_REPOSITORY_VARIABLES.contains(&&*name)
-                && !CREDENTIAL_SOURCES.contains(&&*name)
-                && !name.starts_with("GIT_CONFIG_VALUE_")
-                && !tokens.iter().any(|token| value.contains(token))
+        environment.withhold(|name, value| {
+            names_forge_token(name)
+                || CREDENTIAL_SOURCES.contains(&name)
+                || tokens.iter().any(|token| value.contains(token))
         });
-        let mut environment = Self(kept);
         environment.set("CI", "true");
         environment.set("GIT_TERMINAL_PROMPT", "0");
         // An empty helper clears those that the user's git settings name.
@@ -74,12 +73,38 @@ impl Environment {
         environment
     }
 
+    pub fn withhold(&mut self, is_withheld: impl Fn(&str, &str) -> bool) {
+        self.variables.retain(|name, value| {
+            let name = name.to_string_lossy().into_owned();
+            let stays =
+                self.passed.contains(&name) || !is_withheld(&name, &value.to_string_lossy());
+            self.withheld.extend((!stays).then_some(name));
+            stays
+        });
+    }
+
+    /// Of the values that came from `inherited`, even those that the user lets through.
+    pub fn withhold_secrets(&mut self, inherited: &Self) {
+        self.passed.clear();
+        self.withhold(|name, value| {
+            let is_secret = names_forge_token(name)
+                || CREDENTIAL_SOURCES.contains(&name)
+                || !secret::in_variable(name, value).is_empty();
+            is_secret && inherited.get(name) == Some(value.as_ref())
+        });
+    }
+
+    pub fn withheld(&self) -> Vec<String> {
+        self.withheld.iter().filter(|name| self.get(name).is_none()).cloned().collect()
+    }
+
     pub fn set(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
-        self.0.insert(name.as_ref().into(), value.as_ref().into());
+        self.variables.insert(name.as_ref().into(), value.as_ref().into());
     }
 
     pub fn get(&self, name: &str) -> Option<&OsStr> {
-        self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+        let value = self.variables.get(OsStr::new(name));
+        value.map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
 
     /// Expands `$VARIABLE/rest`. `None` when that is unset or not an absolute path.
@@ -119,11 +144,4 @@ fn default_of(variable: &str) -> Option<&'static str> {
         "pnpm_config_store_dir" => "$PNPM_HOME/store",
         _ => return None,
     })
-}
-
-fn names_token(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    let has = |words: &[&str]| name.split('_').any(|word| words.contains(&word));
-    // `glab` takes its token from this name too.
-    has(SERVICES) && has(SECRET_WORDS) || name == "OAUTH_TOKEN"
 }

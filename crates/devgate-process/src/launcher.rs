@@ -17,13 +17,21 @@ pub struct Launcher {
     pub(crate) allowed: Vec<PathBuf>,
     pub(crate) lock: Option<PathBuf>,
     pub(crate) spares_daemons: bool,
+    pub(crate) is_isolated: bool,
+    pub(crate) own_ports: Vec<u16>,
+    pub(crate) blocked_ports: Vec<u16>,
 }
 
 impl Launcher {
     /// Supervised but not sandboxed. Children get this process's environment without tokens, the
     /// SSH agent, credential helpers and git's repository variables.
     pub fn new(devgate_exe: PathBuf) -> Self {
-        Self::inheriting(devgate_exe, std::env::vars_os())
+        Self::passing(devgate_exe, &[])
+    }
+
+    /// As [`Launcher::new`], but the variables of these names are never withheld.
+    pub fn passing(devgate_exe: PathBuf, names: &[String]) -> Self {
+        Self::with(devgate_exe, Arc::new(Environment::for_children(std::env::vars_os(), names)))
     }
 
     /// As [`Launcher::new`], with `variables` in place of this process's environment.
@@ -32,13 +40,13 @@ impl Launcher {
         variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Self {
         let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
-        Self::with(devgate_exe, Arc::new(Environment::for_children(variables)))
+        Self::with(devgate_exe, Arc::new(Environment::for_children(variables, &[])))
     }
 
     /// For devgate's own git: every variable stays, and a child that ends by itself may leave a
     /// daemon behind, since the user shares an SSH master or a key agent with it.
     pub fn trusted(devgate_exe: PathBuf) -> Self {
-        let whole = Arc::new(Environment(std::env::vars_os().collect()));
+        let whole = Arc::new(Environment::whole(std::env::vars_os()));
         Self { spares_daemons: true, ..Self::with(devgate_exe, whole) }
     }
 
@@ -57,6 +65,9 @@ impl Launcher {
             allowed: Vec::new(),
             lock: None,
             spares_daemons: false,
+            is_isolated: false,
+            own_ports: Vec::new(),
+            blocked_ports: Vec::new(),
         }
     }
 
@@ -97,6 +108,44 @@ impl Launcher {
     pub fn env(mut self, key: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
         self.environment.set(key, value);
         self
+    }
+
+    /// Keeps from children each variable for whose name and value this says so, unless the user
+    /// lets it through.
+    pub fn withhold(mut self, is_withheld: impl Fn(&str, &str) -> bool) -> Self {
+        self.environment.withhold(is_withheld);
+        self
+    }
+
+    /// The names of the user's variables that children lack. One that was given another value is
+    /// not among them.
+    pub fn withheld(&self) -> Vec<String> {
+        self.environment.withheld()
+    }
+
+    /// For code that may do anything. It gets none of the user's secret variables. If confined, it
+    /// also has temporary files of its own, cannot read the logins of clouds, registries and
+    /// agents, and reaches only loopback where the system can enforce that.
+    pub fn isolated(mut self) -> Self {
+        self.environment.withhold_secrets(&self.inherited);
+        self.is_isolated = true;
+        self
+    }
+
+    /// Names a loopback port of one of the run's own servers, which isolated children reach too.
+    pub fn reaching(mut self, port: u16) -> Self {
+        self.own_ports.push(port);
+        self
+    }
+
+    /// Refuses connections to this TCP port, on any host, if [`Launcher::can_block_ports`].
+    pub fn blocking(mut self, port: u16) -> Self {
+        self.blocked_ports.push(port);
+        self
+    }
+
+    pub fn can_block_ports(&self) -> bool {
+        self.is_confined() && crate::sandbox::can_block_ports()
     }
 
     /// The value that children get, unless it is empty.

@@ -20,8 +20,13 @@ pub use child::{Child, Finished};
 pub use environment::GIT_REPOSITORY_VARIABLES;
 pub use launcher::Launcher;
 pub use process::Process;
-pub use sandbox::{Sandbox, denied_write_hint};
+pub use sandbox::{Sandbox, denial, denial_hint};
 pub use supervisor::{intercept, own_exe};
+
+/// The hidden command by which devgate starts itself as a supervisor.
+const SUPERVISE: &str = "supervise";
+#[cfg(target_os = "linux")]
+const NAMESPACE_TRIAL: &str = "--try-namespaces";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -15,7 +15,7 @@ use crate::capture::Capture;
 use crate::child::{Pipes, Supervisor};
 use crate::lifeline::{self, Order};
 use crate::sandbox::Policy;
-use crate::{Child, Error, Finished, Launcher, supervisor};
+use crate::{Child, Error, Finished, Launcher, SUPERVISE};
 
 #[must_use]
 pub struct Process {
@@ -54,12 +54,12 @@ impl Process {
     }
 
     pub fn env_remove(mut self, key: impl AsRef<OsStr>) -> Self {
-        self.launcher.environment.0.remove(key.as_ref());
+        self.launcher.environment.variables.remove(key.as_ref());
         self
     }
 
     pub fn env_remove_prefixed(mut self, prefixes: &[&str]) -> Self {
-        self.launcher.environment.0.retain(|name, _| {
+        self.launcher.environment.variables.retain(|name, _| {
             !prefixes.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
         });
         self
@@ -107,18 +107,19 @@ impl Process {
             launcher.environment.set("PWD", std::path::absolute(&dir)?);
             command.current_dir(dir);
         }
-        let (policy, own_temp) = Policy::prepare(&mut launcher)?;
+        let (policy, provisions) = Policy::prepare(&mut launcher)?;
         let capture = Capture::new(log)?;
 
         let (ours, theirs) = UnixStream::pair()?;
         let (stdout, child_stdout) = io::pipe()?;
         let (stderr, child_stderr) = io::pipe()?;
-        command.arg(supervisor::SUBCOMMAND).env_clear().envs(&launcher.environment.0);
+        command.arg(SUPERVISE).env_clear().envs(&launcher.environment.variables);
         command.stdin(OwnedFd::from(theirs)).stdout(child_stdout).stderr(child_stderr);
         let spawned = command.spawn();
         drop(command);
         let failed = |source| Error::NoSupervisor { exe: launcher.exe().into(), source };
-        let supervisor = Supervisor { process: spawned.map_err(failed)?, lifeline: ours, own_temp };
+        let supervisor =
+            Supervisor { process: spawned.map_err(failed)?, lifeline: ours, provisions };
 
         let lock = launcher.lock.as_deref().map(std::path::absolute).transpose()?.map(Into::into);
         let spares_daemons = launcher.spares_daemons;

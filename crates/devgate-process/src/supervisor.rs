@@ -16,11 +16,9 @@ use tokio::io::AsyncReadExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
 
-use crate::Error;
 use crate::descendants::Descendants;
 use crate::lifeline::{self, Order, Outcome};
-
-pub const SUBCOMMAND: &str = "supervise";
+use crate::{Error, SUPERVISE};
 
 static OWN_EXE: OnceLock<PathBuf> = OnceLock::new();
 
@@ -36,16 +34,20 @@ pub fn intercept() -> Option<ExitCode> {
     if let Ok(exe) = std::env::current_exe() {
         OWN_EXE.get_or_init(|| exe);
     }
-    (std::env::args_os().nth(1)? == SUBCOMMAND).then(|| match serve() {
+    (std::env::args_os().nth(1)? == SUPERVISE).then(|| match serve() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(io::stderr(), "`{SUBCOMMAND}` is for devgate's own use: {error}");
+            let _ = writeln!(io::stderr(), "`{SUPERVISE}` is for devgate's own use: {error}");
             ExitCode::from(2)
         }
     })
 }
 
 fn serve() -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    if std::env::args_os().nth(2).is_some_and(|flag| flag == crate::NAMESPACE_TRIAL) {
+        return crate::sandbox::try_namespaces();
+    }
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let (order, stdin) = lifeline::receive(&socket)?;
     // Without a terminal, no child can prompt, and Ctrl-C reaches only the engine.
@@ -71,6 +73,10 @@ async fn supervise(order: Order, stdin: OwnedFd, socket: UnixStream) -> Result<E
         if let Some(path) = &order.lock {
             lock = Some(share_lock(Path::new(path)).await?);
         }
+        let _surroundings = match &order.policy {
+            Some(policy) => Some(policy.enter().await?),
+            None => None,
+        };
         match start(&order, stdin, &descendants)? {
             Ok(child) => Ok(descendants.exit_of(child).await),
             Err(error) => {
@@ -86,10 +92,7 @@ async fn supervise(order: Order, stdin: OwnedFd, socket: UnixStream) -> Result<E
         _ = terminate.recv() => stopped,
         _ = interrupt.recv() => stopped,
         _ = hangup.recv() => stopped,
-        exit = work => match order.spares_daemons {
-            true => return exit,
-            false => exit,
-        },
+        exit = work => if order.spares_daemons { return exit } else { exit },
         () = sleep(order.deadline) => Ok(Exit::TimedOut),
     };
     descendants.end().await;

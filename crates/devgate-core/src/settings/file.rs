@@ -133,6 +133,8 @@ pub struct SandboxTable {
     pub enabled: Option<bool>,
     /// More paths that they may write. Only in the user's file.
     pub writable: Option<Vec<PathBuf>>,
+    /// Variables to give them that devgate would withhold. Only in the user's file.
+    pub pass_env: Option<Vec<String>>,
 }
 
 /// A length of time such as `90s`, `20m` or `1h 30m`.

@@ -46,6 +46,8 @@ pub struct Settings {
     pub pre_push: bool,
     pub sandbox: bool,
     pub writable: Vec<PathBuf>,
+    #[serde(default)]
+    pub pass_env: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -263,6 +265,11 @@ impl Layers {
                 sandbox,
                 (Some(true), Source::Default),
             ) != Some(false),
+            pass_env: from.or(
+                "sandbox.pass_env",
+                |f| f.sandbox.as_ref()?.pass_env.clone(),
+                Vec::new(),
+            ),
             writable: from.or(
                 "sandbox.writable",
                 |f| f.sandbox.as_ref()?.writable.clone(),

@@ -1,5 +1,6 @@
 use devgate_model::inert::{inert, inert_line};
-use devgate_model::scrub::{Scrubber, Secret, secret_values};
+use devgate_model::scrub::{Scrubber, Secret};
+use devgate_model::secret::{in_file, in_variable};
 use devgate_model::text::{clip, one_line};
 
 /// Made at run time, so that no scanner takes this file for a leak.
@@ -39,7 +40,7 @@ fn credentials_are_found_and_masked() {
 #[test]
 fn every_pattern_compiles() {
     let needles =
-        include_str!("../../src/secret_patterns.txt").lines().filter_map(|l| l.split(" | ").nth(1));
+        include_str!("../../src/secret/patterns.txt").lines().filter_map(|l| l.split(" | ").nth(1));
     assert_eq!(found("a", needles.collect::<Vec<_>>().join(" ")), []);
 }
 
@@ -101,11 +102,86 @@ fn only_what_is_new_counts() {
 
 #[test]
 fn known_values_are_masked_but_plain_settings_are_not() {
-    let scrubber = Scrubber::new(secret_values(
+    let scrubber = Scrubber::knowing(in_file(
+        ".env",
         b"URL=http://localhost:3000\nMODE=development\nJWT_SECRET=\"open sesame!\"",
     ));
     let clean = scrubber.scrub("development at http://localhost:3000, open sesame!");
     assert_eq!(clean.as_str(), "development at http://localhost:3000, (redacted)");
+}
+
+#[test]
+fn a_variable_is_judged_by_its_name_and_its_looks() {
+    let (generated, hex) = (random(24), "3f9a0c7d1e52b846".repeat(4));
+    let secret = [
+        ("SMTP_PASS", "hunter2"),
+        ("SMTP_PASS", "swordfish"),
+        ("PGPASSWORD", "correct horse battery"),
+        ("DB_PW", "84736251"),
+        ("SHOP_API_TOKEN", "tok-live-abc"),
+        ("SHOP_API_TOKEN", &hex[..40]),
+        ("stripeSecret", "correcthorsebatterystaple"),
+        ("AWS_SECRET_ACCESS_KEY", &format!("/{generated}/x")),
+        ("BLUEBIRD", &generated),
+        ("BLUEBIRD", &generated[..14]),
+        ("BLUEBIRD", &hex),
+        ("BLUEBIRD", "7c9e6679-7425-40de-944b-e07fc1f90ae7"),
+    ];
+    for (name, value) in secret {
+        let scrubbed = Scrubber::knowing(in_variable(name, value)).scrub(&format!("got '{value}'"));
+        assert_eq!(scrubbed.as_str(), "got '(redacted)'", "{name}");
+    }
+    for holder in ["https://hooks.example.test/T01/VALUE", "-Dmode=fast -Dlogin=VALUE"] {
+        let found = in_variable("OPTIONS", &holder.replace("VALUE", &generated));
+        assert_eq!(Scrubber::knowing(found).scrub(&generated).as_str(), "(redacted)", "{holder}");
+    }
+    let ordinary = [
+        ("APP_KEY", "development"),
+        ("DB_PASSWORD", "postgres"),
+        ("DB_PASSWORD", "changeme"),
+        ("AUTH_MODE", "client_credentials"),
+        ("TOKEN_URL", "https://login.example.test/oauth2/token"),
+        ("TOKEN_LIMIT", "100000000"),
+        ("SSH_KEY", "~/.ssh/id_ed25519"),
+        ("PWD", "/tmp/.tmpA8b2Cd9Ef3Gh/x1y2z3"),
+        ("BUILD", &hex[..40]),
+        ("IMAGE_DIGEST", &hex),
+        ("STRIPE_PUBLISHABLE_KEY", &generated),
+        ("HOST_TRIPLE", "x86_64-unknown-linux-gnu"),
+        ("LANG", "en_US.UTF-8"),
+        ("GIT_AUTHOR_DATE", "2024-05-01T12:30:45+02:00"),
+        ("GITHUB_REF_NAME", "dependabot/npm_and_yarn/lodash-4.17.21"),
+    ];
+    for (name, value) in ordinary {
+        assert!(in_variable(name, value).is_empty(), "{name}");
+    }
+}
+
+#[test]
+fn a_private_file_is_read_in_any_usual_format() {
+    let key = random(32);
+    for (text, value) in [
+        ("export SMTP_PASS='open sesame' # mail\r\n", "open sesame"),
+        ("SMTP_PASS=sesame-7 # mail", "sesame-7"),
+        ("mail:\n  password: sesame-7\n", "sesame-7"),
+        (r#"{"mail":{"user":"shop","smtpPass":"sesame-7"}}"#, "sesame-7"),
+        (&format!("{key}\n"), &key),
+    ] {
+        let scrubber = Scrubber::knowing(in_file("private", text.as_bytes()));
+        assert_eq!(scrubber.scrub(&format!("shop {value}")).as_str(), "shop (redacted)", "{text}");
+    }
+}
+
+#[test]
+fn a_known_value_is_found_in_its_usual_encodings_and_named() {
+    let scrubber = Scrubber::knowing(in_variable("SMTP_PASS", "open \"sesame\"/7!"));
+    let in_basic_login = "c2hvcDpvcGVuICJzZXNhbWUiLzch";
+    for text in [r#"open \"sesame\"/7!"#, "open%20%22sesame%22%2F7%21", in_basic_login] {
+        let found = scrubber.find_new("golden.txt", None, text.as_bytes());
+        assert_eq!(found, [Secret { kind: "secret value of SMTP_PASS".into(), line: 1 }], "{text}");
+    }
+    let plain = Scrubber::knowing(in_variable("DB_PASS", "garden"));
+    assert_eq!(plain.scrub("gardener, garden").as_str(), "gardener, (redacted)");
 }
 
 #[test]
@@ -115,7 +191,7 @@ fn garbled_input_never_panics() {
         "-----BEGIN PRIVATE KEY-----\nAuthorization: Bearer abc\npassword: 'ghp_'\n",
     ];
     devgate_testkit::garble::never_panics(&samples, |text| {
-        let scrubber = Scrubber::new(secret_values(text.as_bytes()));
+        let scrubber = Scrubber::knowing(in_file(".env", text.as_bytes()));
         scrubber.scrub(text);
         scrubber.find_new("a.env", Some(text.as_bytes()), text.as_bytes());
     });

@@ -1,19 +1,77 @@
-//! Enforces a policy with Linux's Landlock.
+//! Enforces a policy with Linux's Landlock, and with namespaces where the system allows them.
 
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use landlock::{
-    ABI, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
-    RulesetCreatedAttr, RulesetError, Scope,
+    ABI, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, NetPort, PathBeneath, Ruleset,
+    RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
 };
 use rustix::fs::{FileType, Mode, OFlags};
+use rustix::thread::UnshareFlags;
+use serde::{Deserialize, Serialize};
 
-use super::Policy;
-use crate::Error;
+use super::relay::Relay;
+use super::{Policy, Provisions, namespaces};
+use crate::{Error, Launcher};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Means {
+    /// Landlock closes a file by naming all that is beside it, so it also closes what is put there
+    /// later. A mount closes just the one.
+    masks_unreadable: bool,
+    /// For a network of the child's own: the folder of the relay, and the ports that it carries.
+    network: Option<(OsString, Vec<u16>)>,
+}
+
+impl Means {
+    pub(super) fn choose(
+        launcher: &Launcher,
+        unreadable: &[PathBuf],
+        provisions: &mut Provisions,
+    ) -> io::Result<Self> {
+        let mut means = Self::default();
+        if unreadable.is_empty() && !launcher.is_isolated || !namespaces::available(launcher.exe())
+        {
+            return Ok(means);
+        }
+        means.masks_unreadable = !unreadable.is_empty();
+        if let Some(folder) = provisions.own_temp.as_ref().filter(|_| launcher.is_isolated) {
+            let mut ports = launcher.own_ports.clone();
+            ports.sort_unstable();
+            ports.dedup();
+            provisions.relay = Relay::outside(folder.path(), &ports)?;
+            means.network = Some((folder.path().into(), ports));
+        }
+        Ok(means)
+    }
+}
+
+pub(crate) fn can_block_ports() -> bool {
+    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    ruleset.handle_access(AccessNet::ConnectTcp).is_ok()
+}
 
 impl Policy {
+    /// The part that binds the supervisor too. It keeps the result until the child has ended.
+    pub async fn enter(&self) -> io::Result<impl Sized> {
+        let mut kinds = UnshareFlags::empty();
+        kinds.set(UnshareFlags::NEWNS, self.means.masks_unreadable);
+        kinds.set(UnshareFlags::NEWNET, self.means.network.is_some());
+        if !kinds.is_empty() {
+            namespaces::enter(kinds)?;
+        }
+        if self.means.masks_unreadable {
+            namespaces::mask(&self.unreadable)?;
+        }
+        match &self.means.network {
+            Some((folder, ports)) => Relay::inside(folder.as_ref(), ports).await,
+            None => Ok(Relay::default()),
+        }
+    }
+
     /// Landlock binds a thread and what it starts, so the supervisor itself stays free.
     pub fn confine<T: Send>(
         &self,
@@ -38,10 +96,19 @@ impl Policy {
             .handle_access(AccessFs::from_write(ABI::V2) | AccessFs::ReadFile)?
             .set_compatibility(CompatLevel::BestEffort)
             .handle_access(AccessFs::Truncate)?
-            .scope(Scope::Signal)?
-            .create()?;
+            .scope(Scope::Signal)?;
+        let blocks_ports = !self.blocked_ports.is_empty() && self.means.network.is_none();
+        if blocks_ports {
+            ruleset = ruleset.handle_access(AccessNet::ConnectTcp)?;
+        }
+        let mut ruleset = ruleset.create()?;
+        for port in (0..=u16::MAX).filter(|port| blocks_ports && !self.blocked_ports.contains(port))
+        {
+            ruleset = ruleset.add_rule(NetPort::new(port, AccessNet::ConnectTcp))?;
+        }
+        let unreadable = if self.means.masks_unreadable { &Vec::new() } else { &self.unreadable };
         let writable = self.grants.iter().map(|grant| (&*grant.root, &grant.except, write));
-        let readable = (OsStr::new("/"), &self.unreadable, AccessFs::ReadFile.into());
+        let readable = (OsStr::new("/"), unreadable, AccessFs::ReadFile.into());
         for (root, except, access) in writable.chain([readable]) {
             for rule in cover(root.as_ref(), except).iter().filter_map(|path| rule(path, access)) {
                 ruleset = ruleset.add_rule(rule)?;

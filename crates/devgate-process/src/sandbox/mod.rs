@@ -1,8 +1,13 @@
 //! Decides what a confined child may write and may not read. The system's sandbox enforces it.
 
+mod denial;
 #[cfg(target_os = "linux")]
 mod landlock;
+#[cfg(target_os = "linux")]
+mod namespaces;
 mod places;
+#[cfg(target_os = "linux")]
+mod relay;
 #[cfg(any(test, not(target_os = "linux")))]
 mod seatbelt;
 
@@ -10,10 +15,16 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use devgate_model::text::one_line;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+pub use self::denial::{denial, denial_hint};
+#[cfg(target_os = "linux")]
+pub(crate) use self::landlock::{Means, can_block_ports};
+#[cfg(target_os = "linux")]
+pub(crate) use self::namespaces::trial as try_namespaces;
+#[cfg(not(target_os = "linux"))]
+pub(crate) use self::seatbelt::{Means, can_block_ports};
 use crate::Launcher;
 
 #[derive(Clone, Debug, Default)]
@@ -25,10 +36,22 @@ pub struct Sandbox {
 }
 
 /// Every path exists and is free of links.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Policy {
     grants: Vec<Grant>,
     unreadable: Vec<OsString>,
+    blocked_ports: Vec<u16>,
+    is_loopback_only: bool,
+    means: Means,
+}
+
+/// What the engine keeps for a confined child while it lives.
+#[derive(Default)]
+pub(crate) struct Provisions {
+    #[cfg(target_os = "linux")]
+    relay: relay::Relay,
+    /// The child's `TMPDIR`, if it cannot have the usual one.
+    own_temp: Option<TempDir>,
 }
 
 /// Everything below `root` is writable, but for what is below `except`.
@@ -52,14 +75,15 @@ impl Grant {
 }
 
 impl Policy {
-    /// Creates missing caches, and points the launcher's variables away from what is closed. The
-    /// folder, if any, is the child's `TMPDIR`, since the usual one holds a protected path.
-    pub fn prepare(launcher: &mut Launcher) -> io::Result<(Option<Self>, Option<TempDir>)> {
-        let Some(sandbox) = &launcher.sandbox else { return Ok((None, None)) };
+    /// Creates missing caches, and points the launcher's variables away from what is closed.
+    pub fn prepare(launcher: &mut Launcher) -> io::Result<(Option<Self>, Provisions)> {
+        let Some(sandbox) = &launcher.sandbox else { return Ok((None, Provisions::default())) };
+        let is_isolated = launcher.is_isolated;
         let environment = &mut launcher.environment;
         let home = real(environment.path("$HOME"));
         let git_settings = places::git_settings_with_tokens(&sandbox.protected);
-        let unreadable = real(places::secrets(environment).into_iter().chain(git_settings));
+        let unreadable =
+            real(places::secrets(environment, is_isolated).into_iter().chain(git_settings));
         let mut protected: Vec<_> = sandbox.protected.iter().map(|path| resolve(path)).collect();
         protected.extend_from_slice(&unreadable);
         let guarded = [protected.as_slice(), &home].concat();
@@ -75,13 +99,13 @@ impl Policy {
 
         let mut allowed = launcher.allowed.clone();
         let mut temp = environment.path("$TMPDIR").unwrap_or_default();
-        let mut own_temp = None;
-        if !allowed.contains(&temp) && !is_whole(&temp) {
+        let mut provisions = Provisions::default();
+        if is_isolated || !allowed.contains(&temp) && !is_whole(&temp) {
             let folder = tempfile::Builder::new().prefix("devgate-").tempdir_in("/tmp")?;
-            temp = own_temp.insert(folder).path().to_owned();
+            temp = provisions.own_temp.insert(folder).path().to_owned();
             environment.set("TMPDIR", &temp);
         }
-        if !is_whole(&"/tmp".into()) {
+        if is_isolated || !is_whole(&"/tmp".into()) {
             // Java takes no notice of `TMPDIR`.
             let mut options = environment.get("JAVA_TOOL_OPTIONS").unwrap_or_default().to_owned();
             options.push(format!(" \"-Djava.io.tmpdir={}\"", temp.display()));
@@ -95,7 +119,7 @@ impl Policy {
         environment.set("NETRC", "/dev/null");
         allowed.push(temp);
 
-        let shared = places::shared(environment, is_open);
+        let shared = places::shared(environment, is_isolated, is_open);
         let grant = |shared: &[PathBuf], allowed: &[PathBuf]| -> Vec<Grant> {
             let kinds =
                 [(shared, &guarded), (&sandbox.writable, &protected), (allowed, &unreadable)];
@@ -117,8 +141,14 @@ impl Policy {
         if shared.len() + allowed.len() < count {
             grants = grant(&shared, &allowed);
         }
-        let unreadable = unreadable.into_iter().map(Into::into).collect();
-        Ok((Some(Self { grants, unreadable }), own_temp))
+        let policy = Self {
+            grants,
+            unreadable: unreadable.iter().map(Into::into).collect(),
+            blocked_ports: launcher.blocked_ports.clone(),
+            is_loopback_only: is_isolated,
+            means: Means::choose(launcher, &unreadable, &mut provisions)?,
+        };
+        Ok((Some(policy), provisions))
     }
 }
 
@@ -137,19 +167,4 @@ fn resolve(path: &Path) -> PathBuf {
         (Some(parent), Some(name)) => resolve(parent).join(name),
         _ => path.to_owned(),
     })
-}
-
-/// Advice for a confined child that failed, when its output looks like a denied write.
-pub fn denied_write_hint(output: &str) -> Option<String> {
-    const SIGNS: &[&str] =
-        &["permission denied", "operation not permitted", "accessdeniedexception"];
-    let line = output.lines().find(|line| {
-        let line = line.to_lowercase();
-        SIGNS.iter().any(|sign| line.contains(sign)) && !line.contains("(publickey")
-    })?;
-    Some(format!(
-        "the sandbox may have denied a write (\"{}\"); if that path is safe to write, add it to \
-         `[sandbox] writable` in your devgate/config.toml",
-        one_line(line, 200)
-    ))
 }

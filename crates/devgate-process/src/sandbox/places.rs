@@ -6,9 +6,9 @@ use devgate_model::text::decode_lossy;
 
 use crate::environment::Environment;
 
-const SYSTEM: &[&str] = &[
-    "/tmp",
-    "/var/tmp",
+const TEMPORARY: &[&str] = &["/tmp", "/var/tmp"];
+
+const DEVICES: &[&str] = &[
     "/dev/shm",
     "/dev/null",
     "/dev/zero",
@@ -86,9 +86,31 @@ const SECRETS: &[&str] = &[
     "$HOME/Library/Application Support/tea",
 ];
 
+/// Builds and agents need these, so they are closed only to isolated children.
+const OTHER_LOGINS: &[&str] = &[
+    "$HOME/.aws",
+    "$HOME/.azure",
+    "$XDG_CONFIG_HOME/gcloud",
+    "$HOME/.kube",
+    "$HOME/.docker/config.json",
+    "$HOME/.gnupg",
+    "$HOME/.pgpass",
+    "$HOME/.pypirc",
+    "$HOME/.gem/credentials",
+    "$HOME/.vault-token",
+    "$CLAUDE_CONFIG_DIR/.credentials.json",
+    "$CODEX_HOME/auth.json",
+    "$GEMINI_CLI_HOME/.gemini/oauth_creds.json",
+    "$XDG_DATA_HOME/opencode/auth.json",
+];
+
 /// The temporary folders, devices and caches that are `wanted`. Missing caches are created, since
 /// a child could not do so itself.
-pub fn shared(environment: &Environment, wanted: impl Fn(&PathBuf) -> bool) -> Vec<PathBuf> {
+pub fn shared(
+    environment: &Environment,
+    is_isolated: bool,
+    wanted: impl Fn(&PathBuf) -> bool,
+) -> Vec<PathBuf> {
     let expand = |templates| expand(environment, templates).filter(&wanted).collect::<Vec<_>>();
     let (folders, locks) = (expand(CACHE_FOLDERS), expand(CACHE_LOCKS));
     // Under a read-only home the tool fails as it would without a sandbox.
@@ -98,12 +120,14 @@ pub fn shared(environment: &Environment, wanted: impl Fn(&PathBuf) -> bool) -> V
     for lock in locks.iter().filter(|lock| !lock.exists()) {
         let _ = std::fs::File::create_new(lock);
     }
-    [expand(SYSTEM), folders, locks].concat()
+    let temporary = if is_isolated { &[] } else { TEMPORARY };
+    [expand(temporary), expand(DEVICES), folders, locks].concat()
 }
 
 /// With the links inside those that are folders, as a dotfile manager leaves them.
-pub fn secrets(environment: &Environment) -> Vec<PathBuf> {
-    let places: Vec<_> = expand(environment, SECRETS).collect();
+pub fn secrets(environment: &Environment, is_isolated: bool) -> Vec<PathBuf> {
+    let others = if is_isolated { OTHER_LOGINS } else { &[] };
+    let places: Vec<_> = expand(environment, SECRETS).chain(expand(environment, others)).collect();
     let entries = places.iter().filter_map(|place| place.read_dir().ok()).flatten().flatten();
     let links: Vec<_> =
         entries.map(|entry| entry.path()).filter(|path| path.is_symlink()).collect();

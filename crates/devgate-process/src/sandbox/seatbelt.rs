@@ -12,8 +12,33 @@ const BASE: &str = r#"(version 1)
 (allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/(C/|T/xcrun_db)"))
 "#;
 
+/// Seatbelt can say all that a policy holds, so there is nothing to choose.
+#[cfg(not(target_os = "linux"))]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Means;
+
+#[cfg(not(target_os = "linux"))]
+impl Means {
+    pub(super) fn choose(
+        _: &crate::Launcher,
+        _: &[std::path::PathBuf],
+        _: &mut super::Provisions,
+    ) -> std::io::Result<Self> {
+        Ok(Self)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn can_block_ports() -> bool {
+    true
+}
+
 #[cfg(not(target_os = "linux"))]
 impl Policy {
+    pub async fn enter(&self) -> std::io::Result<impl Sized> {
+        Ok(())
+    }
+
     pub fn confine<T>(
         &self,
         program: &OsStr,
@@ -45,6 +70,13 @@ fn command(policy: &Policy, program: &OsStr) -> Command {
     for path in &policy.unreadable {
         profile += &format!("(deny file-read-data {})\n", below(path));
     }
+    if policy.is_loopback_only {
+        profile += "(deny network-outbound (remote ip \"*:*\"))\n";
+        profile += "(allow network-outbound (remote ip \"localhost:*\"))\n";
+    }
+    for port in &policy.blocked_ports {
+        profile += &format!("(deny network-outbound (remote tcp \"*:{port}\"))\n");
+    }
     // Through `env`, so that a missing program reads 127.
     command.arg("-p").arg(profile).arg("/usr/bin/env").arg(program);
     command
@@ -58,7 +90,8 @@ mod tests {
     #[test]
     fn paths_stay_out_of_the_profile() {
         let grants = vec![Grant::new("/tmp".into(), &["/tmp/a \"b\"".into(), "/else".into()])];
-        let command = command(&Policy { grants, unreadable: vec!["/key".into()] }, "ls".as_ref());
+        let policy = Policy { grants, unreadable: vec!["/key".into()], ..Policy::default() };
+        let command = command(&policy, "ls".as_ref());
         let args: Vec<_> = command.get_args().map(|arg| arg.to_str().unwrap()).collect();
         assert_eq!(args[..7], ["-D", "P1=/tmp", "-D", "P2=/tmp/a \"b\"", "-D", "P3=/key", "-p"]);
         assert_eq!(

@@ -1,8 +1,10 @@
 use std::fs;
+use std::io::Write;
+use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use devgate_process::{Finished, Launcher, Sandbox, denied_write_hint};
+use devgate_process::{Finished, Launcher, Sandbox, denial_hint};
 use devgate_testkit::tools::tool;
 use libtest_mimic::Trial;
 use tempfile::TempDir;
@@ -20,12 +22,18 @@ pub fn all() -> Vec<Trial> {
         a_denied_tree_is_read_only,
         a_planted_link_widens_nothing,
         a_token_in_the_checkouts_git_settings_is_unreadable,
+        an_isolated_child_has_no_secret_and_no_shared_temporary_folder,
+        a_blocked_port_is_refused_and_others_are_not,
     ]
     .into_iter()
     .chain(
-        trials![real_toolchains_work_in_a_new_home]
-            .into_iter()
-            .map(|trial| trial.with_ignored_flag(true)),
+        trials![
+            real_toolchains_work_in_a_new_home,
+            a_file_replaced_in_the_home_folder_stays_as_readable_as_it_was,
+            an_isolated_child_reaches_only_its_own_servers,
+        ]
+        .into_iter()
+        .map(|trial| trial.with_ignored_flag(true)),
     )
     .collect()
 }
@@ -75,7 +83,7 @@ impl Machine {
     async fn refuses(&self, launcher: &Launcher, scripts: &[&str]) {
         for script in scripts {
             let Finished { exit, output, .. } = self.run(launcher, script).await;
-            assert!(!exit.success() && denied_write_hint(&output).is_some(), "{script}: {output}");
+            assert!(!exit.success() && denial_hint(&output).is_some(), "{script}: {output}");
         }
     }
 }
@@ -148,9 +156,9 @@ async fn the_user_can_add_a_path_and_a_denial_says_so() {
     let machine = Machine::new();
     machine.write("home/data/file");
     let output = machine.run(&machine.launcher(&[]), "touch ~/data/new").await.output;
-    let hint = denied_write_hint(&output).unwrap();
+    let hint = denial_hint(&output).unwrap();
     assert!(hint.contains("home/data/new") && hint.contains("[sandbox] writable"), "{hint}");
-    assert_eq!(denied_write_hint("assertion failed"), None);
+    assert_eq!(denial_hint("assertion failed"), None);
     machine.permits(&machine.launcher(&["home/data"]), &["touch ~/data/new"]).await;
 }
 
@@ -202,4 +210,62 @@ async fn a_planted_link_widens_nothing() {
     let plant = "rmdir ~/.cache/uv && ln -s ~/bin ~/.cache/uv && ln -s ../../checkout inner";
     machine.permits(&launcher, &[plant]).await;
     machine.refuses(&launcher, &["echo > ~/bin/tool", "touch ../../checkout/new"]).await;
+}
+
+/// Needs a system that allows user namespaces.
+async fn a_file_replaced_in_the_home_folder_stays_as_readable_as_it_was() {
+    let machine = Machine::new();
+    for file in [".ssh/id", ".git-credentials", ".claude.json", "new/a", "new/b"] {
+        machine.write(&format!("home/{file}"));
+    }
+    let script = "echo started; read _; sleep 0.2; cat ~/.claude.json && ! cat ~/.git-credentials";
+    let mut child = machine.launcher(&[]).shell(script).spawn().unwrap();
+    assert_eq!(child.line().await.unwrap().unwrap(), "started");
+    fs::rename(machine.path("home/new/a"), machine.path("home/.claude.json")).unwrap();
+    fs::rename(machine.path("home/new/b"), machine.path("home/.git-credentials")).unwrap();
+    let finished = child.wait().await.unwrap();
+    assert!(finished.exit.success(), "{}", finished.output);
+    assert_eq!(fs::read_to_string(machine.path("home/.ssh/id")).unwrap(), "text");
+}
+
+async fn an_isolated_child_has_no_secret_and_no_shared_temporary_folder() {
+    let machine = Machine::new();
+    machine.write("home/.aws/credentials");
+    machine.write("sibling/file");
+    let (home, path) = (machine.path("home"), std::env::var("PATH").unwrap());
+    let variables = [("HOME", home.to_str().unwrap()), ("PATH", &path), ("SMTP_PASS", "sesame-7")];
+    let launcher = Launcher::inheriting(exe(), variables).confined(Sandbox::default());
+    let launcher = launcher.env("PGPASSWORD", "the-runs-own").isolated();
+    assert_eq!(launcher.withheld(), ["SMTP_PASS"]);
+    machine.permits(&launcher, &["mktemp", r#"test "$SMTP_PASS$PGPASSWORD" = the-runs-own"#]).await;
+    machine.refuses(&launcher, &["cat ~/.aws/credentials", "touch ../../sibling/new"]).await;
+}
+
+/// A server that greets each client, and a command that expects the greeting.
+fn greeter() -> (u16, String) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        listener.incoming().flatten().for_each(|mut client| drop(client.write_all(b"hi")));
+    });
+    let connect = format!("socket.create_connection(('127.0.0.1', {port}))");
+    (port, format!("python3 -c \"import socket; assert {connect}.recv(2) == b'hi'\""))
+}
+
+/// Needs a system that allows user namespaces.
+async fn an_isolated_child_reaches_only_its_own_servers() {
+    let machine = Machine::new();
+    let ((port, to_own), (_, to_other)) = (greeter(), greeter());
+    let launcher = machine.launcher(&[]).reaching(port).isolated();
+    let only_loopback = "test $(wc -l < /proc/net/route) -le 1";
+    machine.permits(&launcher, &[&to_own, &format!("! {to_other}"), only_loopback]).await;
+}
+
+async fn a_blocked_port_is_refused_and_others_are_not() {
+    let machine = Machine::new();
+    let ((port, to_blocked), (_, to_other)) = (greeter(), greeter());
+    let launcher = machine.launcher(&[]).blocking(port);
+    let is_refused = !machine.run(&launcher, &to_blocked).await.exit.success();
+    assert_eq!(is_refused, launcher.can_block_ports());
+    machine.permits(&launcher, &[&to_other]).await;
 }
