@@ -36,7 +36,7 @@ pub async fn check(check: Check, json: bool) -> Result<u8> {
         (None, None) => CheckTarget::Head,
     };
     let Check { static_only, require_proof, accept_changes, accept, .. } = check;
-    let what = CheckOptions { static_only, require_proof, accept_changes, accept };
+    let what = CheckOptions { static_only, require_proof, accept_changes, accept, review: None };
     let mut options =
         Options { flags: check.sandbox.flags(), base: check.base, ..Options::default() };
     options.flags.forge = check.forge.forge;

@@ -109,7 +109,7 @@ impl Observer for Progress {
     fn see(&self, run: &Run, event: Event) {
         match event {
             _ if run.is_static() => {}
-            Event::Opened if run.is_check() || !run.timeline.is_empty() => {}
+            Event::Opened if !run.keeps_journal() || !run.timeline.is_empty() => {}
             Event::Opened => {
                 let base = run
                     .opening

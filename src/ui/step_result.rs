@@ -7,7 +7,7 @@ use devgate_core::job::Alignment;
 use devgate_core::output::Pushed;
 use devgate_core::run::Run;
 use devgate_core::step::Step;
-use devgate_model::check::{CheckRun, TestOutcome};
+use devgate_model::check::{Check, CheckRun, TestOutcome};
 use devgate_model::finding::Rule;
 
 use super::count;
@@ -20,10 +20,9 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
         Step::Baseline(step) => {
             let failing =
                 run.peek(step)?.runs.iter().filter(|checked| !checked.run.exit.success()).count();
-            well(if failing == 0 {
-                String::new()
-            } else {
-                format!("{} failing before the change", count(failing, "check"))
+            Some(match failing {
+                0 => (true, String::new()),
+                _ => (false, format!("{} failing before the change", count(failing, "check"))),
             })
         }
         Step::Begin(_) => well(run.branch()?.to_string()),
@@ -36,9 +35,12 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
             0 => (true, "no edits".to_owned()),
             files => (edited.rejected.is_none(), count(files, "file")),
         }),
-        Step::RunCheck(step) => {
-            let base = validate::base_run(run, &step.check).ok().flatten();
-            Some(check_result(&run.peek(step)?.run, base.map(|base| &base.run)))
+        Step::RunCheck(step) => Some(check_result(run, &step.check, &run.peek(step)?.run)),
+        Step::Recheck(step) => Some(check_result(run, &step.check, &run.peek(step)?.run)),
+        Step::RunFiles(step) => Some(check_result(run, &step.check, &run.peek(step)?.run)),
+        Step::Repeat(step) => {
+            let failures: usize = run.peek(step)?.iter().sum();
+            Some((failures == 0, count(failures, "failure")))
         }
         Step::Evaluate(step) => run.peek(step).map(|report| match report.status {
             Alignment::Aligned => (true, "aligned".to_owned()),
@@ -82,6 +84,7 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
         | Step::AnswerReviews(_) => well(String::new()),
         Step::Ask(_)
         | Step::Inspect(_)
+        | Step::RunOutside(_)
         | Step::Blindfold(_)
         | Step::TryOnOldCode(_)
         | Step::PrePush(_)
@@ -89,7 +92,8 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
     }
 }
 
-fn check_result(head: &CheckRun, base: Option<&CheckRun>) -> (bool, String) {
+fn check_result(run: &Run, check: &Check, head: &CheckRun) -> (bool, String) {
+    let base = validate::base_run(run, check).ok().flatten().map(|base| &base.run);
     let Some(tests) = &head.tests else { return (head.exit.success(), head.exit.to_string()) };
     let passed = tests.results.iter().filter(|test| test.outcome == TestOutcome::Passed).count();
     let old: HashSet<&String> =
@@ -97,7 +101,7 @@ fn check_result(head: &CheckRun, base: Option<&CheckRun>) -> (bool, String) {
     match tests.failures().count() {
         0 => (head.exit.success(), format!("{passed} passed")),
         failed if tests.failures().all(|test| old.contains(&test.id)) => {
-            (true, format!("{passed} passed; {failed} failed, as on the base"))
+            (false, format!("{passed} passed; {failed} failed, and on the base too"))
         }
         failed => (false, format!("{failed} failed, {passed} passed")),
     }

@@ -1,7 +1,5 @@
 //! What the run is to build and how that is tested, from a plan document or the `plan` job.
 
-use std::collections::BTreeSet;
-
 use devgate_formats::branch::ChangeType;
 use devgate_formats::plan::{Plan, Strategy, Subtask};
 use devgate_formats::test_plan::TpLine;
@@ -74,19 +72,13 @@ impl Brief {
         }
     }
 
-    /// Where the criteria and the test plan do not meet, a sentence each.
+    /// The test-plan lines that cite no criterion, a sentence each.
     pub fn gaps(&self) -> Vec<String> {
         let criteria = 1..=self.criteria.len();
-        let cited: BTreeSet<usize> = self.test_plan.iter().map(|line| line.ac).collect();
-        let untested = criteria.clone().filter(|ac| !cited.is_empty() && !cited.contains(ac));
-        let untested = untested.map(|ac| format!("AC-{ac}")).collect::<Vec<_>>().join(", ");
-        let untested = Some(untested).filter(|list| !list.is_empty());
         let dangling = self.test_plan.iter().filter(|line| !criteria.contains(&line.ac));
-        let dangling = dangling
-            .map(|line| format!("{} cites AC-{}, which is no criterion.", line.id, line.ac));
-        let untested = untested
-            .map(|list| format!("No test-plan line covers {list}; only `evaluate` judges that."));
-        untested.into_iter().chain(dangling).collect()
+        dangling
+            .map(|line| format!("{} cites AC-{}, which is no criterion.", line.id, line.ac))
+            .collect()
     }
 
     /// The plan document for `devgate plan`.

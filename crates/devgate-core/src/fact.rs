@@ -52,6 +52,12 @@ pub enum Fact {
     Continued,
     /// A run that had ended is to look again at whatever stopped it.
     Reopened,
+    /// The base is to be run again, since what kept it from judging may have been mended.
+    BaseOutdated,
+    /// Settings or copied files may have changed what commands do, so they are to be run again.
+    RunsOutdated,
+    /// The user said that the tests with these ids fail for them too.
+    Known(Vec<String>),
     /// `resume --retry`, for the gate that failed if one did.
     Granted {
         gate: Option<Gate>,

@@ -1,5 +1,7 @@
 //! Jobs for agents, and the reports that they hand back.
 
+use std::collections::BTreeMap;
+
 use devgate_formats::branch::ChangeType;
 use devgate_formats::plan::{Strategy, Subtask};
 use devgate_formats::test_plan::Method;
@@ -62,6 +64,8 @@ pub struct JobFile {
     pub role: Role,
     pub operation: Option<Operation>,
     pub workdir: std::path::PathBuf,
+    /// For the `test` role, a tree of the old code that is ready to run.
+    pub base_dir: Option<std::path::PathBuf>,
     pub prompt: String,
     pub schema: Value,
     pub test_plan: Vec<JobLine>,
@@ -173,6 +177,27 @@ pub struct EvaluationReport {
 pub struct TestReport {
     pub results: Vec<Trial>,
     pub findings: Option<Vec<GradedRemark>>,
+    pub counterexamples: Option<Vec<Claim>>,
+}
+
+/// A counter-example, as the tester reports it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Claim {
+    pub kind: ClaimKind,
+    pub summary: String,
+    pub command: String,
+    /// The tester's files that the command uses, by path. The engine fills this in.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub scripts: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ClaimKind {
+    Regression,
+    Unmet,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,6 +1,7 @@
 //! The devgate pipeline as a pure function of a run's journal.
 
 pub mod brief;
+pub mod counterexample;
 pub mod describe;
 pub mod fact;
 pub mod flow;

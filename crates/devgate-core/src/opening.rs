@@ -75,6 +75,16 @@ pub struct CheckOptions {
     pub require_proof: bool,
     pub accept_changes: bool,
     pub accept: Vec<Rule>,
+    /// Set by `review`, which adds a `test` job.
+    #[serde(default)]
+    pub review: Option<ReviewOptions>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ReviewOptions {
+    pub post: bool,
+    /// A fork's code may run beside the agent's login.
+    pub trust: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -3,10 +3,11 @@
 use devgate_formats::conventions::Conventions;
 use devgate_formats::knowledge::Entry;
 use devgate_formats::ladder::State;
-use devgate_model::check::{CheckRun, Exit};
+use devgate_model::check::{CheckRun, Exit, TestResult};
 use devgate_model::finding::GuardFinding;
 use devgate_model::forge::Issue;
 use devgate_model::ids::{Branch, Commit, TpId, TreeId};
+use devgate_model::lint::Lint;
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Declaration, Reply};
@@ -28,6 +29,51 @@ pub struct Checked {
     /// How `setup` ended, if it kept the check from running.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed_setup: Option<Exit>,
+    /// A failed test may have kept later steps of the command from running.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_hide_steps: bool,
+    /// Each with the id of the test that it is about, or with none if it may be about any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hindrances: Vec<(Option<String>, Hindrance)>,
+    /// What it found, if it failed with no failing test.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lints: Vec<Lint>,
+}
+
+impl Checked {
+    pub fn new(run: CheckRun) -> Self {
+        Self {
+            run,
+            rewrites: String::new(),
+            failed_setup: None,
+            may_hide_steps: false,
+            hindrances: Vec::new(),
+            lints: Vec::new(),
+        }
+    }
+
+    /// A sign that the failure of `test`, or of the whole check, is devgate's doing.
+    pub fn hindrance(&self, test: Option<&TestResult>) -> Option<&Hindrance> {
+        let applies = |id: &Option<String>| id.is_none() || id.as_ref() == test.map(|it| &it.id);
+        self.hindrances.iter().find(|(id, _)| applies(id)).map(|(_, hindrance)| hindrance)
+    }
+}
+
+/// A way in which devgate's tree differs from the user's checkout.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum Hindrance {
+    #[strum(to_string = "may be denied something by the sandbox. If the path is safe to write, \
+        add it to `[sandbox] writable` in your devgate/config.toml")]
+    Denied,
+    #[strum(
+        to_string = "may need the variable {0}, which devgate withholds. Set it under `[env]` \
+        in devgate.toml, or add it to `[sandbox] pass_env` in your devgate/config.toml"
+    )]
+    Withheld(String),
+    #[strum(to_string = "may need {0}, which git ignores and so devgate's tree lacks. Add it to \
+        `copy` in devgate.toml")]
+    Absent(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

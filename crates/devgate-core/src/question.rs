@@ -47,6 +47,7 @@ pub enum Choice {
     Include,
     Exclude,
     Accept,
+    Known,
     Stop,
 }
 
@@ -71,9 +72,8 @@ impl Topic {
         match self {
             Self::TicketLink | Self::TestPlan => &[Choice::Exception, Choice::Stop],
             Self::Unpushed => &[Choice::Include, Choice::Exclude, Choice::Stop],
-            Self::NoChecks | Self::RedBaseline | Self::Guard | Self::Proof => {
-                &[Choice::Accept, Choice::Stop]
-            }
+            Self::RedBaseline => &[Choice::Accept, Choice::Known, Choice::Stop],
+            Self::NoChecks | Self::Guard | Self::Proof => &[Choice::Accept, Choice::Stop],
         }
     }
 
@@ -96,8 +96,8 @@ impl Topic {
                  Accept that the run ends unverified at best?"
             }
             Self::RedBaseline => {
-                "A check already fails on the base and names no failing test. \
-                 Accept that the run ends unverified at best?"
+                "The base fails in a way that would hide what the change breaks. \
+                 Accept that the run ends unverified while that lasts?"
             }
             Self::Guard => "The change weakens tests or checks. Accept that, on the record?",
             Self::Proof => "No new test fails without the change. Accept that, on the record?",
@@ -120,7 +120,9 @@ impl Topic {
             ),
             Self::Unpushed => "Stopped. Push those commits, or choose another --base.".into(),
             Self::NoChecks => "Stopped. Name the checks under [checks] in devgate.toml.".into(),
-            Self::RedBaseline => "Stopped. Repair the base, or its checks in devgate.toml.".into(),
+            Self::RedBaseline => {
+                "Stopped. Mend the base or its settings, then resume with --reload.".into()
+            }
             Self::Guard => "Stopped: the change weakens tests or checks.".into(),
             Self::Proof => "Stopped: no new test fails without the change.".into(),
         }

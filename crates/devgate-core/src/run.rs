@@ -1,12 +1,14 @@
 //! A run's journal, folded.
 
+mod outdated;
+
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
 use devgate_formats::exception::{Exception, ExceptionKind};
 use devgate_model::agent::{AgentSpec, Usage};
-use devgate_model::forge::{CiStatus, Issue};
+use devgate_model::forge::Issue;
 use devgate_model::ids::{Branch, Commit};
 use jiff::Timestamp;
 
@@ -36,6 +38,8 @@ pub struct Run {
     pub paused: Option<End>,
     pub hint: Option<String>,
     pub reloads: usize,
+    /// How many `test` jobs had finished when the settings were last read again.
+    pub tries_under_old_settings: usize,
     /// Each overruled gate, with the head that it was overruled on and the reason.
     pub overruled: Vec<(Gate, Commit, String)>,
     /// The time that engines have worked on the run, up to its last record.
@@ -65,6 +69,13 @@ pub struct Span {
     pub finished: Option<Timestamp>,
 }
 
+impl Span {
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.finished.is_none_or(|end| other.started < end)
+            && other.finished.is_none_or(|end| self.started < end)
+    }
+}
+
 impl Run {
     pub fn new(Header { at, opening, .. }: Header) -> Self {
         let answer = |(question, answer): &(Question, Answer)| {
@@ -81,6 +92,7 @@ impl Run {
             paused: None,
             hint: None,
             reloads: 0,
+            tries_under_old_settings: 0,
             overruled: Vec::new(),
             active: Duration::ZERO,
             last_record: at,
@@ -120,13 +132,17 @@ impl Run {
             Fact::Paused(end) => self.paused = Some(end),
             Fact::Continued => self.paused = None,
             Fact::Reopened => {
-                let head = self.head().clone();
-                if crate::gates::validate::has_unaccepted_red_base(self) {
-                    self.done.retain(|done| !matches!(**done, Done::Baseline(..)));
-                }
-                self.done.retain(|done| !is_worth_another_look(done, &head));
+                let kept = self.done.iter().filter(|done| !self.is_worth_another_look(done));
+                self.done = kept.cloned().collect();
                 self.halted = None;
             }
+            Fact::BaseOutdated => self.done.retain(|done| !matches!(**done, Done::Baseline(..))),
+            Fact::RunsOutdated => {
+                let kept = self.done.iter().filter(|done| !self.rests_on_surroundings(done));
+                self.done = kept.cloned().collect();
+                self.tries_under_old_settings = self.all::<step::Try>().count();
+            }
+            Fact::Known(ids) => self.settings.known_failures.extend(ids),
             Fact::Granted { gate, hint } => {
                 self.grants.extend(gate);
                 (self.hint, self.blocked) = (hint, None);
@@ -202,6 +218,18 @@ impl Run {
 
     pub fn head(&self) -> &Commit {
         self.heads.last().map_or_else(|| self.base(), |(head, _)| head)
+    }
+
+    /// The first commit that is known to have the head's files.
+    pub fn content(&self) -> &Commit {
+        self.content_of(self.head())
+    }
+
+    pub fn content_of<'a>(&'a self, commit: &'a Commit) -> &'a Commit {
+        let own = self.peek(&step::Inspect { at: commit.clone() });
+        let mut read = self.all::<step::Inspect>();
+        let first = own.and_then(|own| read.find(|(_, other)| other.tree == own.tree));
+        first.map_or(commit, |(step, _)| &step.at)
     }
 
     /// Where the local branch belongs: at the head, or at an unfinished job's edits above it.
@@ -380,19 +408,17 @@ impl Run {
         matches!(&self.opening.mode, Mode::Check(options) if options.static_only)
     }
 
+    /// A `check` with a `test` job.
+    pub fn is_review(&self) -> bool {
+        matches!(&self.opening.mode, Mode::Check(options) if options.review.is_some())
+    }
+
+    /// A plain `check` has no job to pay for or wait on, so nothing of it is stored.
+    pub fn keeps_journal(&self) -> bool {
+        !self.is_check() || self.is_review()
+    }
+
     pub fn is_check(&self) -> bool {
         matches!(self.opening.mode, Mode::Check(_))
-    }
-}
-
-/// Results that may come out otherwise when the user asks again.
-fn is_worth_another_look(done: &Done, head: &Commit) -> bool {
-    match done {
-        Done::Report(..) => true,
-        Done::Ask(_, answer) => answer.choice == Choice::Stop,
-        Done::RunCheck(step, checked) => step.at == *head && !checked.run.exit.success(),
-        Done::PrePush(_, refusal) => refusal.is_some(),
-        Done::AwaitCi(step, result) => step.at == *head && result.status != CiStatus::Passing,
-        _ => false,
     }
 }

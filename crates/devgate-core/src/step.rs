@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use devgate_model::check::Check;
+use devgate_model::check::{Check, CheckRun, TestResult};
 use devgate_model::forge::CiResult;
 use devgate_model::ids::{Commit, TreeId};
 use devgate_model::proof::{Experiment, Proof};
@@ -16,6 +16,8 @@ use crate::output::{
 };
 use crate::question::{Answer, Question};
 use crate::verdict::{End, Gate};
+
+pub const REPEATS: usize = 10;
 
 pub trait Need: Into<Step> + PartialEq {
     type Output;
@@ -76,6 +78,13 @@ steps! {
     Merge { theirs: Commit } -> Merged,
     Inspect { at: Commit } -> Inspection,
     RunCheck { check: Check, at: Commit } -> Checked,
+    /// The whole check once more. `round` counts the fix jobs that edited nothing.
+    Recheck { check: Check, at: Commit, round: usize } -> Checked,
+    RunFiles { check: Check, at: Commit, files: Vec<String> } -> Checked,
+    /// How often each test fails in [`REPEATS`] runs. With no tests, how often the check does.
+    Repeat { check: Check, at: Commit, tests: Vec<TestResult>, round: usize } -> Vec<usize>,
+    /// The command in an empty folder.
+    RunOutside { command: String } -> CheckRun,
     /// Whether the check still passes when the tree's code is made unreadable.
     Blindfold { check: Check } -> bool,
     Evaluate { tree: TreeId, declared: Vec<Declaration> } -> EvaluationReport,
@@ -163,6 +172,11 @@ impl Step {
         }
     }
 
+    /// Whether its result counts only if nothing else of the run is active.
+    pub fn needs_quiet(&self) -> bool {
+        matches!(self, Self::Recheck(_) | Self::Repeat(_))
+    }
+
     pub fn operation(&self) -> Option<Operation> {
         if let Self::Edit(edit) = self { edit.job.operation() } else { None }
     }
@@ -211,6 +225,16 @@ impl fmt::Display for Step {
             Self::RunCheck(RunCheck { check, .. }) => {
                 format!("{}: {}", check.name, short(&check.run))
             }
+            Self::Recheck(Recheck { check, .. }) => {
+                format!("{}, again: {}", check.name, short(&check.run))
+            }
+            Self::RunFiles(step) => {
+                format!("{}: {}", step.check.name, short(&step.files.join(" ")))
+            }
+            Self::Repeat(step) => {
+                format!("{}: {REPEATS} more runs at {}", step.check.name, step.at.short())
+            }
+            Self::RunOutside(step) => format!("in an empty folder: {}", short(&step.command)),
             Self::Blindfold(step) => format!("does {} see this tree", step.check.name),
             Self::Evaluate(_) => "evaluate".into(),
             Self::Try(_) => "qa".into(),

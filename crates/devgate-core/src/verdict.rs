@@ -1,5 +1,6 @@
 //! What a gate says about a commit, and how a run ends.
 
+use devgate_model::check::CheckRun;
 use devgate_model::finding::{Effect, Rule};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -74,6 +75,14 @@ pub struct Finding {
     pub effect: Option<Effect>,
 }
 
+impl Finding {
+    /// Attaches what the command printed.
+    pub fn show(&mut self, run: &CheckRun) {
+        self.output = Some(run.output.clone());
+        self.log = Some(run.log.clone());
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Verdict {
     pub gate: Gate,
@@ -130,6 +139,21 @@ impl Verdict {
             log: None,
             effect: None,
         })
+    }
+
+    /// Takes over the findings of the parts, and the worst status.
+    pub fn absorb(&mut self, parts: impl IntoIterator<Item = Self>) {
+        for part in parts {
+            let is_worse = match part.status {
+                Status::Fail => self.status != Status::Fail,
+                Status::Unknown => self.status == Status::Pass,
+                Status::Pass | Status::Skipped => false,
+            };
+            if is_worse {
+                (self.status, self.reason) = (part.status, part.reason);
+            }
+            self.findings.extend(part.findings);
+        }
     }
 
     pub fn failed(&self) -> bool {

@@ -1,7 +1,7 @@
 //! What a user can do to a run that has stopped: resume it, answer it, hand in a report.
 
 use devgate_core::fact::Fact;
-use devgate_core::gates;
+use devgate_core::gates::{self, red_base};
 use devgate_core::opening::Budget;
 use devgate_core::outcome::{Liveness, Pending};
 use devgate_core::question::{Answer, Choice};
@@ -11,7 +11,7 @@ use devgate_formats::exception::render_reason;
 use devgate_model::text::one_line;
 
 use crate::engine::Engine;
-use crate::{Error, Result, files, preflight};
+use crate::{Error, Result, files, known, preflight};
 
 const LONGEST_REASON: usize = 500;
 
@@ -54,8 +54,9 @@ impl Engine {
             max_time: how.budget.max_time.or(run.budget.max_time),
         };
         if let Some(flags) = how.reload {
-            let settings = preflight::reload(&self.repo, &run, flags, budget).await?;
-            facts.push(Fact::Reloaded(settings.into()));
+            let mut settings = preflight::reload(&self.repo, &run, flags, budget).await?;
+            settings.known_failures.extend(known::remembered(&self.store));
+            facts.extend([Fact::Reloaded(settings.into()), Fact::RunsOutdated]);
         } else if budget != run.budget {
             preflight::check_agents(&run.settings, budget)?;
         }
@@ -72,8 +73,9 @@ impl Engine {
         {
             return Ok(());
         }
-        let looks_again = ended.is_some() || gates::validate::has_unaccepted_red_base(&run);
-        let reopened = looks_again.then_some(Fact::Reopened);
+        let has_red_base = red_base::is_unaccepted(&run);
+        facts.extend(has_red_base.then_some(Fact::BaseOutdated));
+        let reopened = (ended.is_some() || has_red_base).then_some(Fact::Reopened);
         // Overruling refers to a verdict, which reopening may forget.
         [Fact::Continued]
             .into_iter()
@@ -89,7 +91,7 @@ impl Engine {
                 format!("hand in its report with `devgate submit {id} FILE`"),
             ));
         };
-        let choices = ask.question.topic.choices();
+        let choices = red_base::choices(&self.run(), ask.question.topic);
         if !choices.contains(&choice) {
             let names: Vec<String> = choices.iter().map(Choice::to_string).collect();
             return Err(Error::new(
@@ -111,6 +113,11 @@ impl Engine {
             at: jiff::Timestamp::now(),
         };
         self.record(Fact::Continued)?;
+        if choice == Choice::Known {
+            let ids = red_base::ids(&self.run());
+            known::remember(&self.store, &ids)?;
+            self.record(Fact::Known(ids))?;
+        }
         self.record(Fact::Finished(ask.finish(answer)))
     }
 

@@ -1,12 +1,11 @@
 //! Tests each thing that a run depends on.
 
-use devgate_core::gates::validate;
+use devgate_core::gates::{red_base, validate};
 use devgate_core::opening::Budget;
 use devgate_core::settings::{Flags, Settings};
 use devgate_git::Repo;
 use devgate_model::agent::AgentSpec;
 use devgate_model::check::CheckRun;
-use devgate_model::text::clip;
 use devgate_process::Launcher;
 
 use crate::event::Session;
@@ -58,17 +57,16 @@ pub async fn try_checks(flags: &Flags, session: &Session) -> Result<String> {
     files::remove(engine.dir().path())?;
     let mut lines = Vec::new();
     for (check, checked) in checks.iter().zip(baseline?.runs) {
-        let CheckRun { exit, output, tests, .. } = &checked.run;
-        if validate::is_red_without_ids(&checked.run) {
-            let message =
-                format!("`{}` fails on HEAD ({exit}):\n{}", check.run, clip(output, 1_000));
-            return Err(Error::new(message, "repair it, or correct the check in devgate.toml"));
+        let CheckRun { exit, tests, .. } = &checked.run;
+        if let Some(trouble) = red_base::trouble(check, &checked, &red_base::Mentions::of(&run)) {
+            let hint = "until that is mended, a run stops to ask before its code job";
+            return Err(Error::new(format!("{trouble}.\n{}", trouble.excerpt()), hint));
         }
         let counts = tests.as_ref().map(|tests| {
             format!("; tests: {}, failing: {}", tests.results.len(), tests.failures().count())
         });
         let unread = if check.is_test() {
-            "; no single tests can be read, so there is no proof"
+            "; it names no tests, so proof goes by its exit code"
         } else {
             ""
         };

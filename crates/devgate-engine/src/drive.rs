@@ -66,7 +66,7 @@ impl Engine {
             .or(run.paused);
         let summary = self.dir.summarise(&run, Liveness::Stopped);
         let names_logs = summary.findings.iter().any(|finding| finding.log.is_some());
-        let _ = match run.is_check() {
+        let _ = match !run.keeps_journal() {
             true if names_logs => files::write_whole(&self.dir.end_of_check(), ""),
             true => files::remove(self.dir.path()),
             false if failure.is_none() => self.dir.save_summary(&summary),

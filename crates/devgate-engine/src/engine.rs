@@ -23,7 +23,7 @@ use crate::pool::{Slot, Use};
 use crate::services::Services;
 use crate::store::{RunDir, Store};
 use crate::workspace::Workspace;
-use crate::{Error, Result, files};
+use crate::{Error, Result, files, known};
 
 /// Long enough for a `status` to let go of the lock.
 const LOCK_PATIENCE: Duration = Duration::from_millis(200);
@@ -47,16 +47,17 @@ pub struct Engine {
 impl Engine {
     pub(crate) fn create(
         repo: Repo,
-        opening: Opening,
+        mut opening: Opening,
         services: Services,
         session: &Session,
     ) -> Result<Self> {
+        opening.settings.known_failures.extend(known::remembered(&Store::of(&repo)?));
         let header = Header { format: FORMAT, at: Timestamp::now(), opening };
         let run = Run::new(header.clone());
         let store = if run.is_static() { Store::of(&repo)? } else { Store::of(&repo)?.create()? };
         let dir = store.run(&run.opening.id);
         let mut journal = None;
-        if !run.is_check() {
+        if run.keeps_journal() {
             fs_err::create_dir_all(dir.path())?;
             let lock = Lock::try_take(&dir.lock())?.filter(|_| !dir.journal().exists());
             let lock =

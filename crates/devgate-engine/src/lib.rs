@@ -15,6 +15,7 @@ pub mod evidence;
 pub mod files;
 pub mod history;
 mod journal;
+mod known;
 mod lock;
 mod pool;
 pub mod preflight;

@@ -171,7 +171,10 @@ impl RunDir {
     pub fn summary(&self) -> Result<Summary> {
         // Asked first, so that a run which ends in between is not taken for a killed one.
         let liveness = if self.is_live() { Liveness::Live } else { Liveness::Stopped };
-        Ok(self.summarise(&self.read()?, liveness))
+        let run = self.read()?;
+        // A run that has ended keeps the verdicts that it ended with, whatever later releases ask.
+        let saved = run.conclusion().and_then(|_| self.saved_summary());
+        Ok(saved.unwrap_or_else(|| self.summarise(&run, liveness)))
     }
 
     pub(crate) fn summarise(&self, run: &Run, liveness: Liveness) -> Summary {
@@ -182,11 +185,12 @@ impl RunDir {
 
     /// For lists: the summary that the last engine left, if nothing has happened since.
     pub fn quick_summary(&self) -> Result<Summary> {
-        let length = fs_err::metadata(self.journal())?.len();
-        match files::read_json::<(u64, Summary)>(&self.path.join("summary.json")) {
-            Some((saved_at, summary)) if saved_at == length => Ok(summary),
-            _ => self.summary(),
-        }
+        self.saved_summary().map_or_else(|| self.summary(), Ok)
+    }
+
+    fn saved_summary(&self) -> Option<Summary> {
+        let (saved_at, summary): (u64, _) = files::read_json(&self.path.join("summary.json"))?;
+        (saved_at == self.journal().metadata().ok()?.len()).then_some(summary)
     }
 
     pub(crate) fn save_summary(&self, summary: &Summary) -> Result<()> {

@@ -88,6 +88,12 @@ impl Repo {
         Ok(!status.bytes().await?.is_empty())
     }
 
+    /// What the user's checkout has and git ignores. A folder stands for all in it.
+    pub async fn ignored(&self) -> Result<Vec<String>> {
+        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        self.git(&list).names().await
+    }
+
     pub async fn tracks(&self, path: &str) -> Result<bool> {
         let literal = format!(":(literal){path}");
         Ok(!self.git(&["ls-files", "-z", "--", &literal]).bytes().await?.is_empty())

@@ -47,10 +47,7 @@ impl Bench {
         let is_suspect =
             |test: &&TestResult| test.outcome == TestOutcome::Failed && !known.contains(&test.id);
         let suspects: Vec<_> = tests.failures().filter(is_suspect).cloned().collect();
-        let may_hide_steps = tests.complete
-            && !first.exit.success()
-            && has_failure(&first)
-            && !is_one_runner(&check.run);
+        let may_hide_steps = may_hide_steps(check, &first);
         if !may_hide_steps {
             let is_slow = started.elapsed() > QUICK_SUITE;
             let alone = Selection::Tests(suspects.clone());
@@ -62,17 +59,38 @@ impl Bench {
         }
 
         // Passing alone is not enough: a neighbour may break the test every time.
-        let steps = if may_hide_steps { Steps::KeepGoing } else { Steps::AsWritten };
-        let mut second = self.attempt(check, &Selection::All, steps).await?;
+        let mut second = if may_hide_steps {
+            self.run_past_failures(check).await?
+        } else {
+            self.run(check, &Selection::All).await?
+        };
         if !may_hide_steps && !passes_any(&second, &suspects) {
             return Ok(first);
         }
         mark_flaky(&mut second, &first);
-        if second.exit.success() && has_failure(&second) {
+        if has_failure(&second) && !first.exit.success() {
             second.exit = first.exit;
         }
         Ok(second)
     }
+
+    /// Hides failed tests from the command, so that its later steps run. It is complete only if
+    /// they pass.
+    pub async fn run_past_failures(&self, check: &Check) -> Result<CheckRun, Error> {
+        let mut run = self.attempt(check, &Selection::All, Steps::KeepGoing).await?;
+        if run.exit.success() && has_failure(&run) {
+            run.exit = Exit::Code(1);
+        }
+        Ok(run)
+    }
+}
+
+/// Whether a failed test may have stopped `make` or `a && b` before its end.
+pub fn may_hide_steps(check: &Check, run: &CheckRun) -> bool {
+    run.tests.as_ref().is_some_and(|tests| tests.complete)
+        && !run.exit.success()
+        && has_failure(run)
+        && !is_one_runner(&check.run)
 }
 
 fn is_one_runner(command: &str) -> bool {

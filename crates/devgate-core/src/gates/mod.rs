@@ -1,16 +1,25 @@
 //! The gates: pure functions from what steps observed to a verdict on the head.
 
+pub mod baseline;
 pub mod ci;
 pub mod declared;
 pub mod evaluate;
+mod failures;
+mod flakes;
 pub mod guard;
+mod judge;
+pub mod looks;
+mod old_findings;
 pub mod proof;
 pub mod qa;
+mod qa_lines;
+pub mod red_base;
+mod ruling;
 pub mod secrets;
-mod test_runs;
 pub mod validate;
 
 use devgate_model::finding::Rule;
+use devgate_model::ids::Commit;
 use strum::VariantArray;
 
 use crate::flow::{Flow, Halt};
@@ -25,6 +34,7 @@ pub fn of(run: &Run) -> &'static [Gate] {
     match &run.opening.mode {
         Mode::Plan => &[],
         Mode::Check(options) if options.static_only => &[Gate::Guard],
+        Mode::Check(_) if run.is_review() => &[Gate::Guard, Gate::Validate, Gate::Qa, Gate::Proof],
         Mode::Check(_) => &[Gate::Guard, Gate::Validate, Gate::Proof],
         Mode::Implement | Mode::Revalidate | Mode::Follow(_) => Gate::VARIANTS,
     }
@@ -41,6 +51,13 @@ pub fn verdict(run: &Run, gate: Gate) -> Flow<Verdict> {
         Gate::Proof => proof::verdict(run),
         Gate::Ci => ci::verdict(run),
     }
+}
+
+/// The first commit with the head's files. A step that depends only on those is keyed by it, so a
+/// commit that changes no file repeats none.
+pub fn content(run: &Run) -> Flow<Commit> {
+    inspection(run)?;
+    Ok(run.content().clone())
 }
 
 pub fn inspection(run: &Run) -> Flow<&Inspection> {

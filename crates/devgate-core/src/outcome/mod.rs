@@ -12,7 +12,8 @@ use devgate_model::proof::{Proof, TestProof};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::job::Role;
+use crate::counterexample::Standing;
+use crate::job::{ClaimKind, Role};
 use crate::question::{Choice, Topic};
 use crate::verdict::{End, Finding, Gate, Outcome, Reason, Status};
 
@@ -40,6 +41,8 @@ pub struct Summary {
     pub test_plan: Vec<LineSummary>,
     pub tests: Vec<TestProof>,
     pub findings: Vec<Finding>,
+    #[serde(default)]
+    pub counterexamples: Vec<ExampleSummary>,
     pub pending: Vec<Pending>,
     pub usage: UsageSummary,
     /// The policy, the test plan's tally, the evidence lines and the exceptions.
@@ -83,6 +86,17 @@ pub struct LineSummary {
     pub state: State,
     pub proof: Option<Proof>,
     pub scenario: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ExampleSummary {
+    pub id: String,
+    pub kind: ClaimKind,
+    pub summary: String,
+    pub command: String,
+    pub status: Standing,
+    /// Why it is refuted, or why the difference is intended.
+    pub reason: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -130,6 +144,7 @@ impl Summary {
             test_plan: Vec::new(),
             tests: Vec::new(),
             findings: Vec::new(),
+            counterexamples: Vec::new(),
             pending: Vec::new(),
             usage: UsageSummary::default(),
             evidence: Vec::new(),

@@ -8,8 +8,12 @@ use devgate_model::finding::Rule;
 use devgate_model::text::one_line;
 
 use super::standing::{next_command, pending, state};
-use super::{BaseSummary, GateSummary, LineSummary, Liveness, PrSummary, Summary, UsageSummary};
+use super::{
+    BaseSummary, ExampleSummary, GateSummary, LineSummary, Liveness, PrSummary, Summary,
+    UsageSummary,
+};
 use crate::brief::Brief;
+use crate::counterexample::{self, Example};
 use crate::gates::{self, proof, qa};
 use crate::opening::Mode;
 use crate::output::Filed;
@@ -41,7 +45,7 @@ impl Summary {
             disagreements.note(Rule::EvidenceDisagrees, message);
         }
         Self {
-            run: Some(run.opening.id.clone()).filter(|_| !run.is_check()),
+            run: Some(run.opening.id.clone()).filter(|_| run.keeps_journal()),
             next: next_command(run, &end, &pending, plan_file.as_deref()),
             title: run.brief().map(|brief| brief.title.clone()),
             input: Some(run.opening.request.input.clone()).filter(|input| !input.is_empty()),
@@ -71,6 +75,7 @@ impl Summary {
                 .chain([disagreements])
                 .flat_map(|verdict| verdict.findings)
                 .collect(),
+            counterexamples: counterexample::known(run).iter().map(example_summary).collect(),
             pending,
             usage: UsageSummary { jobs: jobs(run), total: run.usage() },
             evidence: evidence(run, &test_plan),
@@ -95,6 +100,17 @@ fn gate_summary(run: &Run, gate: Gate, verdict: Option<&Verdict>) -> GateSummary
         commit: verdict.map(|_| reviewed.map_or(run.head(), |(_, review)| &review.commit).clone()),
         fixes: run.fixes(gate),
         reason: verdict.map_or(Some("not reached".to_owned()), |verdict| verdict.reason.clone()),
+    }
+}
+
+fn example_summary(example: &Example) -> ExampleSummary {
+    ExampleSummary {
+        id: example.id.clone(),
+        kind: example.claim.kind,
+        summary: example.claim.summary.clone(),
+        command: example.claim.command.clone(),
+        status: example.standing,
+        reason: example.why.clone(),
     }
 }
 

@@ -2,18 +2,14 @@
 
 use std::path::PathBuf;
 
-use devgate_model::text::clip;
-
 use super::{Liveness, Pending};
 use crate::flow::Halt;
-use crate::gates::validate;
+use crate::gates::red_base;
 use crate::pipeline::next;
 use crate::question::{Choice, Topic};
 use crate::run::Run;
 use crate::step::Step;
 use crate::verdict::{End, Gate, Outcome, Reason};
-
-const QUOTED_OUTPUT: usize = 800;
 
 pub fn state(run: &Run, liveness: Liveness, pending: &[Pending]) -> End {
     match (run.conclusion(), &run.paused, pending.first()) {
@@ -52,7 +48,7 @@ pub fn pending(run: &Run, job_file: impl Fn(usize) -> PathBuf) -> Vec<Pending> {
             return Some(Pending::Question {
                 id,
                 topic,
-                choices: topic.choices().to_vec(),
+                choices: red_base::choices(run, topic),
                 text: ask.question.text() + &background(run, topic),
             });
         }
@@ -64,12 +60,17 @@ pub fn pending(run: &Run, job_file: impl Fn(usize) -> PathBuf) -> Vec<Pending> {
 
 /// Output helps whoever answers, but is no part of the question, which a pull request shows.
 fn background(run: &Run, topic: Topic) -> String {
-    let red = validate::red_without_ids(run).ok().filter(|_| topic == Topic::RedBaseline);
-    let Some((check, base)) = red.into_iter().flatten().next() else { return String::new() };
+    let troubles = red_base::troubles(run).ok().filter(|_| topic == Topic::RedBaseline);
+    let Some(trouble) = troubles.into_iter().flatten().next() else { return String::new() };
+    let known = if red_base::ids(run).is_empty() {
+        ""
+    } else {
+        "If these tests fail for you too, answer `known`, and devgate remembers them. "
+    };
     format!(
-        "\n`{}` printed:\n{}\nIf you mend the cause on this machine, `devgate resume {}` tries again.",
-        check.run,
-        clip(base.run.output.trim(), QUOTED_OUTPUT),
+        "\n`{}` printed:\n{}\n{known}Once you have mended the cause, `devgate resume {} --reload` tries again.",
+        trouble.check.run,
+        trouble.excerpt(),
         run.opening.id
     )
 }
@@ -86,7 +87,8 @@ pub fn next_command(
         return Some(format!("devgate implement {}", near.display()));
     }
     Some(match (end.outcome, &end.reason, pending.first()) {
-        _ if run.is_check() => return None,
+        _ if !run.keeps_journal() => return None,
+        _ if run.is_review() && run.conclusion().is_some() => return None,
         (Outcome::Ready | Outcome::Pass, ..) => return None,
         (_, _, Some(Pending::Job { id, .. })) => format!("devgate submit {id} REPORT.json"),
         (_, _, Some(Pending::Question { id, choices, .. })) => {

@@ -6,7 +6,7 @@ use devgate_formats::branch::ChangeType;
 use devgate_formats::plan::{Strategy, Subtask};
 use devgate_formats::settings::{self, ProjectCopy, Sources};
 use devgate_formats::test_plan::{Method, TpLine};
-use devgate_model::check::{Check, CheckRun, Exit, TestOutcome, TestResult, TestRun};
+use devgate_model::check::{Check, CheckRun, Exit, Failure, TestOutcome, TestResult, TestRun};
 use devgate_model::finding::{Effect, GuardFinding, Rule};
 use devgate_model::forge::{CiResult, CiStatus, Thread, ThreadKind};
 use devgate_model::ids::{Commit, TpId, TreeId};
@@ -161,6 +161,13 @@ impl Chance {
             }
             Step::Inspect(step) => step.clone().finish(self.inspection(run, &step.at)),
             Step::RunCheck(step) => step.clone().finish(self.checked(&step.check)),
+            Step::Recheck(step) => step.clone().finish(self.checked(&step.check)),
+            Step::RunFiles(step) => step.clone().finish(self.checked(&step.check)),
+            Step::Repeat(step) => {
+                let failures = self.pick(&[0, 0, 2, 9]);
+                step.clone().finish(vec![failures; step.tests.len().max(1)])
+            }
+            Step::RunOutside(step) => step.finish(self.checked(&Check::new("qa", "")).run),
             Step::Blindfold(step) => step.finish(self.slips()),
             Step::Evaluate(step) => step.finish(EvaluationReport {
                 status: if self.slips() { Alignment::Misaligned } else { Alignment::Aligned },
@@ -259,17 +266,17 @@ impl Chance {
         let fails = self.slips();
         let result = TestResult {
             id: self.rng.u8(..2).to_string(),
-            file: None,
+            file: Some("tests".into()),
             path: Vec::new(),
             outcome: if fails { TestOutcome::Failed } else { TestOutcome::Passed },
             message: String::new(),
-            failures: Vec::new(),
+            failures: vec![Failure { asserted: self.rng.bool(), ..Failure::default() }],
         };
         let tests = (check.name != "lint" && !self.slips())
             .then(|| TestRun { complete: !self.slips() || !self.slips(), results: vec![result] });
         let (exit, (output, log)) = (Exit::Code(fails.into()), Default::default());
         let run = CheckRun { tests, ..CheckRun::new(exit, output, log) };
-        Checked { run, rewrites: String::new(), failed_setup: None }
+        Checked { may_hide_steps: fails && self.slips(), ..Checked::new(run) }
     }
 
     fn trials(&mut self, run: &Run) -> TestReport {
@@ -284,7 +291,14 @@ impl Chance {
         };
         let results = run.brief().unwrap().test_plan.iter().map(trial).collect();
         let block = GradedRemark { severity: Severity::Block, message: String::new() };
-        TestReport { results, findings: self.slips().then(|| vec![block]) }
+        let claim = Claim {
+            kind: self.pick(&[ClaimKind::Regression, ClaimKind::Unmet]),
+            summary: "old".into(),
+            command: self.pick(&["e", "f"]).to_owned(),
+            scripts: Default::default(),
+        };
+        let counterexamples = self.rng.bool().then(|| vec![claim]);
+        TestReport { results, findings: self.slips().then(|| vec![block]), counterexamples }
     }
 
     fn ci(&mut self, commit: Commit) -> CiResult {

@@ -1,10 +1,10 @@
 //! From a request to a branch, a brief and a baseline. Questions that need no plan come first,
 //! so that stopping costs nothing.
 
-use super::ask;
+use super::{ask, red_base};
 use crate::brief::Brief;
 use crate::flow::{Flow, both, stop};
-use crate::gates::validate;
+use crate::gates::baseline;
 use crate::opening::Mode;
 use crate::question::{Choice, Question, Topic};
 use crate::run::Run;
@@ -31,13 +31,8 @@ pub fn settle(run: &Run) -> Flow<()> {
     if lacks_issue && !opening.has_tracker {
         ask(run, Question::about(Topic::TicketLink))?;
     }
-    let (brief, red_checks) = both(brief(run), validate::red_without_ids(run))?;
-    if !red_checks.is_empty() {
-        let subjects = red_checks
-            .iter()
-            .map(|(check, base)| format!("{}: `{}`, {}", check.name, check.run, base.run.exit));
-        ask(run, Question { topic: Topic::RedBaseline, subjects: subjects.collect() })?;
-    }
+    let (brief, _) = both(brief(run), baseline::runs(run))?;
+    red_base::settle(run)?;
     if lacks_issue && opening.has_tracker && !excused {
         run.need(FileIssue {})?;
         if run.issue().is_none() {

@@ -9,15 +9,16 @@ mod intake;
 #[cfg(test)]
 mod properties;
 mod publish;
+mod red_base;
 mod ship;
 mod work;
 
-use crate::flow::{Flow, Halt, all, both, stop};
+use crate::flow::{Flow, Halt, all, stop};
 use crate::gates;
 use crate::opening::{CheckOptions, FollowUp, Mode};
 use crate::question::{Answer, Choice, Question};
 use crate::run::Run;
-use crate::step::{Ask, EditJob, Report};
+use crate::step::{Ask, EditJob, Report, Step};
 use crate::verdict::{End, Gate, Outcome, Reason, Status, Verdict};
 
 pub fn next(run: &Run) -> Flow<End> {
@@ -29,10 +30,17 @@ pub fn next(run: &Run) -> Flow<End> {
             publish::publish_failure(run, end)?
         }
         Ok(end) | Err(Halt::Stop(end)) => end,
-        need => return need,
+        Err(Halt::Need(steps)) => return Err(Halt::Need(in_turn(steps))),
     };
     run.need(Report { at: run.head().clone(), end: end.clone() })?;
     Ok(end)
+}
+
+/// A step that needs quiet waits for all the others, and then runs alone.
+fn in_turn(steps: Vec<Step>) -> Vec<Step> {
+    let (mut quiet, others): (Vec<_>, Vec<_>) = steps.into_iter().partition(Step::needs_quiet);
+    quiet.truncate(1);
+    if others.is_empty() { quiet } else { others }
 }
 
 /// A gate or a job gave up on a change. What a person or a budget stopped stays unpublished.
@@ -87,10 +95,13 @@ fn follow(run: &Run, found: &FollowUp) -> Flow<End> {
 
 fn check(run: &Run, options: &CheckOptions) -> Flow<End> {
     if !options.static_only {
-        both(gates::inspection(run), gates::validate::baseline(run))?;
+        // What the head shows decides how much of the base must be run.
+        all(run.settings.checks().iter().map(|check| gates::looks::first(run, check)))?;
+        gates::baseline::runs(run)?;
     }
     let message = match options.static_only {
         true => "No finding blocks. Nothing was run.",
+        false if run.is_review() => "No check fails, and no counter-example was confirmed.",
         false => "No check fails and no finding blocks.",
     };
     succeed(run, Outcome::Pass, message.to_owned())

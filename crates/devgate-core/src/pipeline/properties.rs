@@ -46,7 +46,7 @@ fn every_run_ends_and_publishes_only_what_passed() {
     // The properties would hold of runs that never get anywhere.
     let all = ["blocked", "failed", "no-change", "pass", "ready", "unverified"];
     assert_eq!(Vec::from_iter(ends), all);
-    assert!(steps.len() >= 22, "only {} kinds of step were needed", steps.len());
+    assert!(steps.len() >= 26, "only {} kinds of step were needed", steps.len());
 }
 
 impl Story {
@@ -86,6 +86,7 @@ impl Story {
         for step in &steps {
             assert!(!self.finished.contains(step), "{step} is needed again");
             assert!(steps.len() == 1 || !moves_head(step), "{step} moves the head beside others");
+            assert!(steps.len() == 1 || !step.needs_quiet(), "{step} is disturbed");
             self.check_start(step);
             self.record(Fact::Started(step.clone()));
         }
@@ -121,7 +122,13 @@ impl Story {
                 use Step::*;
                 !matches!(
                     step,
-                    Report(_) | Ask(_) | Baseline(_) | RunCheck(_) | PrePush(_) | AwaitCi(_)
+                    Report(_)
+                        | Ask(_)
+                        | RunCheck(_)
+                        | Recheck(_)
+                        | RunFiles(_)
+                        | PrePush(_)
+                        | AwaitCi(_)
                 )
             });
         }
@@ -176,9 +183,14 @@ impl Story {
         };
         assert!(run.settings.checks.is_some(), "there were no checks");
         for (check, base) in validate::baseline(run).unwrap() {
-            let head = &run.peek(&RunCheck { check: check.clone(), at: at.clone() }).unwrap().run;
+            let (check, content) = (check.clone(), run.content().clone());
+            assert_eq!(self.chance.tree(&content), tree, "another content was checked");
+            let head =
+                &run.peek(&RunCheck { check: check.clone(), at: content.clone() }).unwrap().run;
+            let was_repeated =
+                run.all::<Repeat>().any(|(it, _)| it.check == check && it.at == content);
             let is_old = !failures(head).is_empty() && failures(head) == failures(&base.run);
-            assert!(head.exit.success() || is_old, "{} fails", check.name);
+            assert!(head.exit.success() || is_old || was_repeated, "{} fails", check.name);
         }
         let is_aligned = |(step, report): (&Evaluate, &crate::job::EvaluationReport)| {
             step.tree == tree && report.status == Alignment::Aligned

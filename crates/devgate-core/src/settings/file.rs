@@ -32,6 +32,8 @@ pub struct SettingsFile {
     pub env: Option<BTreeMap<String, super::services::Value>>,
     /// The servers that each run of tests gets for itself, by name. Detected when absent.
     pub services: Option<BTreeMap<String, Service>>,
+    /// The ids of tests that fail for you too. `*` stands for any text. One is excused only while it fails on the base and the change does not touch it.
+    pub known_failures: Option<Vec<String>>,
     /// The checks by name, in order. Detected when absent; an empty table means none, on purpose.
     pub checks: Option<IndexMap<String, CheckEntry>>,
     #[serde(default)]

@@ -29,6 +29,8 @@ pub struct Settings {
     pub copy: Vec<String>,
     #[serde(default, skip_serializing_if = "World::is_empty")]
     pub world: World,
+    #[serde(default)]
+    pub known_failures: Vec<String>,
     /// `None` when no check is set or detected.
     pub checks: Option<Vec<Check>>,
     /// Empty when no agent is set or installed.
@@ -247,6 +249,11 @@ impl Layers {
                 .filter(|setup| !setup.trim().is_empty()),
             copy: from.or("copy", copy, Vec::new()),
             world: from.world(),
+            known_failures: from.or(
+                "known_failures",
+                |file| file.known_failures.clone(),
+                Vec::new(),
+            ),
             checks: from.checks(),
             workers: from.workers(),
             fallback: from.maybe("agent.fallback", None, |file| file.agent.fallback.clone()),

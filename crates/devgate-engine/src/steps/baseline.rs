@@ -1,10 +1,10 @@
 //! `setup` and the checks on the base, and the cache of their results.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::time::Duration;
 
-use devgate_core::gates::validate;
+use devgate_core::gates::red_base;
 use devgate_core::opening::Mode;
 use devgate_core::output::BaseRuns;
 use devgate_core::run::Run;
@@ -13,7 +13,7 @@ use devgate_git::Tree;
 use devgate_model::text::{clip, digest, one_line};
 use devgate_runners::Selection;
 
-use super::checks::{QUOTED_OUTPUT, run_in};
+use super::checks::{How, QUOTED_OUTPUT, run_at, run_in};
 use crate::copied::copied_digest;
 use crate::engine::Engine;
 use crate::event::Event;
@@ -62,7 +62,7 @@ async fn cached_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result<
     let lacks_submodule =
         !engine.enter(run, Use::Check).await?.tree.unreachable_submodules().is_empty();
     if !lacks_submodule
-        && !baseline.runs.iter().any(|checked| validate::is_red_without_ids(&checked.run))
+        && !baseline.runs.iter().any(|checked| red_base::is_red_without_ids(&checked.run))
     {
         files::write_json(&cache, &baseline)?;
     }
@@ -82,15 +82,14 @@ async fn still_fails(
         if failures.is_empty() {
             continue;
         }
-        let mut workspace = engine.enter(run, Use::Check).await?;
-        if workspace.prepare(engine, run, &step.at).await?.is_some() {
-            return Ok(false);
-        }
-        workspace.mark_dirty()?;
-        let again =
-            workspace.bench(engine, run).await?.run(check, &Selection::Tests(failures)).await?;
-        let failing: HashSet<&String> = again.failures().map(|test| &test.id).collect();
-        if !checked.run.failures().all(|test| failing.contains(&test.id)) {
+        let only = How::Only(Selection::Tests(failures));
+        let again = run_at(engine, run, check, &step.at, &only).await?;
+        let failing: HashMap<_, _> = again.run.failures().map(|test| (&test.id, test)).collect();
+        let is_alike = checked
+            .run
+            .failures()
+            .all(|it| failing.get(&it.id).is_some_and(|now| now.fails_like(it)));
+        if !is_alike || again.hindrances != checked.hindrances {
             return Ok(false);
         }
     }
@@ -123,7 +122,7 @@ pub async fn run_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result
                 format!("correct its `dir` in devgate.toml{reload}"),
             ));
         }
-        let checked = run_in(engine, run, &mut workspace, check, &step.at, &[]).await?;
+        let checked = run_in(engine, run, &mut workspace, check, &step.at, &How::Settled).await?;
         if checked.run.exit.could_not_start() {
             let output = clip(checked.run.output.trim(), QUOTED_OUTPUT);
             let message = format!(

@@ -12,6 +12,7 @@ use devgate_model::text::clip;
 use devgate_proof::Suite;
 use devgate_runners::Selection;
 
+use super::hindrances;
 use crate::engine::Engine;
 use crate::pool::Use;
 use crate::workspace::Workspace;
@@ -19,11 +20,30 @@ use crate::{Result, files, sandbox};
 
 pub const QUOTED_OUTPUT: usize = 2_000;
 
+/// How much of a check is run.
+pub enum How {
+    AsWritten,
+    /// Its later steps run even after a test has failed.
+    PastFailures,
+    /// Twice if a test fails, for a result that a flake or an early stop does not decide.
+    Settled,
+    Only(Selection),
+}
+
 pub async fn run_check(engine: &Engine, run: &Run, check: &Check, at: &Commit) -> Result<Checked> {
-    let base = validate::base_run(run, check).ok().flatten();
-    if let Some(base) = base.filter(|_| at == run.base()) {
-        return Ok(base.clone());
+    match validate::base_run(run, check) {
+        Ok(Some(base)) if at == run.base() => Ok(base.clone()),
+        _ => run_at(engine, run, check, at, &How::AsWritten).await,
     }
+}
+
+pub async fn run_at(
+    engine: &Engine,
+    run: &Run,
+    check: &Check,
+    at: &Commit,
+    how: &How,
+) -> Result<Checked> {
     let mut workspace = engine.enter(run, Use::Check).await?;
     if let Some(failure) = workspace.prepare(engine, run, at).await? {
         let output =
@@ -31,16 +51,14 @@ pub async fn run_check(engine: &Engine, run: &Run, check: &Check, at: &Commit) -
         let exit = Exit::Code(1);
         let run = CheckRun::new(exit, output, failure.log);
         let failed_setup = Some(failure.finished.exit);
-        return Ok(Checked { run, rewrites: String::new(), failed_setup });
+        return Ok(Checked { failed_setup, ..Checked::new(run) });
     }
-    let old_failures = base.into_iter().flat_map(|base| base.run.failures());
-    let old_failures: Vec<String> = old_failures.map(|test| test.id.clone()).collect();
     if run.settings.checks().contains(check) {
-        return run_in(engine, run, &mut workspace, check, at, &old_failures).await;
+        return run_in(engine, run, &mut workspace, check, at, how).await;
     }
     // An agent's command must leave nothing, ignored or not, for the checks after it to find.
     let built = workspace.tree.extras().await?;
-    let checked = run_in(engine, run, &mut workspace, check, at, &old_failures).await?;
+    let checked = run_in(engine, run, &mut workspace, check, at, how).await?;
     workspace.restore(run, at, &built).await?;
     Ok(checked)
 }
@@ -51,11 +69,26 @@ pub async fn run_in(
     workspace: &mut Workspace,
     check: &Check,
     at: &Commit,
-    old_failures: &[String],
+    how: &How,
 ) -> Result<Checked> {
     workspace.fill(run, at).await?;
     workspace.mark_dirty()?;
-    let mut result = workspace.bench(engine, run).await?.run_settled(check, old_failures).await?;
+    let bench = workspace.bench(engine, run).await?;
+    let mut checked = Checked::new(match how {
+        How::AsWritten => bench.run(check, &Selection::All).await?,
+        How::PastFailures => bench.run_past_failures(check).await?,
+        How::Settled => bench.run_settled(check, &[]).await?,
+        How::Only(selection) => bench.run_tests(check, selection).await?,
+    });
+    let result = &mut checked.run;
+    if !result.exit.success() && run.settings.checks().contains(check) {
+        checked.hindrances = hindrances::find(engine, run, &bench, at, result).await?;
+        checked.may_hide_steps =
+            matches!(how, How::AsWritten) && devgate_runners::may_hide_steps(check, result);
+        if result.failures().next().is_none() {
+            checked.lints = devgate_runners::findings(check, &result.log, &bench.tree)?;
+        }
+    }
     if !result.exit.success() {
         result.output = sandbox::explain(&run.settings, &result.output);
     }
@@ -64,7 +97,7 @@ pub async fn run_in(
         workspace.mark_clean(at)?;
     }
     let rewrites = clip(&rewrites, 4 * QUOTED_OUTPUT).into_owned();
-    Ok(Checked { run: result, rewrites, failed_setup: None })
+    Ok(Checked { rewrites, ..checked })
 }
 
 /// Spoils every source file. A check that reads this tree cannot pass then.

@@ -6,12 +6,14 @@ mod checks;
 mod commit;
 mod description;
 mod edit;
+mod hindrances;
 mod history;
 mod inspect;
 mod job;
 mod knowledge;
 mod publish;
 mod report;
+mod reruns;
 mod review;
 mod salvage;
 
@@ -61,6 +63,10 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
         Step::Merge(step) => done!(step, history::merge(engine, run, &step.theirs)),
         Step::Inspect(step) => done!(step, inspect::inspect(engine, run, &step.at)),
         Step::RunCheck(step) => done!(step, checks::run_check(engine, run, &step.check, &step.at)),
+        Step::Recheck(step) => done!(step, reruns::recheck(engine, run, &step)),
+        Step::RunFiles(step) => done!(step, reruns::run_files(engine, run, &step)),
+        Step::Repeat(step) => done!(step, reruns::repeat(engine, run, &step)),
+        Step::RunOutside(step) => done!(step, reruns::run_outside(engine, run, &step.command)),
         Step::Blindfold(step) => done!(step, checks::blindfold(engine, run, &step.check)),
         Step::Evaluate(step) => done!(step, review::evaluate(engine, run, whole)),
         Step::Try(step) => done!(step, review::try_out(engine, run, whole)),

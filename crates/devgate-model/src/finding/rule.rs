@@ -148,9 +148,9 @@ rules! {
             remedy: "Read its output with `devgate logs`, then `devgate resume --retry --hint \"what to try\"`.",
         }
         FailedBefore {
-            means: "A test fails in the same way without the change, so it is not held against it.",
+            means: "A test or a linter fails in the same way without the change, so that is not held against it.",
             example: "`test_leap_year` is already red on `main`.",
-            remedy: "Nothing blocks. To have it mended, name the test in the request.",
+            remedy: "Nothing blocks. To have a test mended, name it in the request.",
         }
         OldFailureHides {
             means: "Only old failures were seen, but they may hide a new one.",
@@ -165,7 +165,7 @@ rules! {
         RedBaseline {
             means: "A check fails without the change too, in a way that leaves it unable to judge the change.",
             example: "The tests need a database that is not set up.",
-            remedy: "Mend the base or its settings in `devgate.toml`, then `devgate resume --reload`.",
+            remedy: "Mend the base or its settings in `devgate.toml`, then `devgate resume --reload`. If those tests fail for you too, answer `known` or list them in `known_failures`.",
         }
         NoChecks {
             means: "No check is set or detected, so nothing tested the change.",
@@ -242,6 +242,11 @@ rules! {
             means: "Nothing showed whether a line of the test plan, or a criterion, holds.",
             example: "Its command ran no test, or the tester could not try it.",
             remedy: "Try it yourself before you merge.",
+        }
+        CounterExample {
+            means: "The testing agent named a command that shows a fault in the change, and devgate saw it fail twice.",
+            example: "`slugify(\"Café\")` gave `café` on the base and gives `caf` now.",
+            remedy: "Run the command, mend the fault and keep the case as a test. If the request asks for the difference, the fix job declares it.",
         }
         Scenario {
             means: "Something that the testing agent saw while it tried the change as a user would.",

@@ -65,6 +65,7 @@ impl Job<'_> {
             role: self.role,
             operation: self.step.operation(),
             workdir: workspace.path().to_owned(),
+            base_dir: None,
             prompt: prompt.whole(),
             schema: self.role.schema(),
             test_plan: lines
