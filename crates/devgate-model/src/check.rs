@@ -168,7 +168,6 @@ impl TestResult {
     }
 
     /// Whether the same cases failed at the same lines of test code, wherever those have moved.
-    /// Messages are not compared, since they hold times, addresses and temporary paths.
     pub fn fails_like(&self, other: &Self) -> bool {
         self.outcome == other.outcome && self.ways_of_failing() == other.ways_of_failing()
     }
@@ -184,7 +183,8 @@ impl TestResult {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Failure {
-    /// The case or subtest. It is empty for the test as a whole.
+    /// The case or subtest. It is empty for the test as a whole. Where one line checks many
+    /// inputs, as in a loop, it is the message without its times, addresses and temporary paths.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub case: String,
     /// The test reached an assertion of its own. An error in a fixture or hook, an exception and
@@ -207,9 +207,9 @@ pub struct SourceLine {
     /// Relative to the repository root.
     pub file: String,
     pub line: u32,
-    /// The statement that starts there, on one line.
+    /// The text of that line.
     pub source: String,
-    /// How many statements of the same text come before it in its test.
+    /// How many lines of the same text come before it in its test.
     pub repeat: u32,
 }
 

@@ -1,8 +1,9 @@
 //! Runs a check in a tree and reads what its tests did.
 
 use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use devgate_model::check::{
@@ -11,11 +12,15 @@ use devgate_model::check::{
 use devgate_process::Launcher;
 
 use crate::adapters::Adapters;
-use crate::environment::Environment;
+use crate::environment::{Project, Variables};
 use crate::excerpt::excerpt;
-use crate::junit::Reports;
-use crate::records::{self, Recorded, Request};
+use crate::records::{self, Recorded, Request, Run};
+use crate::reports::Reports;
+use crate::runners::RUNNERS;
 use crate::settle::has_failure;
+
+/// A file in the run's folder, made when the command reaches its last step.
+const LAST_STEP: &str = "last-step";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -45,6 +50,8 @@ pub enum Selection {
     Files(Vec<String>),
     /// Each with all its cases.
     Tests(Vec<TestResult>),
+    /// Every test is reported as skipped, and none runs. A runner that cannot list runs them all.
+    Listing,
 }
 
 /// What the steps of a command around its test runners do.
@@ -90,12 +97,11 @@ impl Bench {
         let reports = Reports::before(&check.run, &workdir, check.junit.as_deref())
             .map_err(|source| Error::JunitGlob { check: check.name.clone(), source })?;
         let adapters = Adapters::new()?;
-        let request = self.request(&adapters, selection, steps)?;
-        let inherited = |name: &str| self.launcher.var(name).map(Into::into);
-        let environment = Environment::new(&self.tree, &self.checkout, dir, &inherited);
+        let request = self.request(&adapters, &workdir, selection, steps)?;
         let launcher = self.launcher.clone().allow(&self.tree).allow(&adapters.folder);
-        let mut process = launcher.shell(&check.run).dir(&workdir);
-        for (name, value) in adapters.install(&request, environment, &launcher)? {
+        let (command, variables) = self.adapt(check, &adapters, &request, &launcher)?;
+        let mut process = launcher.shell(&command).dir(&workdir);
+        for (name, value) in variables {
             process = process.env(name, value);
         }
         let deadline = check.timeout.unwrap_or(DEFAULT_TIMEOUT);
@@ -103,14 +109,16 @@ impl Bench {
         let exit = process.deadline(deadline).log(log.clone()).run().await?.exit;
         let took = started.elapsed();
 
-        let Recorded { mut runs, foreign_code } = records::read(&request.records)?;
-        let reported = reports.read(&request, &runs);
-        // Of the failures in reports, only Maven's are hidden from the exit code.
-        let is_explained = exit.success()
-            || (reported.iter().any(|run| run.failures().next().is_some())
-                && !workdir.join("pom.xml").exists());
+        let Recorded { mut runs, foreign_code } = Recorded::read(&request)?;
+        let mut reported = reports.read(&request, &runs);
+        if runs.is_empty() && reported.is_empty() {
+            for runner in RUNNERS {
+                reported.extend(runner.read_log(&log, &request)?);
+            }
+        }
+        let is_explained = exit.success() || explains_failure(&reported, check, &request);
         runs.extend(reported);
-        let mut tests = records::merge(runs);
+        let mut tests = records::merge(runs, &request);
         if let Some(tests) = &mut tests {
             tests.complete &= exit != Exit::TimedOut && foreign_code.is_none();
             tests.complete &= steps != Steps::KeepGoing || is_explained;
@@ -120,14 +128,37 @@ impl Bench {
         Ok(CheckRun { exit, output, log, tests, foreign_code, took })
     }
 
+    /// The command to run, and the variables to set.
+    fn adapt(
+        &self,
+        check: &Check,
+        adapters: &Adapters,
+        request: &Request,
+        launcher: &Launcher,
+    ) -> io::Result<(String, Vec<(OsString, OsString)>)> {
+        let inherited = |name: &str| launcher.var(name).map(Into::into);
+        let mut variables = Variables::over(&inherited);
+        let dir = check.dir.as_deref().unwrap_or_default();
+        Project { tree: &self.tree, checkout: &self.checkout, dir }.isolate(&mut variables);
+        let mut command = adapters.install(request, &check.run, &mut variables, launcher.exe())?;
+        if request.keep_going
+            && let Some((earlier, last)) = split_at_last_step(&command)
+        {
+            variables.set("DEVGATE_LAST_STEP", request.folder.join(LAST_STEP));
+            command = format!("{earlier} && : > $DEVGATE_LAST_STEP && {last}");
+        }
+        Ok((command, variables.into_changes()))
+    }
+
     fn request(
         &self,
         adapters: &Adapters,
+        dir: &Path,
         selection: &Selection,
         steps: Steps,
     ) -> io::Result<Request> {
         let (files, tests) = match selection {
-            Selection::All => (None, None),
+            Selection::All | Selection::Listing => (None, None),
             Selection::Files(files) => (Some(files.clone()), None),
             Selection::Tests(tests) => {
                 let files: Option<BTreeSet<_>> =
@@ -139,11 +170,13 @@ impl Bench {
         Ok(Request {
             tree: fs_err::canonicalize(&self.tree)?,
             checkout: fs_err::canonicalize(&self.checkout)?,
-            records: adapters.records(),
+            dir: fs_err::canonicalize(dir)?,
+            folder: adapters.folder.clone(),
             files,
             tests,
             keep_going: steps != Steps::AsWritten,
             skips_linters: steps == Steps::ServeTests,
+            lists_only: matches!(selection, Selection::Listing),
         })
     }
 
@@ -155,6 +188,22 @@ impl Bench {
             tempfile::Builder::new().prefix(&prefix).suffix(".log").tempfile_in(&self.logs)?;
         Ok(file.into_temp_path().keep()?)
     }
+}
+
+/// At the last `&&`, unless that may be inside quotes or a test of the shell's.
+fn split_at_last_step(command: &str) -> Option<(&str, &str)> {
+    command.rsplit_once(" && ").filter(|(_, last)| {
+        ['\'', '"'].iter().all(|quote| last.matches(*quote).count() % 2 == 0)
+            && !last.contains("]]")
+    })
+}
+
+/// Whether a command that was asked to go on failed only by tests whose failures could not be kept
+/// from it. They must not have cut it short.
+fn explains_failure(reported: &[Run], check: &Check, request: &Request) -> bool {
+    reported.iter().any(Run::has_failure)
+        && !RUNNERS.iter().any(|runner| runner.hides_reported_failures(&check.run, &request.dir))
+        && (!check.run.contains("&&") || request.folder.join(LAST_STEP).exists())
 }
 
 /// Some runners report the tests that a name filter leaves out as skipped.

@@ -8,10 +8,14 @@ mod excerpt;
 mod findings;
 mod java;
 mod junit;
+mod failure;
 mod paths;
 mod records;
+mod reports;
+mod runners;
 mod settle;
 mod shim;
+mod source;
 
 pub use bench::{Bench, Error, Selection};
 pub use detect::{Detected, detect};

@@ -136,6 +136,7 @@ fn with_junit(project: &Project, command: &str) -> Run {
 fn junit_reports_are_read_only_when_new() {
     let project = Project::new(&[("report", REPORT), ("out/old.xml", REPORT)]);
     with_junit(&project, "cp -p report out/new.xml").completes(REPORTED);
+    with_junit(&project, "cp report out/new.xml").blames("shop.CartTest$Empty.total()", &["error"]);
     with_junit(&project, "true").is_cut_short(&[]);
     with_junit(&project, "head -c 200 report > out/new.xml").is_cut_short(&[]);
     with_junit(&project, "sed s/4/5/ report > out/new.xml").is_cut_short(REPORTED);
@@ -173,7 +174,7 @@ fn an_old_failure_hides_no_later_maven_module() {
 
 fn a_suite_that_never_loads_is_not_complete() {
     let project = suite("    import not_installed");
-    project.settled(UNITTEST, &["test_x"]).is_cut_short(&["NotLoaded test_x"]);
+    project.settled(UNITTEST, &["test_x.py"]).is_cut_short(&["NotLoaded test_x.py"]);
 }
 
 fn a_clean_spares_builds_but_not_mavens_class_path() {

@@ -4,6 +4,7 @@ use devgate_runners::Selection;
 use crate::project::{Project, file};
 
 crate::trials!(
+    only_an_assertion_in_a_test_is_its_own,
     cargo_test_gives_each_outcome,
     a_test_that_exits_leaves_the_run_incomplete,
     a_compile_error_names_its_line,
@@ -127,4 +128,36 @@ fn nextest_gives_the_same_ids() {
     project.narrowed("cargo nextest run", run.only(id)).completes(&RESULTS[..1]);
     project.write("tests/api.rs", "#[test] fn works() { nothing() }");
     project.run("cargo nextest run").is_cut_short(&["NotLoaded tests/api.rs"]);
+}
+
+fn only_an_assertion_in_a_test_is_its_own() {
+    let source = r#"
+pub fn half(n: u8) -> u8 {
+    assert!(n % 2 == 0);
+    n / 2
+}
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn wrong() {
+        assert!(super::half(4) == 3, "not three");
+    }
+    #[test]
+    fn odd() {
+        assert_eq!(super::half(3), 1);
+    }
+    #[test]
+    fn reads() {
+        std::fs::read(".env").unwrap();
+    }
+}"#;
+    let manifest = "[package]\nname = 'half'\nedition = '2021'";
+    let project = Project::new(&[("Cargo.toml", manifest), ("src/lib.rs", source)]);
+    let all = ["wrong", "odd", "reads"].map(|name| format!("Failed src/lib.rs::tests::{name}"));
+    project
+        .run("cargo test --lib")
+        .blames("src/lib.rs::tests::wrong", &[r#"assert!(super::half(4) == 3, "not three");"#])
+        .blames("src/lib.rs::tests::odd", &["error"])
+        .blames("src/lib.rs::tests::reads", &["error"]);
+    project.lists("cargo test --lib", &all.each_ref().map(String::as_str));
 }

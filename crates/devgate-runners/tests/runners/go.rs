@@ -40,6 +40,9 @@ fn go_test_gives_each_outcome() {
         "{}",
         run.0.output
     );
+    let assertion = r#"[a_b] t.Run("a b", func(t *testing.T) { t.Error("want 2") })"#;
+    run.blames("shop.TestCases", &[assertion]).blames("shop.TestCases/a_b", &[assertion]);
+    project.lists("make test", &[all[0], all[3], all[4]]);
     project.keeps_going_after("make test");
     project.narrowed("make test", run.only("shop.TestCases/c")).completes(&all[..3]);
     project.narrowed("go test ./...", file("cart/cart_test.go")).completes(&all[4..]);
@@ -64,7 +67,11 @@ fn tests_after_a_panic_still_run() {
         "Failed shop.TestExits",
         "Passed shop.TestLast",
     ];
-    project.run("go test").completes(&all).places("shop.TestPanics", ".", &["TestPanics"], "boom");
+    project
+        .run("go test")
+        .completes(&all)
+        .places("shop.TestPanics", ".", &["TestPanics"], "boom")
+        .blames("shop.TestPanics", &["error"]);
 }
 
 fn go_runs_that_stop_early_are_incomplete() {

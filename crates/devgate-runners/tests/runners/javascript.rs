@@ -1,6 +1,6 @@
 use crate::project::{Project, file};
 
-crate::trials!(; node_test, node_test_with_its_own_reporter, node_test_that_exits, jest, vitest, mocha);
+crate::trials!(; node_test, node_test_with_its_own_reporter, node_test_that_exits, jest, jest_as_a_library, vitest, mocha);
 
 const TESTS: &str = r#"
 describe("slug (short)", () => {
@@ -20,6 +20,7 @@ const RESULTS: &[&str] = &[
     "Passed test/b.test.js > other",
 ];
 const BREAKS: &str = "test/a.test.js > slug (short) > breaks";
+const ASSERTION: &str = "require('assert').strictEqual(1, 2);";
 const NODE_TEST: &str = "const { describe, it } = require('node:test');\n";
 const EXITS: &str = "it('exits', () => { process.exit(0); }); it('never', () => {});";
 
@@ -39,6 +40,13 @@ fn gives_each_outcome(project: Project, narrowed: &[&str]) -> Project {
     project.keeps_going_after("npm test");
     project.narrowed("npm test", run.only(BREAKS)).completes(narrowed);
     project.narrowed("npm test", file("test/b.test.js")).completes(&RESULTS[5..]);
+
+    run.blames(BREAKS, &["error"]);
+    let source = fs_err::read_to_string(project.bench.tree.join("test/b.test.js")).unwrap();
+    project.write("test/b.test.js", &source.replace("{}", &format!("{{\n  {ASSERTION}\n}}")));
+    project
+        .narrowed("npm test", file("test/b.test.js"))
+        .blames("test/b.test.js > other", &[ASSERTION]);
 
     project.write("test/b.test.js", "require('./nothing');");
     let run = project.narrowed("npm test", file("test/b.test.js"));
@@ -77,14 +85,25 @@ fn node_test_that_exits() {
 fn jest() {
     let script = "NODE_OPTIONS=--no-warnings jest";
     let project = package(script, "").with_tool("js/node_modules/.bin/jest");
+    project.lists("npm test", RESULTS);
     let project = gives_each_outcome(project, &RESULTS[1..2]);
     project.run("jest --passWithNoTests nothing").completes(&[]);
     project.write("test/b.test.js", EXITS);
     project.run("jest b.test").is_cut_short(&[]);
 }
 
+fn jest_as_a_library() {
+    let jest = devgate_testkit::tools::tool("js/node_modules/jest");
+    let script = "({results}) => process.exit(results.success ? 0 : 1)";
+    let project = package("node run.js", "");
+    project.write("run.js", &format!("require({jest:?}).runCLI({{}}, ['.']).then({script})"));
+    project.run("npm test").completes(RESULTS);
+    project.narrowed("npm test", file("test/b.test.js")).completes(&RESULTS[5..]);
+}
+
 fn vitest() {
     let project = package("vitest --globals", "").with_tool("js/node_modules/.bin/vitest");
+    project.lists("npm test", RESULTS);
     let project = gives_each_outcome(project, &RESULTS[1..2]);
     project.run("vitest run --passWithNoTests nothing").completes(&[]);
     assert!(!project.run("vitest run --globals --bail 1 a.test").0.tests.unwrap().complete);
@@ -92,6 +111,7 @@ fn vitest() {
 
 fn mocha() {
     let project = package("mocha", "").with_tool("js/node_modules/.bin/mocha");
+    project.lists("npm test", RESULTS);
     let project = gives_each_outcome(project, WHOLE_FILE);
     assert!(!project.run("mocha --bail test/a.test.js").0.tests.unwrap().complete);
     project.run("mocha --grep nothing test/a.test.js").completes(&[]);

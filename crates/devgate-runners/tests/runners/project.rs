@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use devgate_model::check::{Check, CheckRun, TestResult};
+use devgate_model::check::{Check, CheckRun, Failure, TestResult};
 use devgate_process::{Launcher, Sandbox};
 use devgate_runners::{Bench, Selection};
 use tempfile::TempDir;
@@ -67,6 +67,15 @@ impl Project {
         assert!(!run.exit.success() && run.tests.unwrap().complete, "{}", run.output);
     }
 
+    /// Asserts that listing names the tests of these `Outcome id` lines, and runs none.
+    #[track_caller]
+    pub fn lists(&self, command: &str, results: &[&str]) {
+        let ids = results.iter().filter_map(|line| line.split_once(' '));
+        let skipped: Vec<_> = ids.map(|(_, id)| format!("Skipped {id}")).collect();
+        let skipped: Vec<_> = skipped.iter().map(String::as_str).collect();
+        self.narrowed(command, Selection::Listing).completes(&skipped);
+    }
+
     pub fn check(&self, check: &Check, selection: Selection) -> Run {
         Run(block_on(self.bench.run(check, &selection)).unwrap())
     }
@@ -78,6 +87,15 @@ fn block_on<T>(future: impl Future<Output = T>) -> T {
 
 pub fn file(path: &str) -> Selection {
     Selection::Files(vec![path.into()])
+}
+
+fn show(failure: &Failure) -> String {
+    let source = failure.trace.first().map_or("", |line| &line.source);
+    match (failure.asserted, &*failure.case) {
+        (false, _) => "error".into(),
+        (true, "") => source.into(),
+        (true, case) => format!("[{case}] {source}").trim_end().into(),
+    }
 }
 
 pub struct Run(pub CheckRun);
@@ -120,6 +138,15 @@ impl Run {
         assert_eq!(test.file.as_deref(), Some(file));
         assert_eq!(test.path, path);
         assert!(test.message.contains(message), "{}", test.message);
+        self
+    }
+
+    /// Asserts a test's failures, each as `[case] source of the assertion`, or as `error`.
+    #[track_caller]
+    pub fn blames(&self, id: &str, expected: &[&str]) -> &Self {
+        let test = self.test(id);
+        let shown: Vec<_> = test.failures.iter().map(show).collect();
+        assert_eq!(shown, expected, "{test:#?}");
         self
     }
 

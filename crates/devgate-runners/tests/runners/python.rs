@@ -6,6 +6,7 @@ crate::trials!(
     unittest_gives_each_outcome,
     unittest_runs_that_stop_early_are_incomplete,
     unittest_names_modules_that_do_not_load,
+    a_failure_is_the_same_when_it_only_moves,
     a_runner_that_a_test_starts_is_not_recorded,
     stale_bytecode_is_not_run,
     an_editable_install_imports_the_tree,
@@ -55,6 +56,9 @@ fn unittest_gives_each_outcome() {
     let id = "test_slug.SlugTest.test_name";
     let message = "AttributeError: module 'unittest' has no attribute";
     run.completes(&all).places(id, "test_slug.py", &["SlugTest", "test_name"], message);
+    let subtest = "[(n=1)] with self.subTest(n=n): self.assertNotEqual(n, 1)";
+    run.blames("test_slug.SlugTest.test_cases", &[subtest]).blames(id, &["error"]);
+    project.lists("python3 -m unittest", &all);
 
     project.write("test_other.py", &case("    def test_a(self): pass"));
     project.narrowed("python3 -m unittest", run.only(id)).completes(&all[1..2]);
@@ -82,10 +86,29 @@ fn unittest_names_modules_that_do_not_load() {
     let message = "ImportError: cannot import name 'nothing'";
     for command in ["discover -s tests", "tests.test_x", "tests/test_x.py"] {
         let run = project.run(&format!("python3 -m unittest {command}"));
-        run.completes(&["NotLoaded test_x"]).places("test_x", "tests/test_x.py", &[], message);
+        let file = "tests/test_x.py";
+        run.completes(&["NotLoaded tests/test_x.py"]).places(file, file, &[], message);
     }
     let run = project.run("python3 -m unittest test_y");
     run.is_cut_short(&["NotLoaded test_y.py"]).places("test_y.py", "test_y.py", &[], "SyntaxError");
+}
+
+fn a_failure_is_the_same_when_it_only_moves() {
+    let tests = case(
+        "    def test_a(self):
+        self.assertTrue(next(ANSWERS))
+        self.assertTrue(next(ANSWERS))
+class U(unittest.TestCase):
+    def setUp(self): self.fail()
+    def test_b(self): pass",
+    );
+    let project = Project::new(&[]);
+    let [base, moved, earlier] = ["[1, 0])", "[1, 0])\n\n", "[0, 0])"].map(|answers| {
+        project.write("test_x.py", &format!("ANSWERS = iter({answers}\n{tests}"));
+        let run = project.run("python3 -m unittest");
+        run.blames("test_x.U.test_b", &["error"]).test("test_x.T.test_a").clone()
+    });
+    assert!(base.failed_by_assertion() && moved.fails_like(&base) && !earlier.fails_like(&base));
 }
 
 fn a_runner_that_a_test_starts_is_not_recorded() {
@@ -170,6 +193,8 @@ const PYTEST_RESULTS: &[&str] = &[
     "NotLoaded tests/test_new.py",
 ];
 
+const SUBTEST: &str = "[{'n': '1'}] with subtests.test(n=n): assert n != 1";
+
 fn pytest_project() -> Project {
     Project::new(&[
         ("tests/test_slug.py", PYTEST),
@@ -187,6 +212,10 @@ fn pytest_gives_each_outcome() {
     run.completes(PYTEST_RESULTS)
         .places(id, "tests/test_slug.py", &["TestSlug", "test_cases"], "AssertionError: assert")
         .places("tests/test_new.py", "tests/test_new.py", &[], "cannot import name 'nothing'");
+    run.blames(id, &[r#"def test_cases(self, text): assert text == "a::b""#])
+        .blames("tests/test_slug.py::test_teardown", &["error"])
+        .blames("tests/test_slug.py::test_parts", &[SUBTEST]);
+    project.lists("pytest tests/test_slug.py", &PYTEST_RESULTS[..6]);
     project.keeps_going_after("make test");
     project.narrowed("make test", run.only(id)).completes(&PYTEST_RESULTS[..2]);
     project.narrowed("pytest", file("tests/test_new.py")).completes(&PYTEST_RESULTS[6..]);
@@ -212,6 +241,8 @@ fn pytest_records_through_xdist() {
     let project = pytest_project();
     let run = project.run("pytest -n 2");
     let id = "tests/test_slug.py::test_known";
-    run.completes(PYTEST_RESULTS);
+    assert!(
+        run.completes(PYTEST_RESULTS).test("tests/test_slug.py::test_parts").failed_by_assertion()
+    );
     project.narrowed("pytest -n 2", run.only(id)).completes(&PYTEST_RESULTS[4..5]);
 }

@@ -1,0 +1,21 @@
+//! pytest, by a plugin.
+
+use super::{Embedded, Runner};
+
+pub struct Pytest;
+
+impl Runner for Pytest {
+    fn files(&self) -> &'static [Embedded] {
+        &[
+            (
+                "devgate-python/devgate_after__pytest_config.py",
+                include_str!("devgate_after__pytest_config.py"),
+            ),
+            ("devgate-python/devgate_pytest.py", include_str!("devgate_pytest.py")),
+        ]
+    }
+
+    fn programs(&self) -> &'static [&'static str] {
+        &["pytest"]
+    }
+}

@@ -1,0 +1,11 @@
+//! Python's unittest, and every runner that is built on its suites.
+
+use super::{Embedded, Runner};
+
+pub struct Unittest;
+
+impl Runner for Unittest {
+    fn files(&self) -> &'static [Embedded] {
+        &[("devgate-python/devgate_after_unittest.py", include_str!("devgate_after_unittest.py"))]
+    }
+}
