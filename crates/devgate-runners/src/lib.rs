@@ -6,8 +6,6 @@ mod detect;
 mod environment;
 mod excerpt;
 mod findings;
-mod java;
-mod junit;
 mod failure;
 mod paths;
 mod records;
