@@ -48,6 +48,9 @@ pub struct RunFlags {
     /// Publish a draft even when a gate fails or a job gives up; never past `secrets`
     #[arg(long)]
     publish_failed: bool,
+    /// Show the plan and wait for your approval before any code is written
+    #[arg(long)]
+    approve_plan: bool,
     #[command(flatten)]
     settings: SettingFlags,
     #[command(flatten)]
@@ -163,8 +166,8 @@ pub struct Resume {
     /// Grant a failed gate two more fixes, or a blocked job another try
     #[arg(long)]
     pub retry: bool,
-    /// Advice for the jobs that follow
-    #[arg(long, value_name = "TEXT", requires = "retry")]
+    /// With --retry, advice for the jobs that follow; to change the request, use `amend`
+    #[arg(long, value_name = "TEXT")]
     pub hint: Option<String>,
     /// Read your settings again, on the record; --agent, --model and --no-sandbox imply it
     #[arg(long)]
@@ -188,6 +191,38 @@ pub struct Resume {
     pub sandbox: SandboxFlag,
     #[command(flatten)]
     pub budget: BudgetFlags,
+}
+
+#[derive(Args)]
+pub struct Amend {
+    /// What to add to the request or change in it, or `-` for stdin
+    #[arg(required = true)]
+    pub text: Vec<String>,
+    /// A run's id [default: this repository's latest]
+    #[arg(long)]
+    pub run: Option<String>,
+    /// Go on in the background
+    #[arg(long)]
+    pub detach: bool,
+    #[command(flatten)]
+    pub budget: BudgetFlags,
+}
+
+#[derive(Args)]
+pub struct Submit {
+    /// The job's id
+    pub id: String,
+    /// The report as JSON; stdin if absent or `-`
+    pub file: Option<std::path::PathBuf>,
+    /// The tokens that the job read, cached ones included
+    #[arg(long, value_name = "N")]
+    pub input_tokens: Option<u64>,
+    /// The tokens that the job wrote
+    #[arg(long, value_name = "N")]
+    pub output_tokens: Option<u64>,
+    /// What the job cost
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub cost_usd: Option<f64>,
 }
 
 impl Resume {
@@ -234,6 +269,7 @@ impl RunFlags {
             exceptions: self.exception.clone(),
             budget: self.budget.budget(),
             publish_failed: self.publish_failed,
+            approve_plan: self.approve_plan,
         }
     }
 }

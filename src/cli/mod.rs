@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use devgate_core::question::Choice;
 
-pub use self::flags::{Batch, Check, Follow, Resume, WhichRun, Work};
+pub use self::flags::{Amend, Batch, Check, Follow, Resume, Submit, WhichRun, Work};
 use self::flags::{ForgeFlag, SandboxFlag, SettingFlags};
 use self::values::pr_number;
 
@@ -60,24 +60,22 @@ pub enum Command {
     /// Continue a run that was interrupted, waits, or failed
     #[command(after_help = examples!("devgate resume", "devgate resume --retry --hint \"the fixture is wrong, not the parser\""))]
     Resume(Resume),
+    /// Change the request of a live, stopped or finished run
+    #[command(after_help = examples!("devgate amend \"keep apostrophes\"", "devgate amend --run RUN \"sort by date, not by name\""))]
+    Amend(Amend),
     /// Answer a run's question, and continue it
     #[command(after_help = examples!("devgate answer RUN.0-unpushed exclude"))]
     Answer {
         /// The question's id, as the run printed it
         id: String,
-        /// One of the question's choices: exception, include, exclude, accept or stop
+        /// One of the question's choices, such as accept, approve or stop
         choice: Choice,
-        /// Your reason, which the pull request shows
+        /// Your reason, answer or amendment, which the pull request shows
         text: Vec<String>,
     },
     /// Hand in the report of a host job, and continue the run
     #[command(after_help = examples!("devgate submit RUN.0-plan report.json"))]
-    Submit {
-        /// The job's id
-        id: String,
-        /// The report as JSON; stdin if absent or `-`
-        file: Option<PathBuf>,
-    },
+    Submit(Submit),
     /// Show where a run stands, and exit with its code
     #[command(after_help = examples!("devgate status", "devgate status --json"))]
     Status(WhichRun),

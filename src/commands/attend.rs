@@ -1,7 +1,6 @@
 //! Sees a run through: drives it, puts its questions to a terminal, and takes it up again.
 
 use std::future::Future;
-use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -10,10 +9,10 @@ use devgate_core::question::Choice;
 use devgate_core::verdict::{End, Outcome};
 use devgate_engine::event::Session;
 use devgate_engine::store::{RunDir, find_run};
-use devgate_engine::{Engine, Error, Result, Resumption, files};
+use devgate_engine::{Engine, Error, HostUsage, Result, Resumption, files};
 
 use super::{runs, single_session};
-use crate::cli::Resume;
+use crate::cli::{Resume, Submit};
 use crate::ui::{self, ask};
 
 /// `None` if Ctrl-C came first.
@@ -131,8 +130,10 @@ pub async fn answer(id: &str, choice: Choice, reason: &str, json: bool) -> Resul
     finish(Some(engine), &session, false, json).await
 }
 
-pub async fn submit(id: &str, file: Option<PathBuf>, json: bool) -> Result<u8> {
-    let dir = run_of(id).await?;
+pub async fn submit(submit: Submit, json: bool) -> Result<u8> {
+    let Submit { id, file, input_tokens, output_tokens, cost_usd } = submit;
+    let usage = HostUsage { input_tokens, output_tokens, cost_usd };
+    let dir = run_of(&id).await?;
     let report = match file.filter(|file| file.as_os_str() != "-") {
         Some(file) => files::read_input_file(&file)?,
         None => files::read_input(std::io::stdin(), "the report on stdin")?,
@@ -140,6 +141,6 @@ pub async fn submit(id: &str, file: Option<PathBuf>, json: bool) -> Result<u8> {
     let session = single_session()?;
     // Jobs that are done side by side may be handed in at the same moment.
     let engine = unless_interrupted(&session, Engine::open_in_turn(&dir, &session)).await?;
-    engine.iter().try_for_each(|engine| engine.submit(id, &report))?;
+    engine.iter().try_for_each(|engine| engine.submit(&id, &report, usage))?;
     finish(engine, &session, false, json).await
 }

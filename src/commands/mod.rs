@@ -1,5 +1,6 @@
 //! A file for each command, or family of commands.
 
+mod amend;
 mod attend;
 mod batch;
 mod config;
@@ -36,7 +37,8 @@ pub async fn run(Cli { command, json }: Cli) -> Result<u8> {
         Command::Answer { id, choice, text } => {
             attend::answer(&id, choice, &text.join(" "), json).await
         }
-        Command::Submit { id, file } => attend::submit(&id, file, json).await,
+        Command::Submit(submit) => attend::submit(submit, json).await,
+        Command::Amend(amend) => amend::run(amend, json).await,
         Command::Status(which) => runs::status(which, json).await,
         Command::Runs => runs::list(json).await,
         Command::Logs(which) => runs::logs(which).await,

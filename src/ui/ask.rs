@@ -53,6 +53,11 @@ pub fn question(text: &str, choices: &[Choice]) -> Option<(Choice, String)> {
         Choice::Accept => {
             Some((Choice::Accept, line("Your reason, which the pull request shows")?))
         }
+        choice @ (Choice::Answer | Choice::Amend) => {
+            let prompt = if choice == Choice::Answer { "In your words" } else { "What to change" };
+            // With no words the question stays open.
+            Some((choice, line(prompt).filter(|text| !text.trim().is_empty())?))
+        }
         other => Some((other, String::new())),
     }
 }

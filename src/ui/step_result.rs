@@ -16,7 +16,9 @@ use super::count;
 pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
     let well = |text: String| Some((true, text));
     match step {
-        Step::Plan(_) => well(count(run.brief()?.test_plan.len(), "test-plan line")),
+        Step::Plan(_) | Step::Revise(_) => {
+            well(count(run.brief()?.test_plan.len(), "test-plan line"))
+        }
         Step::Baseline(step) => {
             let failing =
                 run.peek(step)?.runs.iter().filter(|checked| !checked.run.exit.success()).count();

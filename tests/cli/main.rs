@@ -23,6 +23,7 @@ mod pull_request;
 mod real_agents;
 mod report;
 mod revalidate;
+mod reviewer;
 mod reviews;
 mod stored;
 mod strategies;

@@ -8,9 +8,10 @@ use devgate_model::text::one_line;
 use serde::{Deserialize, Serialize};
 
 use crate::job::{KnowledgeChoice, PlanReport, PlannedLine};
-use crate::opening::Request;
+use crate::opening::{Amendment, Request};
 
 const LONGEST_TITLE: usize = 200;
+const LONGEST_SCENARIO: usize = 400;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Brief {
@@ -23,52 +24,114 @@ pub struct Brief {
     pub steps: String,
     /// `None` when no job chose, and path overlap decides.
     pub knowledge: Option<Vec<KnowledgeChoice>>,
+    /// The amendments that this brief is for.
+    #[serde(default)]
+    pub amendments: Vec<Amendment>,
+    /// What the `plan` job would like to ask the author.
+    #[serde(default)]
+    pub questions: Vec<String>,
+    #[serde(default)]
+    pub assumptions: Vec<String>,
+    /// Each scenario as it was written, where a test-plan line cannot hold that.
+    #[serde(default)]
+    pub scenarios: Vec<(TpId, String)>,
 }
 
 impl Brief {
+    /// A brief with nothing but its name.
+    pub fn named(title: String, kind: ChangeType) -> Self {
+        Self {
+            title,
+            kind,
+            criteria: Vec::new(),
+            test_plan: Vec::new(),
+            strategy: Strategy::Single,
+            subtasks: Vec::new(),
+            steps: String::new(),
+            knowledge: None,
+            amendments: Vec::new(),
+            questions: Vec::new(),
+            assumptions: Vec::new(),
+            scenarios: Vec::new(),
+        }
+    }
+
+    /// A line's scenario in its own characters.
+    pub fn scenario(&self, line: &TpLine) -> String {
+        let written = self.scenarios.iter().find(|(id, _)| *id == line.id);
+        written.map_or_else(|| line.unrepaired_scenario(), |(_, text)| text.clone())
+    }
+
     /// `None` when the document leaves something for the `plan` job.
     pub fn from_document(request: &Request, plan: &Plan) -> Option<Self> {
         let strategy = request.strategy.unwrap_or(plan.strategy);
         let is_enough =
             plan.is_complete() && (strategy == Strategy::Single || !plan.subtasks.is_empty());
+        // A document that does not say is held to the stricter standard.
+        let kind = stated_kind(request).or(ChangeType::from_wording(&plan.title));
         is_enough.then(|| Self {
-            title: plan.title.clone(),
-            // A document that does not say is held to the stricter standard.
-            kind: stated_kind(request)
-                .or(ChangeType::from_wording(&plan.title))
-                .unwrap_or(ChangeType::Feat),
             criteria: plan.criteria.clone(),
             test_plan: plan.test_plan.clone(),
             strategy,
             subtasks: plan.subtasks.clone(),
-            steps: String::new(),
-            knowledge: None,
+            ..Self::named(plan.title.clone(), kind.unwrap_or(ChangeType::Feat))
         })
     }
 
     /// What the request states itself outranks what the job made of it.
-    pub fn from_report(request: &Request, report: PlanReport) -> Self {
+    pub fn from_report(request: &Request, mut report: PlanReport) -> Self {
         let document = request.plan.as_ref();
-        let criteria = or_else(request.criteria(), report.criteria);
-        let planned = lines(&report.test_plan, criteria.len());
-        let subtasks = or_else(
-            document.map(|plan| plan.subtasks.clone()).unwrap_or_default(),
-            report.subtasks,
-        );
-        let strategy =
-            request.strategy.or(document.map(|plan| plan.strategy)).unwrap_or(report.strategy);
-        Self {
-            title: one_line(&report.title, LONGEST_TITLE),
-            kind: stated_kind(request).unwrap_or(report.kind),
-            test_plan: or_else(
-                document.map(|plan| plan.test_plan.clone()).unwrap_or_default(),
-                planned,
-            ),
-            criteria,
-            strategy: if subtasks.is_empty() { Strategy::Single } else { strategy },
-            subtasks,
+        report.criteria = or_else(request.criteria(), report.criteria);
+        report.kind = stated_kind(request).unwrap_or(report.kind);
+        if let Some(plan) = document {
+            report.subtasks = or_else(plan.subtasks.clone(), report.subtasks);
+            report.strategy = plan.strategy;
+        }
+        let mut brief = Self::as_reported(request, report);
+        if let Some(plan) = document.filter(|plan| !plan.test_plan.is_empty()) {
+            (brief.test_plan, brief.scenarios) = (plan.test_plan.clone(), Vec::new());
+        }
+        brief
+    }
+
+    /// An amendment may overrule what the request stated, so the job's criteria stand.
+    /// `under_way` is the brief that code has been written for.
+    pub fn revised(request: &Request, report: PlanReport, under_way: Option<&Self>) -> Self {
+        let mut brief = Self::as_reported(request, report);
+        brief.amendments = request.amendments.clone();
+        if let Some(stated @ (ChangeType::Feat | ChangeType::Fix)) = stated_kind(request) {
+            brief.kind = stated;
+        }
+        if let Some(earlier) = under_way {
+            (brief.strategy, brief.subtasks) = (earlier.strategy, earlier.subtasks.clone());
+        }
+        brief
+    }
+
+    fn as_reported(request: &Request, report: PlanReport) -> Self {
+        let strategy = request.strategy.unwrap_or(report.strategy);
+        let mut brief = Self {
+            criteria: report.criteria,
+            strategy: if report.subtasks.is_empty() { Strategy::Single } else { strategy },
+            subtasks: report.subtasks,
             steps: report.steps.unwrap_or_default(),
             knowledge: report.knowledge,
+            questions: report.questions.unwrap_or_default(),
+            assumptions: report.assumptions.unwrap_or_default(),
+            ..Self::named(one_line(&report.title, LONGEST_TITLE), report.kind)
+        };
+        report.test_plan.iter().for_each(|line| brief.add_line(line));
+        brief
+    }
+
+    fn add_line(&mut self, PlannedLine { ac, scenario, method, files }: &PlannedLine) {
+        if (1..=self.criteria.len()).contains(ac)
+            && let Some(id) = TpId::new(self.test_plan.len() + 1)
+            && let Ok(line) = TpLine::repaired(id, *ac, scenario, *method, files)
+        {
+            let written = one_line(scenario, LONGEST_SCENARIO);
+            self.scenarios.extend((line.unrepaired_scenario() != written).then_some((id, written)));
+            self.test_plan.push(line);
         }
     }
 
@@ -114,13 +177,4 @@ fn stated_kind(request: &Request) -> Option<ChangeType> {
 
 fn or_else<T>(first: Vec<T>, second: Vec<T>) -> Vec<T> {
     if first.is_empty() { second } else { first }
-}
-
-fn lines(planned: &[PlannedLine], criteria: usize) -> Vec<TpLine> {
-    let mut lines = Vec::new();
-    for line in planned.iter().filter(|line| (1..=criteria).contains(&line.ac)) {
-        let Some(id) = TpId::new(lines.len() + 1) else { break };
-        lines.extend(TpLine::repaired(id, line.ac, &line.scenario, line.method, &line.files));
-    }
-    lines
 }

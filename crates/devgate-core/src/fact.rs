@@ -71,6 +71,16 @@ pub enum Fact {
     /// `resume --reload`.
     Reloaded(Box<Settings>),
     Rebudgeted(Budget),
+    Amended(Amended),
+}
+
+/// The user added to the request with `amend`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Amended {
+    pub id: String,
+    pub text: String,
+    /// The numbers of the steps that are seen out before the plan is revised.
+    pub under_way: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

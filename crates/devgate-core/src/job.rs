@@ -46,6 +46,7 @@ pub enum Role {
 #[strum(serialize_all = "kebab-case")]
 pub enum Operation {
     Implement,
+    Amend,
     ValidationFix,
     AlignmentFix,
     QaFix,
@@ -89,6 +90,10 @@ pub struct PlanReport {
     pub subtasks: Vec<Subtask>,
     pub steps: Option<String>,
     pub knowledge: Option<Vec<KnowledgeChoice>>,
+    #[serde(default, deserialize_with = "sentences")]
+    pub questions: Option<Vec<String>>,
+    #[serde(default, deserialize_with = "sentences")]
+    pub assumptions: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -145,6 +150,10 @@ pub struct Reply {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Remark {
     pub message: String,
+    #[serde(default, deserialize_with = "severity")]
+    pub severity: Option<Severity>,
+    #[serde(default, deserialize_with = "if_well_formed")]
+    pub fixed: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -158,6 +167,8 @@ pub enum ScrutinyStatus {
 pub struct ScrutinyReport {
     pub status: ScrutinyStatus,
     pub findings: Vec<Remark>,
+    #[serde(default, deserialize_with = "if_well_formed")]
+    pub changed_tests: Option<Vec<Declaration>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -173,11 +184,20 @@ pub struct EvaluationReport {
     pub findings: Vec<Remark>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TestReport {
     pub results: Vec<Trial>,
     pub findings: Option<Vec<GradedRemark>>,
+    #[serde(default, deserialize_with = "if_well_formed")]
+    pub attachments: Option<Vec<Attachment>>,
     pub counterexamples: Option<Vec<Claim>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Attachment {
+    pub path: String,
+    #[serde(default)]
+    pub caption: String,
 }
 
 /// A counter-example, as the tester reports it.
@@ -245,6 +265,11 @@ pub fn parse_report<R: DeserializeOwned>(text: &str) -> Result<R, InvalidReport>
 }
 
 impl Role {
+    /// The file in which a repository adds to the role's prompt.
+    pub fn prompt_path(self) -> String {
+        format!(".devgate/prompts/{self}.md")
+    }
+
     pub fn schema(self) -> Value {
         match self {
             Self::Plan => schema::<PlanReport>(&[]),
@@ -321,6 +346,32 @@ fn criterion_number<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Err
     let value = Value::deserialize(input)?;
     let digits = value.as_str().map_or(value.to_string(), |text| text.replace("AC-", ""));
     digits.parse().map_err(|_| serde::de::Error::custom("expected a criterion's number"))
+}
+
+/// A field that an earlier release ignored cannot make a report invalid.
+fn if_well_formed<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    input: D,
+) -> Result<Option<T>, D::Error> {
+    Ok(serde_json::from_value(Value::deserialize(input)?).ok())
+}
+
+/// Models also grade a fault in words of their own.
+fn severity<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Severity>, D::Error> {
+    let word: Option<String> = if_well_formed(input)?;
+    Ok(word.map(|word| match word.to_lowercase().as_str() {
+        "block" | "blocker" | "blocking" | "critical" | "p0" => Severity::Block,
+        _ => Severity::Note,
+    }))
+}
+
+fn sentences<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<String>>, D::Error> {
+    let items = match Value::deserialize(input)? {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items,
+        one => vec![one],
+    };
+    let texts = items.iter().map(|item| item.as_str().map_or(item.to_string(), str::to_owned));
+    Ok(Some(texts.filter(|text| !text.trim().is_empty()).collect()))
 }
 
 fn text_or_lines<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {

@@ -18,4 +18,5 @@ pub mod question;
 pub mod run;
 pub mod settings;
 pub mod step;
+pub mod team_rules;
 pub mod verdict;

@@ -41,6 +41,8 @@ pub struct Opening {
     pub has_tracker: bool,
     pub budget: Budget,
     pub publish_failed: bool,
+    #[serde(default)]
+    pub approve_plan: bool,
     /// Answers given by flag, or in an earlier run on the branch.
     pub answers: Vec<(Question, Answer)>,
     /// Lines for the user, such as that uncommitted changes are left out.
@@ -67,6 +69,9 @@ pub struct FollowUp {
     /// The base has moved into conflict.
     pub conflicts: bool,
     pub red_ci: bool,
+    /// The head is not one that a run of this clone pushed.
+    #[serde(default)]
+    pub has_new_commits: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -100,6 +105,17 @@ pub struct Request {
     pub strategy: Option<Strategy>,
     /// Present when no `plan` job is needed.
     pub brief: Option<Brief>,
+    /// What the user has added since, oldest first.
+    #[serde(default)]
+    pub amendments: Vec<Amendment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Amendment {
+    pub text: String,
+    /// The `plan` job's questions, if the text answers them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -151,6 +167,7 @@ impl Request {
     pub fn full_text(&self) -> String {
         let issue = self.issue.iter().flat_map(|issue| [&issue.title, &issue.body]);
         let parts = [&self.text, &self.quoted].into_iter().chain(issue);
+        let parts = parts.chain(self.amendments.iter().map(|amendment| &amendment.text));
         parts.filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join("\n\n")
     }
 

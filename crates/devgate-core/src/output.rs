@@ -10,7 +10,7 @@ use devgate_model::ids::{Branch, Commit, TpId, TreeId};
 use devgate_model::lint::Lint;
 use serde::{Deserialize, Serialize};
 
-use crate::job::{Declaration, Reply};
+use crate::job::{Declaration, Remark, Reply};
 
 /// Each check's run on the base, in the order of the checks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -122,11 +122,22 @@ pub struct Edited {
 pub struct Work {
     pub blocked: bool,
     pub summary: String,
-    pub remarks: Vec<String>,
+    #[serde(deserialize_with = "remarks")]
+    pub remarks: Vec<Remark>,
     pub declarations: Vec<Declaration>,
     pub learned: Option<String>,
     pub breaking: Option<String>,
     pub replies: Vec<Reply>,
+}
+
+/// Older journals hold only each remark's message.
+fn remarks<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<Remark>, D::Error> {
+    let stored = Vec::<serde_json::Value>::deserialize(input)?.into_iter();
+    let read = stored.map(|remark| match remark {
+        serde_json::Value::String(message) => Ok(Remark { message, severity: None, fixed: None }),
+        whole => serde_json::from_value(whole).map_err(serde::de::Error::custom),
+    });
+    read.collect()
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -11,9 +11,9 @@ use devgate_model::inert::fence;
 use devgate_model::text::clip;
 use minijinja::{Environment, context};
 
-use crate::gates::{self, declared};
+use crate::gates::{self, declared, scrutinize};
 use crate::job::{Declaration, Role};
-use crate::opening::Mode;
+use crate::opening::{Amendment, Mode};
 use crate::output::Merged;
 use crate::patch;
 use crate::run::Run;
@@ -93,11 +93,23 @@ pub fn render(run: &Run, step: &Step, around: &Surroundings) -> Result<Prompt, P
     let criteria =
         lines(criteria.iter().enumerate().map(|(index, text)| format!("AC-{}: {text}", index + 1)));
     let (subtask, hands_over) = subtask(run, job);
+    let restates = job.is_some_and(EditJob::restates_change);
+    let left_by_review = || scrutinize::left_by_review(run);
     let values = context! {
+        kind => brief.map(|brief| brief.kind.to_string()),
+        restates,
+        is_prose => run.is_prose(),
+        is_revision => matches!(step, Step::Revise(_)),
+        amendments => lines(run.unbuilt_amendments().iter().map(amendment)),
+        assumptions => lines(brief.iter().flat_map(|brief| brief.assumptions.clone())),
+        account => fenced("summary", &crate::describe::account(run).filter(|_| restates).unwrap_or_default()),
+        team_rules => team_rules(run, role, around.changes),
+        left_by_review => fenced("findings", &lines(left_by_review().map(|remark| remark.message.clone()))),
+        grave_faults => fenced("findings", &lines(left_by_review().filter(|remark| scrutinize::is_grave(remark)).map(|remark| remark.message.clone()))),
         asked => asked(run),
         criteria => if request.issue.is_some() { fenced("criteria", &criteria) } else { criteria },
         steps => brief.map(|brief| &brief.steps).filter(|_| gate.is_none()),
-        test_plan => lines(brief.iter().flat_map(|brief| &brief.test_plan).map(|line| format!("{} ({}) {}", line.id, line.method, line.scenario))),
+        test_plan => lines(brief.iter().flat_map(|brief| brief.test_plan.iter().map(|line| format!("{} ({}) {}", line.id, line.method, brief.scenario(line))))),
         checks => lines(run.settings.checks().iter().map(|check| match &check.dir {
             Some(dir) => format!("(in {dir}) {}", check.run),
             None => check.run.clone(),
@@ -137,7 +149,10 @@ fn additions(run: &Run, role: Role, around: &Surroundings) -> impl Iterator<Item
         .prompts
         .get(&role)
         .map(|text| format!("# This repository adds\n{}", text.trim()));
-    let hint = run.hint.as_ref().map(|hint| format!("# The user adds\n{hint}"));
+    // A judge who heard the advice might pass what the criteria do not ask for.
+    let hint = run.hint.as_ref().filter(|_| role != Role::Evaluate);
+    let hint =
+        hint.map(|hint| format!("# The user adds advice, which changes no criterion\n{hint}"));
     let resumed = around.is_resumed.then(|| "An earlier attempt at this job was cut off. Its edits are in place: see `git status`, and finish them.".to_owned());
     let host = around.host.map(|(folder, variables)| {
         let source = variables
@@ -174,8 +189,33 @@ fn asked(run: &Run) -> String {
         request.text.trim().to_owned(),
         fenced("issue-body", &issue.unwrap_or_default()),
         fenced("request", &request.quoted),
+        match lines(request.amendments.iter().map(amendment)).as_str() {
+            "" => String::new(),
+            added => {
+                format!("\nThe author then added this; later words overrule earlier:\n{added}")
+            }
+        },
     ];
     lines(parts.into_iter().filter(|part| !part.is_empty()))
+}
+
+fn amendment(Amendment { text, questions }: &Amendment) -> String {
+    match questions.join(" ").as_str() {
+        "" => format!("- {text}"),
+        asked => format!("- Asked \"{asked}\", they answered: {text}"),
+    }
+}
+
+fn team_rules(run: &Run, role: Role, changes: &[FileChange]) -> String {
+    let versions = changes.iter().flat_map(|change| change.old.iter().chain(&change.new));
+    let changed: Vec<&str> = versions.map(|version| version.path.as_str()).collect();
+    let lines = run.brief().into_iter().flat_map(|brief| &brief.test_plan);
+    let planned: Vec<&str> = lines.flat_map(|line| &line.files).map(String::as_str).collect();
+    match role {
+        Role::Code => run.settings.team.for_writing(&changed, &planned),
+        Role::Evaluate => run.settings.team.for_review(&changed),
+        _ => String::new(),
+    }
 }
 
 /// The job's own subtask, and whether another follows it.
@@ -251,11 +291,9 @@ fn failure(finding: &Finding) -> String {
         .into_iter()
         .filter_map(|(label, text)| Some(format!("\n  {label}: {}", text.as_ref()?)));
     let log = finding.log.as_ref().map(|log| format!("\n(whole output: {})", log.display()));
-    let output = finding
-        .output
-        .as_ref()
-        .map(|output| format!("\n{}{}", output.trim_end(), log.unwrap_or_default()));
-    format!("- {}{}{}", finding.message, details.collect::<String>(), output.unwrap_or_default())
+    let output = finding.output.as_ref().map(|output| format!("\n{}", output.trim_end()));
+    // The path comes first, where it survives the cut of a long output.
+    format!("- {}{}", finding.message, details.chain(log).chain(output).collect::<String>())
 }
 
 pub fn feedback(threads: &[Thread]) -> String {

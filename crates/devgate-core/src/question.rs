@@ -26,6 +26,8 @@ pub enum Topic {
     RedBaseline,
     Guard,
     Proof,
+    Clarify,
+    Plan,
 }
 
 #[derive(
@@ -48,6 +50,10 @@ pub enum Choice {
     Exclude,
     Accept,
     Known,
+    Answer,
+    Assume,
+    Approve,
+    Amend,
     Stop,
 }
 
@@ -71,6 +77,8 @@ impl Topic {
     pub fn choices(self) -> &'static [Choice] {
         match self {
             Self::TicketLink | Self::TestPlan => &[Choice::Exception, Choice::Stop],
+            Self::Clarify => &[Choice::Answer, Choice::Assume, Choice::Stop],
+            Self::Plan => &[Choice::Approve, Choice::Amend, Choice::Stop],
             Self::Unpushed => &[Choice::Include, Choice::Exclude, Choice::Stop],
             Self::RedBaseline => &[Choice::Accept, Choice::Known, Choice::Stop],
             Self::NoChecks | Self::Guard | Self::Proof => &[Choice::Accept, Choice::Stop],
@@ -99,6 +107,12 @@ impl Topic {
                 "The base fails in a way that would hide what the change breaks. \
                  Accept that the run ends unverified while that lasts?"
             }
+            Self::Clarify => {
+                "The request is too open to check. Answer these questions, or let the agent assume?"
+            }
+            Self::Plan => {
+                "No code is written for this plan until you agree. Approve it, or amend it?"
+            }
             Self::Guard => "The change weakens tests or checks. Accept that, on the record?",
             Self::Proof => "No new test fails without the change. Accept that, on the record?",
         }
@@ -122,6 +136,10 @@ impl Topic {
             Self::NoChecks => "Stopped. Name the checks under [checks] in devgate.toml.".into(),
             Self::RedBaseline => {
                 "Stopped. Mend the base or its settings, then resume with --reload.".into()
+            }
+            Self::Clarify => "Stopped. `devgate amend TEXT` adds the detail, and goes on.".into(),
+            Self::Plan => {
+                "Stopped: the plan was not approved. `devgate amend TEXT` changes it.".into()
             }
             Self::Guard => "Stopped: the change weakens tests or checks.".into(),
             Self::Proof => "Stopped: no new test fails without the change.".into(),

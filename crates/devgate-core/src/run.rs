@@ -1,6 +1,7 @@
 //! A run's journal, folded.
 
 mod outdated;
+mod steering;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -12,7 +13,6 @@ use devgate_model::forge::Issue;
 use devgate_model::ids::{Branch, Commit};
 use jiff::Timestamp;
 
-use crate::brief::Brief;
 use crate::fact::{Fact, Header, Record, Spending};
 use crate::flow::{self, Flow};
 use crate::job::Role;
@@ -54,6 +54,7 @@ pub struct Run {
     refused_merges: Vec<Edited>,
     grants: Vec<Gate>,
     blocked: Option<End>,
+    steering: steering::Steering,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +78,7 @@ impl Span {
 }
 
 impl Run {
-    pub fn new(Header { at, opening, .. }: Header) -> Self {
+    pub fn new(Header { at, mut opening, .. }: Header) -> Self {
         let answer = |(question, answer): &(Question, Answer)| {
             step::Ask { question: question.clone() }.finish(answer.clone())
         };
@@ -103,6 +104,7 @@ impl Run {
             refused_merges: Vec::new(),
             grants: Vec::new(),
             blocked: None,
+            steering: steering::Steering::at_start(&mut opening),
             opening,
         }
     }
@@ -123,6 +125,7 @@ impl Run {
             Fact::Moved(commit) => {
                 self.heads.push((commit, Author::User));
                 (self.blocked, self.is_salvage_current) = (None, false);
+                self.steering.note_new_commits();
             }
             Fact::Salvaged(commit) => {
                 self.salvaged.push(commit);
@@ -154,6 +157,7 @@ impl Run {
                 (self.settings, self.reloads) = (*settings, self.reloads + 1)
             }
             Fact::Rebudgeted(budget) => self.budget = budget,
+            Fact::Amended(amended) => self.take_amendment(amended),
         }
     }
 
@@ -178,6 +182,7 @@ impl Run {
             let message = format!("The {} job could not go on: {}", edit.job, edited.work.summary);
             self.blocked = Some(End::new(Outcome::Blocked, Reason::Job(role), message));
         }
+        self.steer_by(&done);
         self.done.push(Rc::new(done));
     }
 
@@ -286,10 +291,6 @@ impl Run {
         self.peek(&step::Begin {}).map(|begun| &begun.branch).or(self.opening.branch.as_ref())
     }
 
-    pub fn brief(&self) -> Option<&Brief> {
-        self.opening.request.brief.as_ref().or_else(|| self.peek(&step::Plan {}))
-    }
-
     pub fn issue(&self) -> Option<&Issue> {
         match self.peek(&step::FileIssue {}) {
             Some(Filed::Issue(issue)) => Some(issue),
@@ -353,7 +354,9 @@ impl Run {
     /// The fixes that `resume --retry` has added: two for a failed gate, one for a blocked fix.
     pub fn extra_fixes(&self, gate: Gate) -> usize {
         let blocked = self.edits().filter(|(job, edited)| job.fixes(gate) && edited.work.blocked);
-        2 * self.grants.iter().filter(|granted| **granted == gate).count() + blocked.count()
+        2 * self.grants.iter().filter(|granted| **granted == gate).count()
+            + blocked.count()
+            + self.fixes_before_amendment(gate)
     }
 
     pub fn all_answers(&self) -> impl Iterator<Item = (&Question, &Answer)> {

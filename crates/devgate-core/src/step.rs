@@ -69,11 +69,13 @@ macro_rules! steps {
 steps! {
     Ask { question: Question } -> Answer,
     Plan {} -> Brief,
+    /// Plans the request again, with this many amendments.
+    Revise { amendments: usize } -> Brief,
     Baseline { at: Commit, setup: Option<String>, checks: Vec<Check> } -> BaseRuns,
     FileIssue {} -> Filed,
     /// Names the branch and loads what the repository knows about itself.
     Begin {} -> Begun,
-    /// `attempt` counts the earlier ones that reported `blocked`.
+    /// `attempt` counts the earlier ones: those that reported `blocked`, and reviews of older commits.
     Edit { job: EditJob, attempt: usize } -> Edited,
     Merge { theirs: Commit } -> Merged,
     Inspect { at: Commit } -> Inspection,
@@ -124,6 +126,8 @@ pub enum EditJob {
         round: usize,
     },
     ReviewFix,
+    /// Brings the code in line with this many amendments.
+    Amend(usize),
     ConflictFix(Commit),
 }
 
@@ -141,17 +145,37 @@ impl EditJob {
         matches!(self, Self::Fix { gate: own, .. } if *own == gate)
     }
 
+    /// Whether the job's summary is of the whole change, and so replaces the one before.
+    pub fn restates_change(&self) -> bool {
+        use Operation::*;
+        matches!(
+            self.operation(),
+            Some(
+                Amend
+                    | ReviewFix
+                    | ValidationFix
+                    | AlignmentFix
+                    | QaFix
+                    | GuardFix
+                    | ProofFix
+                    | SecretFix
+                    | CiFix
+            )
+        )
+    }
+
     pub fn operation(&self) -> Option<Operation> {
         Some(match self {
             Self::Implement | Self::Phase(_) | Self::Part(_) => Operation::Implement,
             Self::Simplify | Self::Scrutinize | Self::Knowledge(_) => return None,
+            Self::Amend(_) => Operation::Amend,
             Self::ReviewFix => Operation::ReviewFix,
             Self::ConflictFix(_) => Operation::ConflictFix,
             Self::Fix { gate, .. } => match gate {
                 Gate::Secrets => Operation::SecretFix,
                 Gate::Guard => Operation::GuardFix,
-                Gate::Validate | Gate::Scrutinize => Operation::ValidationFix,
-                Gate::Evaluate => Operation::AlignmentFix,
+                Gate::Validate => Operation::ValidationFix,
+                Gate::Evaluate | Gate::Scrutinize => Operation::AlignmentFix,
                 Gate::Qa => Operation::QaFix,
                 Gate::Proof => Operation::ProofFix,
                 Gate::Ci => Operation::CiFix,
@@ -164,7 +188,7 @@ impl Step {
     /// The role of the agent that does this step, if one does.
     pub fn role(&self) -> Option<Role> {
         match self {
-            Self::Plan(_) => Some(Role::Plan),
+            Self::Plan(_) | Self::Revise(_) => Some(Role::Plan),
             Self::Edit(edit) => Some(edit.job.role()),
             Self::Evaluate(_) => Some(Role::Evaluate),
             Self::Try(_) => Some(Role::Test),
@@ -216,6 +240,7 @@ impl fmt::Display for Step {
         f.write_str(&match self {
             Self::Ask(ask) => format!("question: {}", ask.question.topic),
             Self::Plan(_) => "plan".into(),
+            Self::Revise(_) => "revise the plan".into(),
             Self::Baseline(_) => "baseline".into(),
             Self::FileIssue(_) => "open an issue".into(),
             Self::Begin(_) => "branch".into(),

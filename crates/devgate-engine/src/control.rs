@@ -1,13 +1,15 @@
 //! What a user can do to a run that has stopped: resume it, answer it, hand in a report.
 
-use devgate_core::fact::Fact;
+use devgate_core::fact::{Fact, Spending};
 use devgate_core::gates::{self, red_base};
 use devgate_core::opening::Budget;
 use devgate_core::outcome::{Liveness, Pending};
 use devgate_core::question::{Answer, Choice};
+use devgate_core::run::Run;
 use devgate_core::step::{Need, Step};
 use devgate_core::verdict::{Gate, Outcome};
 use devgate_formats::exception::render_reason;
+use devgate_model::agent::{AgentSpec, Usage};
 use devgate_model::text::one_line;
 
 use crate::engine::Engine;
@@ -25,11 +27,69 @@ pub struct Resumption {
     pub budget: Budget,
 }
 
+/// What a host says that a job cost.
+#[derive(Clone, Copy, Default, serde::Deserialize)]
+pub struct HostUsage {
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+}
+
+/// The fields that a host may add to any report.
+#[derive(Default, serde::Deserialize)]
+struct HostReport {
+    usage: Option<HostUsage>,
+    model: Option<String>,
+}
+
+impl HostUsage {
+    fn over(self, other: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.or(other.input_tokens),
+            output_tokens: self.output_tokens.or(other.output_tokens),
+            cost_usd: self.cost_usd.or(other.cost_usd),
+        }
+    }
+}
+
+impl From<HostUsage> for Usage {
+    fn from(said: HostUsage) -> Self {
+        Self {
+            input_tokens: said.input_tokens.unwrap_or_default(),
+            output_tokens: said.output_tokens.unwrap_or_default(),
+            cost_usd: said.cost_usd.filter(|cost| *cost >= 0.0),
+        }
+    }
+}
+
+/// A hint goes to the jobs of a retry, so it must not be taken in silence where none will run.
+fn check_hint(run: &Run, is_retry: bool) -> Result<()> {
+    let amend = format!("to change the request, use `devgate amend --run {} TEXT`", run.opening.id);
+    let idle = run.conclusion().map(|(end, _)| end).filter(|end| match end.outcome {
+        Outcome::Unverified => end.gate() != Some(Gate::Ci),
+        outcome => outcome.is_success() || outcome == Outcome::NoChange,
+    });
+    match idle {
+        Some(end) => Err(Error::new(
+            format!(
+                "the run has ended `{}`, so no job is left to take --hint; {amend}",
+                end.outcome
+            ),
+            "an amendment revises the plan, changes the code and runs every gate again",
+        )),
+        None if is_retry => Ok(()),
+        None => Err(Error::new("--hint needs --retry", format!("add --retry; or, {amend}"))),
+    }
+}
+
 impl Engine {
     /// Records what the user changed. `drive` then goes on.
     pub async fn resume(&self, how: Resumption) -> Result<()> {
         let run = self.run();
         let ended = run.conclusion().map(|(end, _)| end);
+        if how.hint.is_some() {
+            check_hint(&run, how.retry)?;
+        }
         let mut facts = Vec::new();
         if how.retry {
             facts.push(Fact::Granted { gate: ended.and_then(|end| end.gate()), hint: how.hint });
@@ -70,6 +130,7 @@ impl Engine {
         let has_moved = tip.is_some_and(|tip| !run.has_been_at(&tip));
         if ended.is_some_and(|end| end.outcome.is_success() || end.outcome == Outcome::NoChange)
             && !has_moved
+            && !self.dir.has_posted_amendment()
         {
             return Ok(());
         }
@@ -105,10 +166,21 @@ impl Engine {
                 format!("devgate answer {id} exception \"why\""),
             ));
         }
+        let is_amendment = matches!(choice, Choice::Answer | Choice::Amend);
+        if is_amendment && reason.trim().is_empty() {
+            return Err(Error::new(
+                format!("`{choice}` needs your words"),
+                format!("devgate answer {id} {choice} \"what you want\""),
+            ));
+        }
         let by = self.run().opening.remote.as_ref().and_then(|remote| remote.viewer.clone());
         let answer = Answer {
             choice,
-            reason: one_line(reason, LONGEST_REASON),
+            reason: if is_amendment {
+                reason.trim().to_owned()
+            } else {
+                one_line(reason, LONGEST_REASON)
+            },
             by,
             at: jiff::Timestamp::now(),
         };
@@ -121,7 +193,7 @@ impl Engine {
         self.record(Fact::Finished(ask.finish(answer)))
     }
 
-    pub fn submit(&self, id: &str, report: &str) -> Result<()> {
+    pub fn submit(&self, id: &str, report: &str, given: HostUsage) -> Result<()> {
         let (number, step) = self.pending(id)?;
         let role = step.role().ok_or_else(|| {
             Error::new(
@@ -136,8 +208,16 @@ impl Engine {
             );
             Error::new(format!("the report for {id} is invalid: {invalid}"), hint)
         })?;
+        let HostReport { usage, model } = serde_json::from_str(report).unwrap_or_default();
+        let usage = Usage::from(given.over(usage.unwrap_or_default()));
         files::write_whole(&self.dir.report_file(number), report)?;
-        self.record(Fact::Continued)
+        self.record(Fact::Continued)?;
+        if usage == Usage::default() || self.run().spendings.iter().any(|call| call.job == number) {
+            return Ok(());
+        }
+        let (agent, took) = (AgentSpec::Host.label().to_owned(), Default::default());
+        self.record(Fact::Called)?;
+        self.record(Fact::Spent(Spending { job: number, role, agent, model, usage, took }))
     }
 
     fn pending(&self, id: &str) -> Result<(usize, Step)> {

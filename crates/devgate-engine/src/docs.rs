@@ -81,6 +81,12 @@ pub fn claims(run: &Run) -> Vec<Claim> {
             };
             Claim::line(line.plan.id, outcome, head.clone(), line.exit)
         });
+    let mut lines: Vec<Claim> = lines.collect();
+    if lines.is_empty() && run.briefs().count() > 1 {
+        // A line of a revised plan must not inherit the claim of the one that had its number.
+        let unclaimed = run.brief().into_iter().flat_map(|brief| &brief.test_plan);
+        lines.extend(unclaimed.map(|line| Claim::line(line.id, Outcome::Skip, head.clone(), None)));
+    }
     validated.then(|| Claim::validated(head.clone())).into_iter().chain(lines).collect()
 }
 

@@ -17,7 +17,7 @@ use crate::engine::Engine;
 use crate::event::Event;
 use crate::pool::Use;
 use crate::steps::{self, Stall};
-use crate::{Error, Result, budget, clean, files};
+use crate::{Error, Result, budget, clean, files, notify};
 
 const CANCEL_POLL: Duration = Duration::from_millis(100);
 /// A write can land after its sender is dead, and must be seen before it is sent again.
@@ -50,6 +50,7 @@ impl Engine {
     /// Works until the run ends or cannot go on. What goes wrong is part of the summary.
     pub async fn drive(self) -> Summary {
         self.tell(Event::Opened);
+        let before = self.run().last_record;
         let stopped = tokio::select! {
             biased;
             () = self.cancellation() => Ok(Some(interruption())),
@@ -72,6 +73,12 @@ impl Engine {
             false if failure.is_none() => self.dir.save_summary(&summary),
             false => Ok(()),
         };
+        let (dir, session) = (self.dir.clone(), self.session.clone());
+        // The command may well answer or resume the run, so the lock goes first.
+        drop(self);
+        if run.last_record != before {
+            notify::send(&run, &summary, &dir, &session).await;
+        }
         summary
     }
 
@@ -106,6 +113,7 @@ impl Engine {
 
     /// `None` when the run has ended; else why it pauses.
     async fn work(&self) -> Result<Option<End>> {
+        self.take_amendments()?;
         self.align_branch().await?;
         if self.may_have_write_in_flight() {
             tokio::time::sleep(LATE_WRITE).await;
@@ -149,6 +157,10 @@ impl Engine {
                     continue;
                 }
                 ended = running.first_to_end() => ended,
+                () = self.amendment_arrives() => {
+                    self.take_amendments()?;
+                    continue;
+                }
             };
             match attempt {
                 Ok(done) => self.finish(&step, done).await?,

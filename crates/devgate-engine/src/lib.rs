@@ -1,5 +1,6 @@
 //! Carries out devgate's pipeline and keeps its journal.
 
+mod amend;
 mod branch;
 mod budget;
 pub mod clean;
@@ -17,6 +18,7 @@ pub mod history;
 mod journal;
 mod known;
 mod lock;
+mod notify;
 mod pool;
 pub mod preflight;
 mod sandbox;
@@ -25,7 +27,7 @@ mod steps;
 pub mod store;
 mod workspace;
 
-pub use control::Resumption;
+pub use control::{HostUsage, Resumption};
 pub use devgate_git::Repo;
 pub use engine::Engine;
 pub use error::{Error, Result};

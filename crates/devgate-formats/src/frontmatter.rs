@@ -79,6 +79,17 @@ impl Entry {
         Some(devgate_model::text::one_line(&text, usize::MAX)).filter(|text| !text.is_empty())
     }
 
+    /// A list of globs. YAML would take an unquoted `*` for an alias, so this reads the text itself.
+    pub fn globs(&self) -> Vec<String> {
+        let lines = self.written.lines().map(|line| line.split(" #").next().unwrap_or(line).trim());
+        let items = lines.map(|line| line.strip_prefix("- ").unwrap_or(line));
+        let joined = items.collect::<Vec<_>>().join(",");
+        let inner = joined.trim_matches(',').strip_prefix('[').and_then(|it| it.strip_suffix(']'));
+        let globs = regex!(r"(?:\{[^}]*\}|[^,])+").find_iter(inner.unwrap_or(&joined));
+        let bare = globs.map(|glob| glob.as_str().trim().trim_matches(['"', '\'']).to_owned());
+        bare.filter(|glob| !glob.is_empty()).collect()
+    }
+
     pub fn list(&self) -> Vec<String> {
         let Some(Value::Array(values)) = self.value() else {
             return crate::comma_list(self.text().unwrap_or_default().trim_matches(['[', ']']));

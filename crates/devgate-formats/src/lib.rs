@@ -33,6 +33,7 @@ pub mod plan;
 pub mod settings;
 pub mod splice;
 mod syntax;
+pub mod team_rule;
 pub mod test_plan;
 
 pub use fault::Fault;

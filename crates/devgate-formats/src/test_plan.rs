@@ -13,6 +13,7 @@ use crate::{Fault, glob};
 pub(crate) const HEADING: &str = "## Test Plan";
 const SEPARATOR: &str = " — method:";
 const FORBIDDEN: &str = "<>`[]#@/";
+const TO_FULL_WIDTH: u32 = 0xFEE0;
 const LONGEST_SCENARIO: usize = 200;
 const MOST_GLOBS: usize = 10;
 
@@ -90,6 +91,22 @@ impl TpLine {
         )
     }
 
+    /// The scenario with ASCII in place of its look-alikes. One that stands beside other wide
+    /// text may be the writer's own, and stays.
+    pub fn unrepaired_scenario(&self) -> String {
+        let narrow = |c: char| {
+            let ascii = (c as u32).checked_sub(TO_FULL_WIDTH).and_then(char::from_u32);
+            ascii.filter(|ascii| FORBIDDEN.contains(*ascii) || "&-".contains(*ascii))
+        };
+        let chars: Vec<char> = self.scenario.chars().collect();
+        let restored = chars.iter().enumerate().map(|(at, &c)| {
+            let mut around = chars[at.saturating_sub(1)..chars.len().min(at + 2)].iter();
+            let is_among_wide = around.any(|&c| c >= '\u{2e80}' && narrow(c).is_none());
+            narrow(c).filter(|_| !is_among_wide).unwrap_or(c)
+        });
+        restored.collect()
+    }
+
     /// Whether a change to `path` makes this line's evidence stale.
     pub fn covers(&self, path: &str) -> bool {
         self.files.is_empty() || self.files.iter().any(|pattern| glob::covers(pattern, path))
@@ -127,7 +144,7 @@ fn is_printable(c: char) -> bool {
 
 fn repair_scenario(written: &str) -> String {
     let full_width = |c: char| match FORBIDDEN.contains(c) {
-        true => char::from_u32(c as u32 + 0xFEE0).unwrap_or(c),
+        true => char::from_u32(c as u32 + TO_FULL_WIDTH).unwrap_or(c),
         false => c,
     };
     let visible = written.chars().filter(|&c| c.is_whitespace() || is_printable(c));

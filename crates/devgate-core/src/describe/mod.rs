@@ -33,6 +33,21 @@ pub fn title(run: &Run) -> String {
     )
 }
 
+/// What the agent last said of the change as a whole. Each job that edits it says that anew.
+pub fn account(run: &Run) -> Option<String> {
+    let mut parts = Vec::new();
+    for (job, edited) in run.edits().filter(|(_, edited)| !edited.work.summary.trim().is_empty()) {
+        let is_news = !edited.files.is_empty() && !edited.work.blocked;
+        match job {
+            EditJob::Implement | EditJob::Phase(_) | EditJob::Part(_) => {}
+            job if is_news && job.restates_change() => parts.clear(),
+            _ => continue,
+        }
+        parts.push(edited.work.summary.trim());
+    }
+    (!parts.is_empty()).then(|| parts.join("\n\n"))
+}
+
 /// The body of a new pull request, inside the repository's template if it has one.
 pub fn body(run: &Run, repository_template: Option<&str>) -> String {
     let mut sections = prose(run);
@@ -97,7 +112,8 @@ fn prose(run: &Run) -> Vec<(&'static str, String)> {
         .edits()
         .filter(|(job, _)| **job == EditJob::Scrutinize)
         .flat_map(|(_, edited)| &edited.work.remarks);
-    let remarks = bullets(reviews.map(|remark| inert(&devgate_model::text::one_line(remark, 400))));
+    let remarks =
+        bullets(reviews.map(|remark| inert(&devgate_model::text::one_line(&remark.message, 400))));
     vec![
         ("Summary", or(&guidance.problem, joined(summary))),
         ("Changes", or(&guidance.key_changes, changes(run))),

@@ -1,7 +1,6 @@
 //! Reads back what devgate wrote in a pull request's body.
 
 use devgate_formats::branch::ChangeType;
-use devgate_formats::plan::Strategy;
 use devgate_formats::{splice, test_plan};
 use devgate_model::ids::Commit;
 
@@ -77,14 +76,7 @@ pub fn recovered_brief(title: &str, body: &str) -> Option<Brief> {
     };
     let criteria: Vec<String> = (1..).map_while(criterion).collect();
     let is_whole = test_plan.iter().map(|line| line.ac).max()? <= criteria.len();
-    is_whole.then(|| Brief {
-        title: title.split_once(": ").map_or(title, |(_, words)| words).to_owned(),
-        kind: ChangeType::from_wording(title).unwrap_or(ChangeType::Feat),
-        criteria,
-        test_plan,
-        strategy: Strategy::Single,
-        subtasks: Vec::new(),
-        steps: String::new(),
-        knowledge: None,
-    })
+    let words = title.split_once(": ").map_or(title, |(_, words)| words).to_owned();
+    let kind = ChangeType::from_wording(title).unwrap_or(ChangeType::Feat);
+    is_whole.then(|| Brief { criteria, test_plan, ..Brief::named(words, kind) })
 }

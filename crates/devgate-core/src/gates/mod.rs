@@ -15,6 +15,7 @@ pub mod qa;
 mod qa_lines;
 pub mod red_base;
 mod ruling;
+pub mod scrutinize;
 pub mod secrets;
 pub mod validate;
 
@@ -22,12 +23,12 @@ use devgate_model::finding::Rule;
 use devgate_model::ids::Commit;
 use strum::VariantArray;
 
-use crate::flow::{Flow, Halt};
+use crate::flow::Flow;
 use crate::opening::Mode;
 use crate::output::Inspection;
 use crate::run::Run;
-use crate::step::{EditJob, Inspect};
-use crate::verdict::{Gate, Status, Verdict};
+use crate::step::Inspect;
+use crate::verdict::{Gate, Verdict};
 
 /// The gates that judge this kind of run.
 pub fn of(run: &Run) -> &'static [Gate] {
@@ -42,7 +43,7 @@ pub fn of(run: &Run) -> &'static [Gate] {
 
 pub fn verdict(run: &Run, gate: Gate) -> Flow<Verdict> {
     match gate {
-        Gate::Scrutinize => scrutinize(run),
+        Gate::Scrutinize => scrutinize::verdict(run),
         Gate::Secrets => secrets::verdict(run),
         Gate::Guard => guard::verdict(run),
         Gate::Validate => validate::verdict(run),
@@ -62,31 +63,6 @@ pub fn content(run: &Run) -> Flow<Commit> {
 
 pub fn inspection(run: &Run) -> Flow<&Inspection> {
     run.need(Inspect { at: run.head().clone() })
-}
-
-/// The one review that is not repeated.
-fn scrutinize(run: &Run) -> Flow<Verdict> {
-    let Some((_, review)) = run.edits().rfind(|(job, _)| **job == EditJob::Scrutinize) else {
-        return match run.opening.mode {
-            Mode::Follow(_) => {
-                Ok(Verdict::skipped(Gate::Scrutinize, "a follow-up is not scrutinized again"))
-            }
-            _ => Err(Halt::Need(Vec::new())),
-        };
-    };
-    let mut verdict = Verdict::new(Gate::Scrutinize);
-    for remark in &review.work.remarks {
-        match review.work.blocked {
-            true => verdict.block(Rule::Review, remark),
-            false => verdict.note(Rule::Review, remark),
-        };
-    }
-    if review.work.blocked {
-        verdict.status = Status::Fail;
-    } else if !review.files.is_empty() {
-        verdict.reason = Some(format!("FIXED in {}", review.commit.short()));
-    }
-    Ok(verdict)
 }
 
 /// A person's `resume --accept` turns a failure into a doubt, for the content that they saw.

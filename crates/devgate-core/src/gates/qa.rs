@@ -72,6 +72,9 @@ pub fn lines(run: &Run, on_old_code: OnOldCode) -> Flow<Vec<Line<'_>>> {
 
 /// The last job's commands serve a new commit too; an observation does not.
 fn report(run: &Run) -> Flow<&TestReport> {
+    if let Some(report) = super::evaluate::in_place_of_tester(run)? {
+        return Ok(report);
+    }
     let tree = &inspection(run)?.tree;
     let last = run.all::<Try>().next_back();
     let serves = |(job, report): &(&Try, &TestReport)| {

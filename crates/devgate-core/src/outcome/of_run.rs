@@ -128,7 +128,7 @@ fn test_plan(run: &Run) -> Vec<LineSummary> {
             .iter()
             .find(|judged| judged.plan.id == line.id)
             .and_then(|judged| judged.proof),
-        scenario: line.scenario.clone(),
+        scenario: run.brief().map(|brief| brief.scenario(line)).unwrap_or_default(),
     };
     run.brief().iter().flat_map(|brief| &brief.test_plan).map(line).collect()
 }
@@ -189,12 +189,14 @@ fn notes(run: &Run) -> Vec<String> {
     let unsplit = asked_for
         .filter(|asked_for| run.brief().is_some_and(|brief| brief.strategy != *asked_for))
         .map(|strategy| format!("--strategy {strategy} had no effect: the plan has no subtasks."));
+    let unread = run.settings.team.unread_note();
     let gaps = run.brief().map(Brief::gaps).unwrap_or_default();
     let mut seen = BTreeSet::new();
     run.opening
         .notes
         .iter()
         .chain(&unsplit)
+        .chain(&unread)
         .chain(&gaps)
         .chain(edited)
         .chain(warned)

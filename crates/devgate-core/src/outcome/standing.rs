@@ -93,10 +93,10 @@ pub fn next_command(
         (_, _, Some(Pending::Job { id, .. })) => format!("devgate submit {id} REPORT.json"),
         (_, _, Some(Pending::Question { id, choices, .. })) => {
             let choices: Vec<String> = choices.iter().map(Choice::to_string).collect();
-            format!("devgate answer {id} {} [REASON]", choices.join("|"))
+            format!("devgate answer {id} {} [TEXT]", choices.join("|"))
         }
         (Outcome::Running, ..) => format!("devgate wait {id}"),
-        (Outcome::NoChange, ..) => "devgate implement \"the task, with more detail\"".to_owned(),
+        (Outcome::NoChange, ..) => format!("devgate amend --run {id} \"more detail\""),
         (_, Some(Reason::MaxCost), _) => format!("devgate resume {id} --max-cost USD"),
         (_, Some(Reason::MaxTime), _) => format!("devgate resume {id} --max-time DURATION"),
         (Outcome::Failed, ..) => format!("devgate resume {id} --retry --hint \"what to try\""),

@@ -74,6 +74,7 @@ impl Chance {
             feedback: self.rng.bool().then(thread).into_iter().collect(),
             conflicts: self.rng.bool(),
             red_ci: self.rng.bool(),
+            has_new_commits: self.rng.bool(),
         };
         let options = CheckOptions {
             static_only: self.rng.bool(),
@@ -110,6 +111,7 @@ impl Chance {
             has_tracker: self.rng.bool(),
             budget: Budget::default(),
             publish_failed: self.rng.usize(..4) == 0,
+            approve_plan: self.slips(),
             answers: Vec::new(),
             notes: Vec::new(),
             degraded: Vec::new(),
@@ -123,13 +125,13 @@ impl Chance {
         });
         Brief {
             test_plan: methods.collect(),
-            title: "title".into(),
-            kind: self.pick(&[ChangeType::Feat, ChangeType::Fix, ChangeType::Docs]),
             criteria: vec!["It works".into()],
             strategy: self.pick(&[Strategy::Single, Strategy::Sequential, Strategy::Parallel]),
             subtasks: vec![Subtask { title: String::new(), description: String::new() }; 3],
-            steps: String::new(),
-            knowledge: None,
+            ..Brief::named(
+                "title".into(),
+                self.pick(&[ChangeType::Feat, ChangeType::Fix, ChangeType::Docs]),
+            )
         }
     }
 
@@ -141,6 +143,13 @@ impl Chance {
                 step.finish(Answer { choice, reason: "why".into(), by: None, at: Timestamp::MIN })
             }
             Step::Plan(step) => step.finish(self.brief()),
+            Step::Revise(step) => {
+                let mut brief = self.brief();
+                if let Some(earlier) = run.brief() {
+                    brief.strategy = earlier.strategy;
+                }
+                step.finish(Brief { amendments: run.amendments().to_vec(), ..brief })
+            }
             Step::Baseline(step) => {
                 let runs = step.checks.iter().map(|check| self.checked(check)).collect();
                 step.finish(BaseRuns { runs, litter: Vec::new() })
@@ -298,7 +307,12 @@ impl Chance {
             scripts: Default::default(),
         };
         let counterexamples = self.rng.bool().then(|| vec![claim]);
-        TestReport { results, findings: self.slips().then(|| vec![block]), counterexamples }
+        TestReport {
+            results,
+            findings: self.slips().then(|| vec![block]),
+            counterexamples,
+            attachments: None,
+        }
     }
 
     fn ci(&mut self, commit: Commit) -> CiResult {

@@ -1,14 +1,14 @@
 //! From a request to a branch, a brief and a baseline. Questions that need no plan come first,
 //! so that stopping costs nothing.
 
-use super::{ask, red_base};
+use super::{ask, red_base, steer};
 use crate::brief::Brief;
 use crate::flow::{Flow, both, stop};
 use crate::gates::baseline;
 use crate::opening::Mode;
 use crate::question::{Choice, Question, Topic};
 use crate::run::Run;
-use crate::step::{Begin, FileIssue, Plan};
+use crate::step::{Begin, FileIssue};
 use crate::verdict::{End, Outcome, Reason};
 
 pub fn settle(run: &Run) -> Flow<()> {
@@ -47,5 +47,5 @@ pub fn settle(run: &Run) -> Flow<()> {
 }
 
 pub fn brief(run: &Run) -> Flow<&Brief> {
-    run.brief().map_or_else(|| run.need(Plan {}), Ok)
+    steer::agreed_brief(run)
 }

@@ -11,6 +11,7 @@ mod properties;
 mod publish;
 mod red_base;
 mod ship;
+mod steer;
 mod work;
 
 use crate::flow::{Flow, Halt, all, stop};
@@ -86,6 +87,7 @@ fn follow(run: &Run, found: &FollowUp) -> Flow<End> {
     if !found.feedback.is_empty() {
         work::edit(run, EditJob::ReviewFix)?;
     }
+    work::amend(run)?;
     // What CI has already refused is not worth a review.
     if found.red_ci && run.opening.pushed.as_ref() == Some(run.head()) {
         ship::pass(run, [gates::ci::verdict(run)])?;

@@ -111,6 +111,11 @@ impl Story {
             (2, Some(gate @ (Gate::Evaluate | Gate::Qa))) => {
                 Fact::Overruled { gate, reason: String::new() }
             }
+            (4, _) if ended.is_some() => {
+                self.finished.retain(|step| !matches!(step, Step::Evaluate(_) | Step::Try(_)));
+                let (id, text, under_way) = Default::default();
+                Fact::Amended(crate::fact::Amended { id, text, under_way })
+            }
             (3, _) => Fact::Continued,
             _ => Fact::Granted { gate, hint: None },
         };

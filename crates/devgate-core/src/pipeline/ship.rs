@@ -19,6 +19,7 @@ pub fn ship(run: &Run) -> Flow<End> {
     keep_secrets_out(run)?;
     pass(run, [guard::before_running(run)])?;
     pass(run, [validate::fast(run)])?;
+    work::scrutinize(run)?;
     pass(run, [validate::verdict(run), evaluate::verdict(run), qa::verdict(run)])?;
     // A trailer makes a new commit, so proof waits for those that are known without it.
     record_declarations(run, &inspection(run)?.findings)?;

@@ -6,13 +6,13 @@ use devgate_formats::knowledge;
 use devgate_formats::plan::Strategy;
 use devgate_model::ids::Commit;
 
-use super::{intake, ship};
+use super::{failure, intake, ship};
 use crate::flow::{Flow, all, need, stop};
-use crate::gates::{self, validate};
+use crate::gates::{self, scrutinize, validate};
 use crate::output::{Edited, Merged};
 use crate::run::Run;
 use crate::step::{Begin, Edit, EditJob, Inspect, Merge, Step};
-use crate::verdict::{End, Outcome};
+use crate::verdict::{End, Gate, Outcome};
 
 pub fn code(run: &Run) -> Flow<()> {
     let brief = intake::brief(run)?;
@@ -41,18 +41,43 @@ pub fn gather_parts(run: &Run) -> Flow<()> {
     Ok(())
 }
 
+/// Changes the code for the amendments that came after it was written.
+pub fn amend(run: &Run) -> Flow<()> {
+    if run.unbuilt_amendments().is_empty() {
+        return Ok(());
+    }
+    edit(run, EditJob::Amend(run.amendments().len())).map(drop)
+}
+
 pub fn polish(run: &Run) -> Flow<()> {
+    amend(run)?;
     for job in [EditJob::Simplify, EditJob::Scrutinize] {
         if finished(run, &job).is_none() {
             require_change(run)?;
             // No review is paid for on code that does not build.
             ship::pass(run, [validate::fast(run)])?;
+            if run.is_prose() {
+                return Ok(());
+            }
         }
         edit(run, job)?;
     }
     match knowledge_due(run)? {
         Some(slug) => edit(run, EditJob::Knowledge(slug)).map(drop),
         None => Ok(()),
+    }
+}
+
+/// Reviews the commits that were added since the last review. A grave fault that a review left
+/// gets one fix, and stands if that edits nothing.
+pub fn scrutinize(run: &Run) -> Flow<()> {
+    let (gate, verdict) = (Gate::Scrutinize, scrutinize::verdict(run)?);
+    if !verdict.failed() {
+        Ok(())
+    } else if scrutinize::fixes(run).count() <= run.extra_fixes(gate) {
+        need(Edit { job: EditJob::Fix { gate, round: run.fixes(gate) }, attempt: 0 })
+    } else {
+        stop(failure(&verdict, ", and its fix edited nothing"))
     }
 }
 

@@ -36,6 +36,8 @@ pub struct SettingsFile {
     pub known_failures: Option<Vec<String>>,
     /// The checks by name, in order. Detected when absent; an empty table means none, on purpose.
     pub checks: Option<IndexMap<String, CheckEntry>>,
+    /// A command that gets the `--json` object on stdin when a run ends or waits. Only in the user's file.
+    pub notify: Option<String>,
     #[serde(default)]
     pub agent: AgentTable,
     #[serde(default)]
@@ -108,6 +110,8 @@ pub struct ForgeTable {
 pub struct PrTable {
     /// Keep the pull request a draft even when the run is ready. Default: `false`.
     pub draft: Option<bool>,
+    /// Show the tester's screenshots in a public repository too. Default: `false`.
+    pub images: Option<bool>,
     /// Labels for a new pull request.
     pub labels: Option<Vec<String>>,
     /// Reviewers to ask on a new pull request.

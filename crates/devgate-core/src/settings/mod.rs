@@ -42,6 +42,12 @@ pub struct Settings {
     pub forge: Option<ForgeKind>,
     pub forge_url: Option<String>,
     pub always_draft: bool,
+    #[serde(default)]
+    pub public_images: bool,
+    #[serde(default)]
+    pub notify: Option<String>,
+    #[serde(default)]
+    pub team: crate::team_rules::TeamFiles,
     pub labels: Vec<String>,
     pub reviewers: Vec<String>,
     pub ci_timeout: Duration,
@@ -262,6 +268,9 @@ impl Layers {
             forge: from.maybe("forge.kind", self.flags.forge, |file| file.forge.kind),
             forge_url: from.maybe("forge.url", None, |file| file.forge.url.clone()),
             always_draft: from.or("pr.draft", |file| file.pr.draft, false),
+            public_images: from.or("pr.images", |file| file.pr.images, false),
+            notify: from.maybe("notify", None, |file| file.notify.clone()),
+            team: Default::default(),
             labels: from.or("pr.labels", |file| file.pr.labels.clone(), Vec::new()),
             reviewers: from.or("pr.reviewers", |file| file.pr.reviewers.clone(), Vec::new()),
             ci_timeout: from.time("ci.timeout", |file| file.ci.timeout, CI_TIMEOUT),

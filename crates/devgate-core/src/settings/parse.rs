@@ -48,6 +48,7 @@ pub fn parse(
     })?;
     let line_of = |word| text.lines().position(|line| line.contains(word)).map(|index| index + 1);
     let personal = [
+        settings.notify.as_ref().map(|_| ("notify", "notify")),
         settings.sandbox.as_ref().map(|_| ("sandbox", "sandbox")),
         settings.forge.url.as_ref().map(|_| ("forge.url", "url")),
     ];

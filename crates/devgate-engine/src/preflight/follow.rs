@@ -70,12 +70,13 @@ pub async fn follow(target: Option<&str>, options: &Options, session: &Session) 
     let (mut base, tip) = base::for_review(&site, &head, None, Some(&pr.base_branch)).await?;
     let forge = site.require_forge()?;
     let checks = forge.checks(&head).await?;
+    let earlier = earlier_run(&site.repo, &pr.head_branch);
     let found = FollowUp {
+        has_new_commits: earlier.as_ref().is_none_or(|run| run.pushes().next_back() != Some(&head)),
         feedback: unanswered(forge, &pr).await?,
         conflicts: base.commit != tip && !site.repo.merge(&head, &tip).await?.conflicts.is_empty(),
         red_ci: checks.iter().any(CiCheck::is_failing),
     };
-    let earlier = earlier_run(&site.repo, &pr.head_branch);
     if let Some(pass) =
         pass_without_new_run(&site, (&pr, &head), &found, earlier.as_ref(), session).await?
     {

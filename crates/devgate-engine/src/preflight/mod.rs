@@ -10,6 +10,7 @@ mod request;
 mod revalidate;
 mod rules;
 mod site;
+mod team_rules;
 
 use devgate_core::opening::{Base, Budget, Mode, Opening, Request};
 use devgate_core::question::{Answer, Choice, Question, Topic};
@@ -47,6 +48,7 @@ pub struct Options {
     pub exceptions: Vec<(Topic, String)>,
     pub budget: Budget,
     pub publish_failed: bool,
+    pub approve_plan: bool,
 }
 
 pub async fn repository() -> Result<Repo> {
@@ -125,6 +127,7 @@ fn opening(
         has_tracker: false,
         budget: options.budget,
         publish_failed: options.publish_failed,
+        approve_plan: options.approve_plan,
         answers: options.exceptions.iter().map(excepted).collect(),
         notes: Vec::new(),
         degraded: Vec::new(),

@@ -16,10 +16,6 @@ use crate::pool::{Slot, Use};
 use crate::store::{self, Store};
 use crate::{Error, Result, files, sandbox};
 
-fn prompt_path(role: Role) -> String {
-    format!(".devgate/prompts/{role}.md")
-}
-
 /// Without detection.
 fn layers(flags: &Flags, name: &str, repository_file: Option<&[u8]>) -> Result<Layers> {
     let agents = devgate_agents::names();
@@ -56,11 +52,12 @@ pub fn checkout_layers(checkout: &Path, flags: &Flags) -> Result<Layers> {
 pub fn checkout_rules(checkout: &Path, flags: &Flags) -> Result<Settings> {
     let mut settings = checkout_layers(checkout, flags)?.resolve().0;
     for &role in Role::VARIANTS {
-        let path = checkout.join(prompt_path(role));
+        let path = checkout.join(role.prompt_path());
         if path.exists() {
             settings.prompts.insert(role, files::read_input_file(&path)?);
         }
     }
+    settings.team = super::team_rules::in_checkout(checkout)?;
     Ok(settings)
 }
 
@@ -93,7 +90,7 @@ pub async fn base_rules(
 ) -> Result<BaseRules> {
     let paths: Vec<String> = [FILE_NAME.to_owned()]
         .into_iter()
-        .chain(Role::VARIANTS.iter().copied().map(prompt_path))
+        .chain(Role::VARIANTS.iter().copied().map(Role::prompt_path))
         .collect();
     let mut contents = repo.read_files(base, &paths).await?.into_iter();
     let (layers, note) = match (
@@ -122,6 +119,7 @@ pub async fn base_rules(
             (*role, decode_lossy(&bytes[..bytes.len().min(INPUT_LIMIT)]).into_owned())
         }));
     }
+    settings.team = super::team_rules::in_commit(repo, base).await?;
     Ok(BaseRules { settings, note })
 }
 

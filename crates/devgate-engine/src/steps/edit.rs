@@ -78,11 +78,12 @@ fn coding(report: CodeReport) -> (Work, String) {
 }
 
 fn scrutiny(report: ScrutinyReport) -> (Work, String) {
-    let remarks: Vec<String> = report.findings.into_iter().map(|remark| remark.message).collect();
+    let messages: Vec<&str> = report.findings.iter().map(|found| found.message.as_str()).collect();
     let work = Work {
         blocked: report.status == ScrutinyStatus::Blocked,
-        summary: remarks.join("; "),
-        remarks,
+        summary: messages.join("; "),
+        remarks: report.findings,
+        declarations: report.changed_tests.unwrap_or_default(),
         ..Work::default()
     };
     (work, "fix: address self-review issues".to_owned())

@@ -56,6 +56,7 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
     Ok(match step {
         Step::Ask(_) => return Err(Stall::Pending),
         Step::Plan(step) => done!(step, review::plan(engine, run, whole)),
+        Step::Revise(step) => done!(step, review::revise(engine, run, whole)),
         Step::Baseline(step) => done!(step, baseline::baseline(engine, run, &step)),
         Step::FileIssue(step) => done!(step, begin::file_issue(engine, run)),
         Step::Begin(step) => done!(step, begin::begin(engine, run)),

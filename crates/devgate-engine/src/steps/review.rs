@@ -15,6 +15,11 @@ pub async fn plan(engine: &Engine, run: &Run, step: &Step) -> Stepped<Brief> {
     Ok(Brief::from_report(&run.opening.request, read_only(engine, run, step).await?))
 }
 
+pub async fn revise(engine: &Engine, run: &Run, step: &Step) -> Stepped<Brief> {
+    let under_way = run.brief().filter(|_| run.edits().next().is_some());
+    Ok(Brief::revised(&run.opening.request, read_only(engine, run, step).await?, under_way))
+}
+
 pub async fn evaluate(engine: &Engine, run: &Run, step: &Step) -> Stepped<EvaluationReport> {
     read_only(engine, run, step).await
 }

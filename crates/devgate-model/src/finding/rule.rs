@@ -231,6 +231,11 @@ rules! {
             example: "\"The migration drops a column and cannot be undone.\"",
             remedy: "Judge it yourself. `devgate amend TEXT` asks for a change.",
         }
+        ReviewFixed {
+            means: "A fault that the reviewing agent found, and that an edit then mended.",
+            example: "\"An empty list raised an error in `total`.\"",
+            remedy: "Nothing blocks. The edit passed every gate.",
+        }
     }
     Qa {
         ScenarioFailed {

@@ -73,7 +73,11 @@ impl Job<'_> {
                 .map(|line| JobLine {
                     id: line.id,
                     method: line.method,
-                    scenario: line.scenario.clone(),
+                    scenario: self
+                        .run
+                        .brief()
+                        .map(|brief| brief.scenario(line))
+                        .unwrap_or_default(),
                 })
                 .collect(),
         };
