@@ -11,6 +11,7 @@ use devgate_formats::plan::Strategy;
 use devgate_model::agent::AgentSpec;
 use devgate_model::finding::Rule;
 use devgate_model::forge::ForgeKind;
+use devgate_model::ids::Branch;
 
 use super::values::{dollars, exception, guard_rule, one_of, overruling, pr_number};
 
@@ -39,6 +40,9 @@ pub struct RunFlags {
     /// The branch that the pull request targets
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
+    /// The name of the new branch [default: from the title, in the style of the repository]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<Branch>,
     /// How the code is written: single, sequential or parallel
     #[arg(long)]
     strategy: Option<Strategy>,
@@ -175,6 +179,9 @@ pub struct Resume {
     /// Overrule `evaluate` or `qa`; the pull request shows it, and the run ends unverified
     #[arg(long, value_name = "GATE=REASON", value_parser = overruling)]
     pub accept: Vec<(Gate, String)>,
+    /// Rename the run's branch, if it is not pushed yet
+    #[arg(long, value_name = "NAME")]
+    pub branch: Option<Branch>,
     /// Go on in the background
     #[arg(long)]
     pub detach: bool,
@@ -264,6 +271,7 @@ impl RunFlags {
         Options {
             flags: self.settings.flags(),
             base: self.base.clone(),
+            branch: self.branch.clone(),
             issue: None,
             strategy: self.strategy,
             exceptions: self.exception.clone(),

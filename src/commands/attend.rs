@@ -102,6 +102,9 @@ pub async fn resume(resume: Resume, json: bool) -> Result<u8> {
     let (session, dir) = (single_session()?, find_run(resume.which.run.as_deref()).await?);
     let engine = Engine::open(&dir, &session).await?;
     let reload = resume.reload();
+    if let Some(name) = resume.branch {
+        engine.rename_branch(name).await?;
+    }
     let how = Resumption {
         retry: resume.retry,
         hint: resume.hint,

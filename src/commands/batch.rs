@@ -2,8 +2,9 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::time::Instant;
 
-use devgate_core::outcome::Summary;
+use devgate_core::outcome::{Pending, Summary};
 use devgate_core::verdict::{End, Outcome, Reason};
 use devgate_engine::event::Session;
 use devgate_engine::preflight::{self, Given, Options};
@@ -35,7 +36,14 @@ pub async fn run(batch: Batch, json: bool) -> Result<u8> {
         options.budget,
     )?;
     if let Some(label) = &batch.label {
-        inputs.extend(preflight::labelled_issues(label, &options).await?);
+        let (started, limit) = (Instant::now(), options.budget.max_time);
+        inputs
+            .extend(preflight::in_time(limit, preflight::labelled_issues(label, &options)).await?);
+        options.budget.max_time = limit.map(|limit| limit.saturating_sub(started.elapsed()));
+    }
+    if options.branch.is_some() && inputs.len() > 1 {
+        let message = format!("--branch names one branch, and the batch has {} runs", inputs.len());
+        return Err(Error::new(message, "leave it out, or use `devgate implement` for each"));
     }
     let givens: Vec<Result<Given>> = inputs.iter().map(|input| read(input)).collect();
     let key = |index: usize| givens[index].as_ref().map_or(inputs[index].as_str(), Given::key);
@@ -47,7 +55,8 @@ pub async fn run(batch: Batch, json: bool) -> Result<u8> {
     let session = super::session(board.clone(), std::mem::take(&mut options.budget))?;
     let store = Store::of(&repo)?;
     // If there is none, each run's own preflight says why.
-    let target = preflight::target_branch(&repo, &options).await.ok();
+    let target = preflight::target_branch(&repo, &options);
+    let target = preflight::in_time(session.shared.time_left(), target).await.ok();
     let has_this_base =
         |run: &Summary| run.base.as_ref().map(|base| &base.branch) == target.as_ref();
     let earlier = runs::summaries(&store)
@@ -82,18 +91,45 @@ pub async fn run(batch: Batch, json: bool) -> Result<u8> {
         .await;
     let all: Vec<Summary> =
         (0..inputs.len()).filter_map(|index| ended.get(&first_of(index)).cloned()).collect();
-    let ready = all.iter().filter(|run| run.outcome == Outcome::Ready).count();
-    match json {
-        true => ui::print_json(&all),
-        false => ui::say(
-            format!("{}\n{ready} of {} ready.", ui::table::runs(&all), all.len()).trim_start(),
-        ),
-    }
-    Ok(if *session.interrupted.borrow() {
-        Outcome::Interrupted.exit_code()
+    if json {
+        ui::print_json(&all);
     } else {
-        u8::from(ready < all.len())
-    })
+        ui::say(overview(&all).trim_start());
+    }
+    let is_interrupted = *session.interrupted.borrow();
+    Ok(if is_interrupted { Outcome::Interrupted } else { outcome_of(&all) }.exit_code())
+}
+
+fn outcome_of(all: &[Summary]) -> Outcome {
+    let is_shared = |outcome: &Outcome| all.iter().all(|run| run.outcome == *outcome);
+    [Outcome::Ready, Outcome::Waiting].into_iter().find(is_shared).unwrap_or(Outcome::Failed)
+}
+
+fn overview(all: &[Summary]) -> String {
+    let ready = all.iter().filter(|run| run.outcome == Outcome::Ready).count();
+    let mut lines = vec![ui::table::runs(all), format!("{ready} of {} ready.", all.len())];
+    for line in all.iter().flat_map(|run| &run.pending).map(how_to_settle) {
+        // An input that is given twice is one run.
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
+    }
+    lines.join("\n")
+}
+
+fn how_to_settle(pending: &Pending) -> String {
+    match pending {
+        Pending::Job { id, file, role } => {
+            format!(
+                "Do the {role} job in {}, then: devgate submit {id} REPORT.json",
+                file.display()
+            )
+        }
+        Pending::Question { id, topic, choices, .. } => {
+            let choices: Vec<String> = choices.iter().map(ToString::to_string).collect();
+            format!("Answer the {topic} question: devgate answer {id} {}", choices.join("|"))
+        }
+    }
 }
 
 fn read(input: &str) -> Result<Given> {
@@ -110,8 +146,13 @@ impl Backlog<'_> {
                 || run.stopped_for(Reason::MaxCost)
                 || run.stopped_for(Reason::MaxTime)
         };
-        if let Some(done) = earlier.filter(|run| !is_unfinished(run)) {
-            return Ok(done.clone());
+        let dir = earlier.and_then(|run| run.run.as_ref()).map(|id| self.store.run(id));
+        let left = self.session.shared.time_left();
+        if let (Some(done), Some(dir)) = (earlier.filter(|run| !is_unfinished(run)), &dir)
+            && !dir.read()?.owes_evidence()
+        {
+            let asked = preflight::in_time(left, preflight::as_it_stands(dir, done.clone()));
+            return Ok(unless_interrupted(self.session, asked).await?.unwrap_or_else(interrupted));
         }
         if self.session.shared.is_spent() {
             return Ok(Summary::bare(End::new(
@@ -125,14 +166,14 @@ impl Backlog<'_> {
             return Ok(Summary::bare(End::new(Outcome::Waiting, Reason::UsageLimit, message)));
         }
         let open = async {
-            if let Some(id) = earlier.and_then(|run| run.run.as_ref()) {
-                let engine = Engine::open(&self.store.run(id), self.session).await?;
+            if let Some(dir) = &dir {
+                let engine = Engine::open(dir, self.session).await?;
+                engine.recall_target()?;
                 engine.resume(Resumption::default()).await?;
                 return Ok(Ok(engine));
             }
-            if let Some(elsewhere) =
-                preflight::existing_pr(&self.repo, &given, &self.options).await?
-            {
+            let existing = preflight::existing_pr(&self.repo, &given, &self.options, self.session);
+            if let Some(elsewhere) = preflight::in_time(left, existing).await? {
                 return Ok(Err(elsewhere));
             }
             preflight::implement(self.repo.clone(), given, &self.options, self.session)
@@ -140,6 +181,12 @@ impl Backlog<'_> {
                 .map(Ok)
         };
         let summary = match unless_interrupted(self.session, open).await? {
+            Some(Ok(engine)) if dir.is_some() => {
+                let dir = engine.dir().clone();
+                let summary = engine.drive().await;
+                let left = self.session.shared.time_left();
+                preflight::in_time(left, preflight::as_it_stands(&dir, summary)).await?
+            }
             Some(Ok(engine)) => engine.drive().await,
             Some(Err(has_pr)) => has_pr,
             None => interrupted(),

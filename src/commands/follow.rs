@@ -3,7 +3,7 @@
 use devgate_core::outcome::Summary;
 use devgate_core::verdict::Outcome;
 use devgate_engine::Result;
-use devgate_engine::preflight::{self, Options, Pass};
+use devgate_engine::preflight::{self, Options, Pass, Rechecks};
 
 use super::attend::{interrupted, see_through, unless_interrupted};
 use crate::cli::Follow;
@@ -17,10 +17,11 @@ pub async fn run(follow: Follow, json: bool) -> Result<u8> {
     let session = super::session(Progress::new(), budget)?;
     let options = Options { flags: follow.settings.flags(), budget, ..Options::default() };
     let (mut target, mut last, mut errors) = (follow.target, None::<Summary>, 0);
+    let rechecks = Rechecks::default();
     loop {
         let pass = match unless_interrupted(
             &session,
-            preflight::follow(target.as_deref(), &options, &session),
+            preflight::follow(target.as_deref(), &options, &rechecks, &session),
         )
         .await
         {

@@ -5,7 +5,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::every_forge::on_every_forge;
-use crate::world::hosted::{Hosted, ISSUE, requests};
+use crate::world::hosted::{Hosted, ISSUE, holds, requests};
 use crate::world::script::{done_report, edits, fixes_and, plan_report, report, with};
 use crate::world::watch::{HOLD, stop, until};
 use crate::world::{Ran, World};
@@ -53,6 +53,17 @@ fn a_plan_for_the_same_input_is_not_the_work() {
     world.json(&["plan", "drop the commas"]).ends("pass");
     world.json(&["batch", "drop the commas"]).exits(0);
     assert_eq!(world.count("implement"), 1);
+}
+
+#[test]
+fn a_batch_that_only_waits_lists_its_jobs() {
+    let world = World::python();
+    let batch = ["batch", "task one", "task two", "--agent", "host"];
+    let (run, text) = (world.json(&batch).exits(3), world.devgate(&batch).exits(3).stdout);
+    for job in ["/0/pending/0", "/1/pending/0"] {
+        let submit = format!("devgate submit {}", run.text(&format!("{job}/id")));
+        holds(&text, &[&submit, run.text(&format!("{job}/file"))]);
+    }
 }
 
 #[test]
@@ -108,7 +119,7 @@ fn a_limit_with_no_reset_time_starts_no_further_run() {
     let world = World::python();
     world.agent("plan.1", "echo 'Usage limit reached.'");
     let batch = ["batch", "task one", "task two", "--jobs", "1"];
-    assert_eq!(column(&world.json(&batch).exits(1), "reason"), ["usage-limit"; 2]);
+    assert_eq!(column(&world.json(&batch).exits(3), "reason"), ["usage-limit"; 2]);
     assert_eq!(world.calls(), ["plan"]);
     world.json(&batch).exits(0);
 }

@@ -176,6 +176,7 @@ fn a_fork_targets_its_parent_and_does_not_wait_for_approval() {
         let issue = parent.add_issue();
         forge.fork();
         let fork = parent.elsewhere();
+        fork.git(&format!("remote add upstream {}", parent.git("remote get-url origin")));
         let ahead =
             parent.write(".devflow/project.json", r#"{"evidence":"required"}"#).publish("policy");
         parent.base_passes(&["test"]);
@@ -203,6 +204,7 @@ fn a_fork_on_gitea_opens_follows_and_checks_a_pull_request_of_its_parent() {
     parent.base_passes(&["test"]);
     gitea.fork();
     let fork = parent.elsewhere();
+    fork.git(&format!("remote add upstream {}", gitea.remote_url().replace("/dev/", "/writer/")));
     let green = |_, head: &str| gitea.set_status(head, "test", Ci::Passed, "");
     fork.with_ci(&["implement", &issue], green).ends("ready");
     let pull = fork.pull();

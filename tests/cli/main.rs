@@ -9,6 +9,7 @@ mod every_forge;
 mod first_use;
 mod follow;
 mod forge_faults;
+mod forges;
 mod generated;
 mod guard_and_proof;
 mod implement;

@@ -71,6 +71,8 @@ pub enum Fact {
     /// `resume --reload`.
     Reloaded(Box<Settings>),
     Rebudgeted(Budget),
+    /// `resume --branch`.
+    Renamed(devgate_model::ids::Branch),
     Amended(Amended),
 }
 

@@ -27,7 +27,13 @@ pub struct Opening {
     pub head: Option<Commit>,
     /// The branch, where the run does not name its own.
     pub branch: Option<Branch>,
-    /// That branch's tip on the remote.
+    /// `--branch`: the name for the branch that the run makes.
+    #[serde(default)]
+    pub branch_name: Option<Branch>,
+    /// Set while the `target` question is open.
+    #[serde(default)]
+    pub fork: Option<Box<crate::pipeline::Fork>>,
+    /// The branch's tip on the remote.
     pub pushed: Option<Commit>,
     pub pr: Option<PrRef>,
     pub remote: Option<Remote>,

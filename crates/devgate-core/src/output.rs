@@ -5,7 +5,7 @@ use devgate_formats::knowledge::Entry;
 use devgate_formats::ladder::State;
 use devgate_model::check::{CheckRun, Exit, TestResult};
 use devgate_model::finding::GuardFinding;
-use devgate_model::forge::Issue;
+use devgate_model::forge::{BaseChange, Issue};
 use devgate_model::ids::{Branch, Commit, TpId, TreeId};
 use devgate_model::lint::Lint;
 use serde::{Deserialize, Serialize};
@@ -186,6 +186,7 @@ pub enum Pushed {
     NoRemote,
     /// Somebody else pushed this to the branch.
     Behind(Commit),
+    HeldBack(BaseChange),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -210,4 +211,7 @@ pub struct Reported {
     pub notes: Vec<String>,
     /// Where a pull request's published evidence differs from what `check --pr` found.
     pub disagreements: Vec<String>,
+    /// The run's end, where what the report met has made it worse.
+    #[serde(default)]
+    pub instead: Option<crate::verdict::End>,
 }

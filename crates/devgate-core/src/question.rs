@@ -28,6 +28,7 @@ pub enum Topic {
     Proof,
     Clarify,
     Plan,
+    Target,
 }
 
 #[derive(
@@ -54,6 +55,8 @@ pub enum Choice {
     Assume,
     Approve,
     Amend,
+    Parent,
+    Fork,
     Stop,
 }
 
@@ -82,6 +85,7 @@ impl Topic {
             Self::Unpushed => &[Choice::Include, Choice::Exclude, Choice::Stop],
             Self::RedBaseline => &[Choice::Accept, Choice::Known, Choice::Stop],
             Self::NoChecks | Self::Guard | Self::Proof => &[Choice::Accept, Choice::Stop],
+            Self::Target => &[Choice::Parent, Choice::Fork, Choice::Stop],
         }
     }
 
@@ -96,8 +100,8 @@ impl Topic {
                  Record an exception with your reason, or stop?"
             }
             Self::Unpushed => {
-                "Your branch has commits that the remote lacks. \
-                 Include them in the pull request, or exclude them and start from the remote?"
+                "The remote lacks your branch, or commits of it. \
+                 Include what it lacks in the pull request, or exclude that and start from the remote?"
             }
             Self::NoChecks => {
                 "No check is set or detected, so nothing can test the change. \
@@ -113,6 +117,7 @@ impl Topic {
             Self::Plan => {
                 "No code is written for this plan until you agree. Approve it, or amend it?"
             }
+            Self::Target => "This is a fork. Where do its pull requests go? devgate will remember.",
             Self::Guard => "The change weakens tests or checks. Accept that, on the record?",
             Self::Proof => "No new test fails without the change. Accept that, on the record?",
         }
@@ -141,6 +146,7 @@ impl Topic {
             Self::Plan => {
                 "Stopped: the plan was not approved. `devgate amend TEXT` changes it.".into()
             }
+            Self::Target => "Stopped. Nothing was sent to the fork or its parent.".into(),
             Self::Guard => "Stopped: the change weakens tests or checks.".into(),
             Self::Proof => "Stopped: no new test fails without the change.".into(),
         }

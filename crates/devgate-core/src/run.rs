@@ -40,6 +40,7 @@ pub struct Run {
     pub reloads: usize,
     /// How many `test` jobs had finished when the settings were last read again.
     pub tries_under_old_settings: usize,
+    renamed: Option<Branch>,
     /// Each overruled gate, with the head that it was overruled on and the reason.
     pub overruled: Vec<(Gate, Commit, String)>,
     /// The time that engines have worked on the run, up to its last record.
@@ -94,6 +95,7 @@ impl Run {
             hint: None,
             reloads: 0,
             tries_under_old_settings: 0,
+            renamed: None,
             overruled: Vec::new(),
             active: Duration::ZERO,
             last_record: at,
@@ -158,12 +160,18 @@ impl Run {
             }
             Fact::Rebudgeted(budget) => self.budget = budget,
             Fact::Amended(amended) => self.take_amendment(amended),
+            Fact::Renamed(branch) => self.renamed = Some(branch),
         }
     }
 
     fn finish(&mut self, done: Done, at: Timestamp) {
         if let Some(number) = self.number_of(&done.step()) {
             self.timeline[number].finished = Some(at);
+        }
+        if let Some(opening) = self.opening_chosen_by(&done) {
+            let chosen = Self::new(Header { format: 0, at, opening });
+            (self.opening, self.settings, self.heads) =
+                (chosen.opening, chosen.settings, chosen.heads);
         }
         self.is_salvage_current &= done.head().is_none();
         if let Some(head) = done.head().filter(|head| *head != self.head()) {
@@ -218,7 +226,8 @@ impl Run {
         let base = &self.opening.base;
         let included =
             self.answers(Topic::Unpushed).any(|(_, answer)| answer.choice == Choice::Include);
-        base.unpushed.as_ref().filter(|_| included).map_or(&base.commit, |unpushed| &unpushed.tip)
+        let unpushed = base.unpushed.as_ref().filter(|_| included).map(|unpushed| &unpushed.tip);
+        self.newer_base().or(unpushed).unwrap_or(&base.commit)
     }
 
     pub fn head(&self) -> &Commit {
@@ -282,13 +291,14 @@ impl Run {
         let own = self.all::<step::Push>().filter_map(|(push, pushed)| match pushed {
             Pushed::Done => Some(&push.at),
             Pushed::Behind(theirs) => Some(theirs),
-            Pushed::NoRemote => None,
+            Pushed::NoRemote | Pushed::HeldBack(_) => None,
         });
         self.opening.pushed.iter().chain(own)
     }
 
     pub fn branch(&self) -> Option<&Branch> {
-        self.peek(&step::Begin {}).map(|begun| &begun.branch).or(self.opening.branch.as_ref())
+        let begun = self.peek(&step::Begin {}).map(|begun| &begun.branch);
+        self.renamed.as_ref().or(begun).or(self.opening.branch.as_ref())
     }
 
     pub fn issue(&self) -> Option<&Issue> {
@@ -371,7 +381,8 @@ impl Run {
 
     /// How the run ended and what was written then, once it has.
     pub fn conclusion(&self) -> Option<(&End, &Reported)> {
-        self.all::<step::Report>().next_back().map(|(report, reported)| (&report.end, reported))
+        let (report, reported) = self.all::<step::Report>().next_back()?;
+        Some((reported.instead.as_ref().unwrap_or(&report.end), reported))
     }
 
     pub fn usage(&self) -> Usage {

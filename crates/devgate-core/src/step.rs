@@ -214,6 +214,7 @@ impl Done {
             Self::Edit(_, edited) => Some(&edited.commit),
             Self::Begin(_, begun) => begun.head.as_ref(),
             Self::Declare(_, commit) | Self::Rebuild(_, commit) => Some(commit),
+            Self::Push(_, pushed) => pushed.rebuilt_head(),
             Self::Merge(_, merged) => match &**merged {
                 Merged::Clean(commit) => Some(commit),
                 Merged::Conflicts(_) => None,

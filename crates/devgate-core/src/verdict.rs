@@ -236,6 +236,7 @@ pub enum Reason {
     MaxCost,
     MaxTime,
     UsageLimit,
+    BaseRewritten,
     /// Only shown: devgate decides nothing by it.
     #[strum(to_string = "{0}")]
     Label(String),

@@ -8,7 +8,6 @@ use devgate_core::pipeline::next;
 use devgate_core::run::Run;
 use devgate_core::verdict::{End, Outcome, Reason};
 use tokio::sync::RwLock;
-use tokio::time::Instant;
 
 use crate::event::Shared;
 
@@ -64,8 +63,7 @@ pub fn time_left(run: &Run, shared: &Shared) -> Option<Duration> {
     let since_record =
         jiff::Timestamp::now().duration_since(run.last_record).try_into().unwrap_or_default();
     let own = run.budget.max_time.map(|most| most.saturating_sub(run.active + since_record));
-    let common = shared.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-    own.into_iter().chain(common).min()
+    own.into_iter().chain(shared.time_left()).min()
 }
 
 pub fn out_of_money(run: &Run) -> End {

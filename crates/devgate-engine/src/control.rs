@@ -131,6 +131,7 @@ impl Engine {
         if ended.is_some_and(|end| end.outcome.is_success() || end.outcome == Outcome::NoChange)
             && !has_moved
             && !self.dir.has_posted_amendment()
+            && !run.owes_evidence()
         {
             return Ok(());
         }
@@ -184,6 +185,7 @@ impl Engine {
             by,
             at: jiff::Timestamp::now(),
         };
+        self.remember_target(choice)?;
         self.record(Fact::Continued)?;
         if choice == Choice::Known {
             let ids = red_base::ids(&self.run());

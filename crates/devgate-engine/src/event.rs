@@ -51,6 +51,10 @@ pub struct Shared {
 }
 
 impl Shared {
+    pub fn time_left(&self) -> Option<std::time::Duration> {
+        self.deadline.map(|end| end.saturating_duration_since(tokio::time::Instant::now()))
+    }
+
     pub fn is_spent(&self) -> bool {
         self.max_cost.is_some_and(|most| self.spent.get() >= most)
             || self.deadline.is_some_and(|end| tokio::time::Instant::now() >= end)

@@ -34,6 +34,16 @@ impl Repo {
         self.config().await.map(drop)
     }
 
+    /// `key` has its section and name in lower case.
+    pub async fn setting(&self, key: &str) -> Result<Option<&str>> {
+        Ok(self.config().await?.get(key))
+    }
+
+    pub async fn remote_names(&self) -> Result<Vec<&str>> {
+        let keys = self.config().await?.entries().iter().map(|entry| &entry.key);
+        Ok(keys.filter_map(|key| key.strip_prefix("remote.")?.strip_suffix(".url")).collect())
+    }
+
     pub(crate) async fn config(&self) -> Result<&Config> {
         let read = || async {
             let fields = self.git(&["config", "--list", "--show-scope", "-z"]).names().await?;

@@ -27,6 +27,11 @@ impl Repo {
         self.git(&["merge-base", head.as_str()]).args(bases).id_if_any().await
     }
 
+    /// The newest commit of `head` that the ref `name` has ever pointed at, by its reflog.
+    pub async fn fork_point(&self, name: &str, head: &Commit) -> Result<Option<Commit>> {
+        self.git(&["merge-base", "--fork-point", name, head.as_str()]).id_if_any().await
+    }
+
     pub async fn tree_of(&self, commit: &Commit) -> Result<TreeId> {
         self.git(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).id().await
     }

@@ -280,3 +280,25 @@ impl CiResult {
         }
     }
 }
+
+/// What has become of the remote's base, where that keeps a commit from being pushed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BaseChange {
+    /// It has moved to this commit, and the merge conflicts or fails a check.
+    Moved(Commit),
+    /// It was rewritten, and `head` is the run's change on the new `base`.
+    Rebuilt { base: Commit, head: Commit },
+    /// It was rewritten or deleted, and the run cannot follow. Says why, and what to do.
+    Lost(String),
+}
+
+impl BaseChange {
+    /// The commit that the change is compared with from here on.
+    pub fn new_base(&self) -> Option<&Commit> {
+        match self {
+            Self::Moved(base) | Self::Rebuilt { base, .. } => Some(base),
+            Self::Lost(_) => None,
+        }
+    }
+}

@@ -9,13 +9,15 @@ pub enum Person {
     /// A colleague who may push.
     Writer,
     Outsider,
+    /// An app, which only the fake GitHub has.
+    Bot,
 }
 
 impl Person {
     pub const ALL: [Self; 3] = [Self::Dev, Self::Writer, Self::Outsider];
 
     pub fn login(self) -> &'static str {
-        ["dev", "writer", "outsider"][self as usize]
+        ["dev", "writer", "outsider", "critic[bot]"][self as usize]
     }
 }
 

@@ -228,8 +228,9 @@ fn caveats(run: &Run) -> Vec<String> {
 /// Exceptions have a section of their own.
 fn answers(run: &Run) -> impl Iterator<Item = String> {
     let all = run.all_answers();
-    let shown =
-        all.filter(|(question, _)| !matches!(question.topic, Topic::TicketLink | Topic::TestPlan));
+    let shown = all.filter(|(question, _)| {
+        !matches!(question.topic, Topic::TicketLink | Topic::TestPlan | Topic::Target)
+    });
     shown.map(|(question, answer)| {
         let why = match answer.reason.as_str() {
             "" => "no reason was given".to_owned(),

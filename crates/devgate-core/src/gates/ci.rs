@@ -2,7 +2,7 @@
 
 use devgate_formats::ci::describe;
 use devgate_model::finding::Rule;
-use devgate_model::forge::CiStatus;
+use devgate_model::forge::{CiFailure, CiResult, CiState, CiStatus};
 
 use crate::flow::{Flow, Halt};
 use crate::run::Run;
@@ -22,17 +22,22 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         CiStatus::Passing => {}
         CiStatus::NoCi => return Ok(Verdict::skipped(Gate::Ci, said)),
         CiStatus::Failing if !result.failures.is_empty() => {
-            for failure in &result.failures {
-                let finding = match failure.fails_on_base {
+            // What has really failed comes first, and so gives the reason.
+            let (cancelled, failed): (Vec<_>, Vec<_>) =
+                result.failures.iter().partition(|failure| was_cancelled(result, failure));
+            for CiFailure { name, log, fails_on_base, .. } in failed {
+                let finding = if *fails_on_base {
                     // No fix of this change would mend it, and it may hide a failure of its own.
-                    true => verdict.doubt(
-                        Rule::CiFailedBefore,
-                        format!("the CI check {} fails, as it does on the base", failure.name),
-                    ),
-                    false => verdict
-                        .block(Rule::CiFailed, format!("the CI check {} fails", failure.name)),
+                    let message = format!("the CI check {name} fails, as it does on the base");
+                    verdict.doubt(Rule::CiFailedBefore, message)
+                } else {
+                    verdict.block(Rule::CiFailed, format!("the CI check {name} fails"))
                 };
-                finding.output = Some(failure.log.clone());
+                finding.output = Some(log.clone());
+            }
+            for CiFailure { name, .. } in cancelled {
+                let message = format!("the CI check {name} was cancelled; run it again");
+                verdict.doubt(Rule::CiUnsettled, message);
             }
         }
         CiStatus::Failing => {
@@ -44,4 +49,9 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         }
     }
     Ok(verdict)
+}
+
+fn was_cancelled(result: &CiResult, failure: &CiFailure) -> bool {
+    let has = |state| result.checks.iter().any(|it| it.name == failure.name && it.state == state);
+    has(CiState::Cancelled) && !has(CiState::Failed)
 }

@@ -42,7 +42,11 @@ impl Summary {
         let test_plan = test_plan(run);
         let mut disagreements = Verdict::new(Gate::Proof);
         for message in reported.iter().flat_map(|reported| &reported.disagreements) {
-            disagreements.note(Rule::EvidenceDisagrees, message);
+            if reported.is_some_and(|reported| reported.instead.is_some()) {
+                disagreements.block(Rule::EvidenceDisagrees, message);
+            } else {
+                disagreements.note(Rule::EvidenceDisagrees, message);
+            }
         }
         Self {
             run: Some(run.opening.id.clone()).filter(|_| run.keeps_journal()),

@@ -89,6 +89,10 @@ pub fn next_command(
     Some(match (end.outcome, &end.reason, pending.first()) {
         _ if !run.keeps_journal() => return None,
         _ if run.is_review() && run.conclusion().is_some() => return None,
+        (Outcome::Ready | Outcome::Unverified, ..) if run.owes_evidence() => {
+            format!("devgate resume {id}")
+        }
+        (_, Some(Reason::BaseRewritten), _) => "devgate revalidate".to_owned(),
         (Outcome::Ready | Outcome::Pass, ..) => return None,
         (_, _, Some(Pending::Job { id, .. })) => format!("devgate submit {id} REPORT.json"),
         (_, _, Some(Pending::Question { id, choices, .. })) => {

@@ -100,6 +100,8 @@ impl Chance {
             request: Request { brief: has_brief.then(|| self.brief()), ..Request::default() },
             base: Base { branch: None, published: Some(commit.clone()), commit, unpushed },
             branch: head.as_ref().map(|_| "work".parse().unwrap()),
+            branch_name: None,
+            fork: None,
             pushed: head.clone().filter(|_| is_follow),
             head,
             pr: is_follow.then(pr),

@@ -14,6 +14,7 @@ mod ship;
 mod steer;
 mod work;
 
+pub use self::publish::Fork;
 use crate::flow::{Flow, Halt, all, stop};
 use crate::gates;
 use crate::opening::{CheckOptions, FollowUp, Mode};
@@ -58,6 +59,7 @@ fn work_towards_end(run: &Run) -> Flow<End> {
         work::gather_parts(run)?;
         return stop(end.clone());
     }
+    publish::settle_target(run)?;
     match &run.opening.mode {
         Mode::Implement => {
             intake::settle(run)?;

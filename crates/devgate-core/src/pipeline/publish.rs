@@ -1,5 +1,11 @@
 //! Pushes a head that passed the local gates, opens its pull request and judges its CI.
 
+mod present;
+mod target;
+
+use devgate_model::forge::BaseChange;
+
+pub use self::target::{Fork, settle_target};
 use super::ship::{is_rebuild_due, pass};
 use super::{succeed, work};
 use crate::flow::{Flow, Halt, need, stop};
@@ -8,7 +14,15 @@ use crate::opening::Mode;
 use crate::output::Pushed;
 use crate::run::Run;
 use crate::step::{AnswerReviews, OpenPr, PrePush, Push, Rebuild};
-use crate::verdict::{End, Outcome};
+use crate::verdict::{End, Outcome, Reason};
+
+/// A base that the change does not work with is merged in, before any gate compares the two.
+pub fn catch_up(run: &Run) -> Flow<()> {
+    match run.base_change() {
+        Some(BaseChange::Moved(tip)) => work::take_in(run, tip),
+        _ => Ok(()),
+    }
+}
 
 pub fn publish(run: &Run) -> Flow<End> {
     let at = run.head().clone();
@@ -16,11 +30,18 @@ pub fn publish(run: &Run) -> Flow<End> {
         run.need(PrePush { at: at.clone() })?;
         pass(run, [validate::verdict(run)])?;
     }
-    if let Pushed::Behind(theirs) = run.need(Push { at: at.clone() })? {
-        work::take_in(run, theirs)?;
-        let message =
-            format!("The remote branch has moved to {theirs}, which could not be taken in.");
-        return stop(End::new(Outcome::Blocked, "remote-moved", message));
+    match run.need(Push { at: at.clone() })? {
+        Pushed::Done | Pushed::NoRemote => {}
+        Pushed::HeldBack(BaseChange::Lost(why)) => {
+            return stop(End::new(Outcome::Blocked, Reason::BaseRewritten, why));
+        }
+        // Taking a commit in moves the head, so this stop is only for a merge that did not.
+        Pushed::Behind(theirs)
+        | Pushed::HeldBack(BaseChange::Moved(theirs) | BaseChange::Rebuilt { base: theirs, .. }) => {
+            work::take_in(run, theirs)?;
+            let message = format!("The remote has moved to {theirs}, which could not be taken in.");
+            return stop(End::new(Outcome::Blocked, "remote-moved", message));
+        }
     }
     run.need(OpenPr { at })?;
     if matches!(&run.opening.mode, Mode::Follow(found) if !found.feedback.is_empty()) {
@@ -47,7 +68,7 @@ pub fn publish_failure(run: &Run, end: End) -> Flow<End> {
             return Ok(());
         }
         match run.need(Push { at: at.clone() })? {
-            Pushed::Behind(_) => Ok(()),
+            Pushed::Behind(_) | Pushed::HeldBack(_) => Ok(()),
             Pushed::Done | Pushed::NoRemote => run.need(OpenPr { at: at.clone() }).map(drop),
         }
     };

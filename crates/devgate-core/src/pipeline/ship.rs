@@ -15,6 +15,7 @@ const FIXES: usize = 2;
 const FIXES_BEFORE_ASKING: usize = 1;
 
 pub fn ship(run: &Run) -> Flow<End> {
+    publish::catch_up(run)?;
     work::require_change(run)?;
     keep_secrets_out(run)?;
     pass(run, [guard::before_running(run)])?;

@@ -22,6 +22,7 @@ impl Run {
         match done {
             Done::Report(..) => true,
             Done::Ask(_, answer) => answer.choice == Choice::Stop,
+            Done::Push(_, pushed) => pushed.lost_base().is_some(),
             Done::PrePush(_, refusal) => refusal.is_some(),
             Done::AwaitCi(step, result) => {
                 step.at == *self.head() && result.status != CiStatus::Passing

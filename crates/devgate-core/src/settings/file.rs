@@ -48,6 +48,8 @@ pub struct SettingsFile {
     pub ci: CiTable,
     #[serde(default)]
     pub hooks: HooksTable,
+    #[serde(default)]
+    pub follow: FollowTable,
     pub sandbox: Option<SandboxTable>,
 }
 
@@ -123,6 +125,13 @@ pub struct PrTable {
 pub struct CiTable {
     /// How long each push waits for CI. Default: `28m 30s`.
     pub timeout: Option<Span>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FollowTable {
+    /// The logins of the review bots whose comments `follow` acts on.
+    pub bots: Option<Vec<String>>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -50,6 +50,8 @@ pub struct Settings {
     pub team: crate::team_rules::TeamFiles,
     pub labels: Vec<String>,
     pub reviewers: Vec<String>,
+    #[serde(default)]
+    pub review_bots: Vec<String>,
     pub ci_timeout: Duration,
     pub pre_push: bool,
     pub sandbox: bool,
@@ -273,6 +275,7 @@ impl Layers {
             team: Default::default(),
             labels: from.or("pr.labels", |file| file.pr.labels.clone(), Vec::new()),
             reviewers: from.or("pr.reviewers", |file| file.pr.reviewers.clone(), Vec::new()),
+            review_bots: from.or("follow.bots", |file| file.follow.bots.clone(), Vec::new()),
             ci_timeout: from.time("ci.timeout", |file| file.ci.timeout, CI_TIMEOUT),
             pre_push: from.or("hooks.pre_push", |file| file.hooks.pre_push, true),
             sandbox: from.pick(

@@ -4,7 +4,8 @@ use devgate_core::opening::{Base, Unpushed};
 use devgate_model::ids::{Branch, Commit};
 use devgate_model::text::one_line;
 
-use super::site::Site;
+use super::base_dropped::dropped_commit;
+use super::site::{Site, USUAL_DEFAULTS};
 use crate::{Error, Result};
 
 const MOST_LISTED: usize = 10;
@@ -36,8 +37,9 @@ fn no_such_base(name: &str) -> Error {
     )
 }
 
-/// For new work: the remote's tip, unless the user includes commits that it lacks.
-pub async fn for_new_work(site: &Site, given: Option<&str>) -> Result<Base> {
+/// For new work: the remote's tip, unless the user includes commits that it lacks. The note says
+/// why the base is not the one that they would expect.
+pub async fn for_new_work(site: &Site, given: Option<&str>) -> Result<(Base, Option<String>)> {
     let repo = &site.repo;
     let branch = match (given, &site.current) {
         (Some(name), _) => named(site, name)?,
@@ -66,29 +68,48 @@ pub async fn for_new_work(site: &Site, given: Option<&str>) -> Result<Base> {
         head(repo).await?;
         return Err(no_such_base(branch.as_str()));
     };
-    let mut unpushed = None;
-    let is_as_published = target == branch && local == published;
-    if let Some(tip) = local.filter(|_| site.remote.is_some() && !is_as_published) {
-        let log = repo.log(&tip, &published.iter().collect::<Vec<_>>()).await?;
-        let subject = |entry: &devgate_git::LogEntry| {
-            format!(
-                "{} {}",
-                entry.commit.short(),
-                one_line(entry.message.lines().next().unwrap_or_default(), 72)
-            )
-        };
-        let more =
-            (log.len() > MOST_LISTED).then(|| format!("and {} more", log.len() - MOST_LISTED));
-        let moved = (target != branch).then(|| {
-            format!("({branch} is not on the remote, so the pull request targets {target})")
-        });
-        let commits: Vec<String> =
-            log.iter().rev().take(MOST_LISTED).map(subject).chain(more).chain(moved).collect();
-        // A tip that adds nothing is no place to start from.
-        let tip = if log.is_empty() { commit.clone() } else { tip };
-        unpushed = (!commits.is_empty()).then_some(Unpushed { tip, commits });
+    let mut base = Base { branch: Some(target.clone()), commit, published, unpushed: None };
+    let is_as_published = target == branch && local == base.published;
+    let (Some(tip), Some(remote), false) = (local, &site.remote, is_as_published) else {
+        return Ok((base, None));
+    };
+    let log = repo.log(&tip, &base.published.iter().collect::<Vec<_>>()).await?;
+    if log.is_empty() && (target == branch || was_on(site, &remote.fetch, &branch).await?) {
+        let note = format!("The remote no longer has {branch}, so the base is {target}.");
+        return Ok((base, (target != branch).then_some(note)));
     }
-    Ok(Base { branch: Some(target), commit, published, unpushed })
+    let dropped = match &base.published {
+        Some(now) => dropped_commit(repo, &remote.fetch, (&target, now), &tip).await?,
+        None => None,
+    };
+    if dropped.as_ref() == Some(&tip) {
+        let note = format!("The remote's {target} was rewritten, and the run starts from it.");
+        return Ok((base, Some(note)));
+    }
+    let more = (log.len() > MOST_LISTED).then(|| format!("and {} more", log.len() - MOST_LISTED));
+    let moved = (target != branch)
+        .then(|| format!("({branch} is not on the remote, so the pull request targets {target})"));
+    let dropped = dropped.map(|commit| {
+        format!("(the remote has dropped {}, which devgate will not push again)", commit.short())
+    });
+    let listed = log.iter().rev().take(MOST_LISTED).map(subject);
+    let commits = listed.chain(more).chain(moved).chain(dropped).collect();
+    // A tip that adds nothing is no place to start from.
+    let tip = if log.is_empty() { base.commit.clone() } else { tip };
+    base.unpushed = Some(Unpushed { tip, commits });
+    Ok((base, None))
+}
+
+fn subject(entry: &devgate_git::LogEntry) -> String {
+    let first_line = entry.message.lines().next().unwrap_or_default();
+    format!("{} {}", entry.commit.short(), one_line(first_line, 72))
+}
+
+/// Whether this clone has seen the branch on the remote, or follows it there.
+async fn was_on(site: &Site, remote: &str, branch: &Branch) -> Result<bool> {
+    let followed = site.repo.setting(&format!("branch.{branch}.merge")).await?;
+    Ok(followed == Some(&branch.full_ref())
+        || site.repo.resolve(&format!("refs/remotes/{remote}/{branch}")).await?.is_some())
 }
 
 /// For existing commits: where `head` left the base. Returns the base's tip too.
@@ -150,10 +171,7 @@ async fn default_base(site: &Site) -> Result<Branch> {
         return Ok(default);
     }
     let local = site.repo.branches().await?;
-    for usual in ["main", "master", "trunk", "develop"]
-        .into_iter()
-        .filter_map(|name| name.parse::<Branch>().ok())
-    {
+    for usual in USUAL_DEFAULTS.into_iter().filter_map(|name| name.parse::<Branch>().ok()) {
         if local.contains_key(&usual) || site.remote_tip(&usual).await?.is_some() {
             return Ok(usual);
         }

@@ -1,13 +1,15 @@
 //! Opens a run of `check`, whose journal stays in memory.
 
-use devgate_core::opening::{Base, CheckOptions, Mode};
+use devgate_core::opening::{Base, CheckOptions, Mode, ReviewOptions};
 use devgate_core::settings::Settings;
 use devgate_model::forge::Pr;
 use devgate_model::ids::Commit;
 
 use super::revalidate::pr_ref;
 use super::site::Site;
-use super::{Options, base, opening, repository, rules};
+use super::{
+    Options, base, check_agents, check_review, in_time, opening, repository, rules, time_allowed,
+};
 use crate::engine::Engine;
 use crate::event::Session;
 use crate::services::Services;
@@ -25,9 +27,31 @@ pub async fn check(
     options: &Options,
     session: &Session,
 ) -> Result<Engine> {
+    in_time(time_allowed(options, session), open_check(target, what, options, session)).await
+}
+
+async fn open_check(
+    target: CheckTarget,
+    what: CheckOptions,
+    options: &Options,
+    session: &Session,
+) -> Result<Engine> {
     let mut site = Site::local(repository().await?).await?;
+    site.follow_base(options.base.as_deref()).await?;
     let mut notes = Vec::new();
-    let (head, pr) = find_head(&mut site, &target, options, &mut notes).await?;
+    let review = what.review;
+    let (head, pr) = find_head(&mut site, &target, review, options, &mut notes).await?;
+    let posts = review.is_some_and(|review| review.post);
+    if posts && pr.is_none() {
+        let message = "--post needs a pull request, and none is open for this branch";
+        return Err(Error::new(message, "name one with --pr N, or leave --post out"));
+    }
+    notes.extend(site.undecided_fork().map(|fork| {
+        format!(
+            "This is a fork, so the base is that of its parent, {}. `gh repo set-default` says otherwise.",
+            fork.upstream().path
+        )
+    }));
     let (given, of_pr) = (options.base.as_deref(), pr.as_ref().map(|pr| &pr.base_branch));
     let mut found = base::for_review(&site, &head, given, of_pr).await;
     // A base that the user names needs no network, unless a single-branch clone lacks it.
@@ -55,6 +79,9 @@ pub async fn check(
         };
         let rules = rules::base_rules(&site.repo, &tip, &options.flags, fallback).await?;
         settings = rules.settings;
+        if review.is_some() {
+            check_agents(&settings, options.budget)?;
+        }
         if pr.as_ref().is_some_and(|pr| pr.from_fork)
             && !std::mem::take(&mut settings.copy).is_empty()
         {
@@ -72,8 +99,11 @@ pub async fn check(
     let mut opening = opening(&site, options, Mode::Check(what), (settings, base))?;
     opening.branch =
         pr.as_ref().map(|pr| pr.head_branch.clone()).or(site.current.clone().filter(|_| is_head));
-    opening.pr = pr.as_ref().filter(|_| matches!(target, CheckTarget::Pr(_))).map(pr_ref);
+    opening.pr = pr.as_ref().filter(|_| posts || matches!(target, CheckTarget::Pr(_))).map(pr_ref);
     (opening.head, opening.notes) = (Some(head), notes);
+    if review.is_some() {
+        check_review::describe(&site, pr.as_ref(), &mut opening).await?;
+    }
     Engine::create(site.repo, opening, Services::with(site.forge), session)
 }
 
@@ -95,6 +125,7 @@ pub async fn baseline_only(options: &Options, session: &Session) -> Result<Engin
 async fn find_head(
     site: &mut Site,
     target: &CheckTarget,
+    review: Option<ReviewOptions>,
     options: &Options,
     notes: &mut Vec<String>,
 ) -> Result<(Commit, Option<Pr>)> {
@@ -105,6 +136,7 @@ async fn find_head(
             site.connect(&settings).await?;
             site.list().await?;
             let pr = site.require_forge()?.pr(*number).await?;
+            review.map_or(Ok(()), |review| check_review::admit(site, &pr, review))?;
             site.obtain_pr(&pr).await?;
             return Ok((pr.head.clone(), Some(pr)));
         }
@@ -119,11 +151,14 @@ async fn find_head(
             site.repo.resolve(name).await?.ok_or_else(unknown)?
         }
     };
-    if options.base.is_some() {
+    if options.base.is_some() && review.is_none() {
         return Ok((head, None));
     }
     let settings = settings()?;
-    if site.connect(&settings).await.is_err() {
+    if let Err(error) = site.connect(&settings).await {
+        if review.is_some_and(|review| review.post) {
+            return Err(error);
+        }
         site.remote.iter_mut().for_each(|remote| remote.forge = None);
     }
     if site.list().await.is_err() {

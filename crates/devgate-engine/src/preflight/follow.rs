@@ -1,22 +1,24 @@
 //! Looks at an open pull request, and opens a run if there is something to do.
 
-use std::collections::BTreeMap;
-
 use devgate_core::opening::{Budget, FollowUp, Mode};
 use devgate_core::outcome::Summary;
 use devgate_core::run::Run;
 use devgate_core::verdict::{End, Gate, Outcome, Reason};
 use devgate_core::{describe, prompt};
-use devgate_forges::Forge;
 use devgate_formats::branch::is_protected;
-use devgate_formats::splice;
-use devgate_model::forge::{CiCheck, CiState, Comment, Pr, PrState, Thread};
+use devgate_model::forge::{CiState, Pr, PrState};
 use devgate_model::ids::Commit;
 
+use super::check_review::in_words;
+use super::follow_feedback::{Bots, unanswered};
 use super::published::{self, about};
+use super::published_claims::{Rechecks, unless_outdated};
 use super::revalidate::{carry_over, earlier_run, pr_ref};
 use super::site::Site;
-use super::{Options, base, check_agents, devflow, open_writing, opening, repository, rules};
+use super::{
+    Options, base, check_agents, devflow, in_time, location, open_writing, opening, repository,
+    rules,
+};
 use crate::engine::Engine;
 use crate::event::Session;
 use crate::store::{self, Store};
@@ -30,34 +32,35 @@ pub enum Pass {
     Over(Box<Summary>),
 }
 
-/// Names the last comment, so that a further one in the same thread is handled anew.
-pub fn reply_marker(thread: &Thread) -> String {
-    format!(
-        "<!-- devgate:reply {} {} -->",
-        thread.id,
-        thread.comments.last().map_or("", |comment| &comment.id)
-    )
+pub async fn follow(
+    target: Option<&str>,
+    options: &Options,
+    rechecks: &Rechecks,
+    session: &Session,
+) -> Result<Pass> {
+    in_time(session.shared.time_left(), look(target, options, rechecks, session)).await
 }
 
-pub async fn follow(target: Option<&str>, options: &Options, session: &Session) -> Result<Pass> {
+async fn look(
+    target: Option<&str>,
+    options: &Options,
+    rechecks: &Rechecks,
+    session: &Session,
+) -> Result<Pass> {
     let mut site = Site::local(repository().await?).await?;
-    let (number, earlier_flags) = pr_number(&site, target).await?;
+    let (number, opened) = pr_number(&site, target).await?;
     let mut options = options.clone();
-    options.flags = options.flags.over(earlier_flags.unwrap_or_default());
-    site.connect(&rules::for_connecting(site.repo.checkout(), &options.flags)?).await?;
+    options.flags = options
+        .flags
+        .over(opened.as_ref().map(|run| run.opening.flags.clone()).unwrap_or_default());
+    // A number means the repository that the run opened it in, whatever has been said since.
+    let place = opened.as_ref().and_then(location).map(|location| location.target);
+    site.connect_to(&rules::for_connecting(site.repo.checkout(), &options.flags)?, place).await?;
     let pr = own_pr(&site, number).await?;
+    let earlier = earlier_run(&site.repo, &pr.head_branch);
     if pr.state != PrState::Open {
-        let (outcome, caveat) = if pr.state != PrState::Merged {
-            (Outcome::Blocked, "")
-        } else if published::is_vouched_for(site.require_forge()?, &pr).await? {
-            (Outcome::Ready, "")
-        } else {
-            (Outcome::Unverified, ", with no evidence that its head passed every gate")
-        };
-        let state = pr.state.to_string();
-        let message = format!("The pull request is {state}{caveat}.");
-        let end = End::new(outcome, state.as_str(), message);
-        return Ok(Pass::Over(about(&pr, end).into()));
+        let has_passed = rechecks.has_confirmed(&pr.head) || was_ready(earlier.as_ref(), &pr.head);
+        return Ok(Pass::Over(about(&pr, last_word(&pr, has_passed)).into()));
     }
     site.list().await?;
     let gone = || {
@@ -70,17 +73,36 @@ pub async fn follow(target: Option<&str>, options: &Options, session: &Session) 
     let (mut base, tip) = base::for_review(&site, &head, None, Some(&pr.base_branch)).await?;
     let forge = site.require_forge()?;
     let checks = forge.checks(&head).await?;
-    let earlier = earlier_run(&site.repo, &pr.head_branch);
+    let bots = Bots::named_at(&site.repo, &tip, &options.flags).await?;
+    let mut feedback = unanswered(forge, &pr, &bots).await?;
+    let held_back = bots.hold_back(&mut feedback, &site.repo, &pr)?;
     let found = FollowUp {
+        feedback,
         has_new_commits: earlier.as_ref().is_none_or(|run| run.pushes().next_back() != Some(&head)),
-        feedback: unanswered(forge, &pr).await?,
         conflicts: base.commit != tip && !site.repo.merge(&head, &tip).await?.conflicts.is_empty(),
-        red_ci: checks.iter().any(CiCheck::is_failing),
+        red_ci: checks.iter().any(|check| check.state == CiState::Failed),
     };
-    if let Some(pass) =
-        pass_without_new_run(&site, (&pr, &head), &found, earlier.as_ref(), session).await?
-    {
-        return Ok(unless_ci_is_unsettled(pass, &pr, &checks));
+    let pass = match earlier.as_ref().filter(|run| run.pushes().next_back() == Some(&head)) {
+        Some(earlier) => pass_of_earlier(&site, (&pr, &head), &found, earlier, session).await?,
+        // Another clone may have done the work.
+        None if found == (FollowUp { has_new_commits: true, ..FollowUp::default() })
+            && pr.head == head
+            && published::is_vouched_for(forge, &pr).await? =>
+        {
+            Some(Pass::Idle(rechecks.of(&pr, &options, session).await?.into()))
+        }
+        None => None,
+    };
+    match pass {
+        Some(Pass::Idle(summary)) => {
+            // Git has just said that there is no conflict, and the forge may lag.
+            let pr = Pr { conflicts: false, ..pr };
+            let mut summary = unless_outdated(*summary, &pr, &checks);
+            summary.notes.extend(held_back);
+            return Ok(Pass::Idle(summary.into()));
+        }
+        Some(pass) => return Ok(pass),
+        None => {}
     }
     if found.conflicts {
         base.commit = tip.clone();
@@ -93,16 +115,14 @@ pub async fn follow(target: Option<&str>, options: &Options, session: &Session) 
     let (devflow, notes) = devflow::devflow(&site).await?;
     (opening.devflow, opening.notes, opening.checks_differ) =
         (Some(devflow), notes, rules.note.is_some());
-    opening.notes.extend(rules.note);
+    opening.notes.extend(rules.note.into_iter().chain(held_back));
     // The session holds one budget for all passes.
     opening.budget = Budget::default();
     match &earlier {
         Some(earlier) => carry_over(earlier, &mut opening),
         None => {
-            let without = |body: String, block: splice::Block| block.remove(&body).unwrap_or(body);
-            let body = [splice::DRAFT, splice::EVIDENCE].into_iter().fold(pr.body.clone(), without);
-            opening.request.quoted = format!("{}\n\n{body}", pr.title);
-            opening.request.brief = describe::recovered_brief(&pr.title, &body);
+            opening.request.quoted = in_words(&pr);
+            opening.request.brief = describe::recovered_brief(&pr.title, &pr.body);
         }
     }
     // What reviewers ask for is part of the request from now on, or `evaluate` would refuse it.
@@ -112,25 +132,8 @@ pub async fn follow(target: Option<&str>, options: &Options, session: &Session) 
     Ok(Pass::Work(open_writing(site, opening, session).await?.into()))
 }
 
-/// What was ready is in doubt while a check that began later has no result.
-fn unless_ci_is_unsettled(pass: Pass, pr: &Pr, checks: &[CiCheck]) -> Pass {
-    let unsettled =
-        checks.iter().find(|check| !matches!(check.state, CiState::Passed | CiState::Skipped));
-    match (pass, unsettled) {
-        (Pass::Idle(summary), Some(check)) if summary.outcome == Outcome::Ready => {
-            let message = format!("The check `{}` has no result for the head yet.", check.name);
-            let end = End::new(Outcome::Unverified, Reason::Gate(Gate::Ci), message);
-            Pass::Idle(about(pr, end).into())
-        }
-        (pass, _) => pass,
-    }
-}
-
-/// The pull request's number if it is known yet, and the flags of the run that opened it.
-async fn pr_number(
-    site: &Site,
-    target: Option<&str>,
-) -> Result<(Option<u64>, Option<devgate_core::settings::Flags>)> {
+/// The pull request's number if it is known yet, and the latest run on it.
+async fn pr_number(site: &Site, target: Option<&str>) -> Result<(Option<u64>, Option<Run>)> {
     let mut numbered = published::runs_with_prs(&site.repo)?;
     let (number, dir) = match target.map(|text| (text, devgate_formats::input::pr_number(text))) {
         Some((_, Some(number))) => {
@@ -148,7 +151,7 @@ async fn pr_number(
         }
         None => numbered.next().unzip(),
     };
-    Ok((number, dir.and_then(|dir| dir.read().ok()).map(|run| run.opening.flags)))
+    Ok((number, dir.and_then(|dir| dir.read().ok())))
 }
 
 async fn own_pr(site: &Site, number: Option<u64>) -> Result<Pr> {
@@ -168,66 +171,34 @@ async fn own_pr(site: &Site, number: Option<u64>) -> Result<Pr> {
     Ok(pr)
 }
 
-/// The threads in which somebody with write access has the last word, and only their words.
-async fn unanswered(forge: &dyn Forge, pr: &Pr) -> Result<Vec<Thread>> {
-    let (viewer, threads) = (forge.viewer().await?, forge.feedback(pr.number).await?);
-    let is_own = |comment: &Comment| {
-        comment.author == viewer
-            && ["<!-- devgate:", "<!-- devflow:"].iter().any(|marker| comment.body.contains(marker))
-    };
-    let own: Vec<&str> = threads
-        .iter()
-        .flat_map(|thread| &thread.comments)
-        .filter(|comment| is_own(comment))
-        .map(|comment| comment.body.as_str())
-        .collect();
-    let (mut may_write, mut open) =
-        (BTreeMap::from([(viewer.clone(), true), (String::new(), false)]), Vec::new());
-    for thread in threads.iter().filter(|thread| !thread.resolved) {
-        let mut comments = Vec::new();
-        for comment in thread
-            .comments
-            .iter()
-            .filter(|comment| !is_own(comment) && !comment.body.trim().is_empty())
-        {
-            if !may_write.contains_key(&comment.author) {
-                let is_writer =
-                    !comment.author.ends_with("[bot]") && forge.can_write(&comment.author).await?;
-                may_write.insert(comment.author.clone(), is_writer);
-            }
-            comments.extend(may_write[&comment.author].then(|| comment.clone()));
-        }
-        let thread = Thread { comments, ..thread.clone() };
-        if !thread.comments.is_empty()
-            && !own.iter().any(|body| body.contains(&reply_marker(&thread)))
-        {
-            open.push(thread);
-        }
-    }
-    Ok(open)
+fn was_ready(earlier: Option<&Run>, head: &Commit) -> bool {
+    let ended = earlier.filter(|run| run.head() == head).and_then(Run::conclusion);
+    ended.is_some_and(|(end, _)| end.outcome == Outcome::Ready)
 }
 
-async fn pass_without_new_run(
+/// For a pull request that is merged or closed. Its own word on its head is only a claim.
+fn last_word(pr: &Pr, has_passed: bool) -> End {
+    let (outcome, caveat) = match pr.state {
+        PrState::Merged if has_passed => (Outcome::Ready, ""),
+        PrState::Merged => (
+            Outcome::Unverified,
+            ", with no evidence in this clone that its head passed every gate",
+        ),
+        PrState::Open | PrState::Closed => (Outcome::Blocked, ""),
+    };
+    let state = pr.state.to_string();
+    End::new(outcome, state.as_str(), format!("The pull request is {state}{caveat}."))
+}
+
+/// What the run that pushed the head has to say or do. `None` if it takes a new run.
+async fn pass_of_earlier(
     site: &Site,
     (pr, head): (&Pr, &Commit),
     found: &FollowUp,
-    earlier: Option<&Run>,
+    earlier: &Run,
     session: &Session,
 ) -> Result<Option<Pass>> {
     let is_quiet = found.feedback.is_empty() && !found.conflicts;
-    let Some(earlier) = earlier.filter(|run| run.pushes().next_back() == Some(head)) else {
-        // Another clone may have done the work.
-        let is_current = is_quiet
-            && !found.red_ci
-            && pr.head == *head
-            && published::is_vouched_for(site.require_forge()?, pr).await?;
-        let end = End {
-            outcome: Outcome::Ready,
-            reason: None,
-            message: "The evidence is for the head, and nothing is new.".to_owned(),
-        };
-        return Ok(is_current.then(|| Pass::Idle(about(pr, end).into())));
-    };
     if earlier.opening.base.branch.as_ref() != Some(&pr.base_branch) {
         return Ok(None);
     }
@@ -241,6 +212,7 @@ async fn pass_without_new_run(
             return Ok(None);
         }
         Some(_) if !is_quiet && !has_tried => return Ok(None),
+        Some(_) if earlier.owes_evidence() => true,
         Some(end) if matches!(end.reason, Some(Reason::MaxCost | Reason::MaxTime)) => true,
         Some(end) => {
             end.gate() == Some(Gate::Ci) && (end.outcome == Outcome::Unverified || !found.red_ci)

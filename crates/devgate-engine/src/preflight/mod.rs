@@ -1,48 +1,66 @@
 //! Checks all that can be checked before any money is spent, then opens a run.
 
 mod base;
+pub(crate) mod base_dropped;
 mod check;
+mod check_review;
 mod devflow;
 mod follow;
+mod follow_feedback;
 mod implement;
 mod published;
+mod published_claims;
 mod request;
+mod request_branch;
 mod revalidate;
 mod rules;
 mod site;
+mod target;
 mod team_rules;
+
+use std::time::Duration;
 
 use devgate_core::opening::{Base, Budget, Mode, Opening, Request};
 use devgate_core::question::{Answer, Choice, Question, Topic};
+use devgate_core::run::Run;
 use devgate_core::settings::{Flags, Settings};
 use devgate_formats::plan::Strategy;
 use devgate_git::Repo;
 use devgate_model::agent::AgentSpec;
+use devgate_model::forge::Location;
+use devgate_model::ids::Branch;
 
 pub use self::base::head;
 pub(crate) use self::check::baseline_only;
 pub use self::check::{CheckTarget, check};
 pub use self::devflow::{devflow, resolve_devflow};
-pub(crate) use self::follow::reply_marker;
 pub use self::follow::{Pass, follow};
+pub(crate) use self::follow_feedback::reply_marker;
 pub use self::implement::{implement, plan, target_branch};
-pub use self::published::{existing_pr, refresh_evidence};
+pub use self::published::refresh_evidence;
+pub(crate) use self::published::{IssuePr, pr_for_issue};
+pub use self::published_claims::{Rechecks, as_it_stands, existing_pr};
 pub use self::request::{Given, labelled_issues};
+pub(crate) use self::request_branch::require_free;
 pub use self::revalidate::revalidate;
 pub(crate) use self::rules::reload;
 pub use self::rules::{checkout_layers, checkout_rules};
 pub use self::site::Site;
+pub(crate) use self::site::likely_default;
 use crate::engine::Engine;
 use crate::event::Session;
 use crate::services::Services;
 use crate::{Error, Result, sandbox, store};
 
 const UNCOMMITTED: &str = "Your uncommitted changes are not part of this run.";
+/// A limit that is short on purpose must still leave a run to resume.
+const OVERTIME: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Default)]
 pub struct Options {
     pub flags: Flags,
     pub base: Option<String>,
+    pub branch: Option<Branch>,
     pub issue: Option<String>,
     pub strategy: Option<Strategy>,
     pub exceptions: Vec<(Topic, String)>,
@@ -57,6 +75,29 @@ pub async fn repository() -> Result<Repo> {
         devgate_git::Error::Start(_) => Error::new(error.to_string(), "install git 2.39 or newer"),
         _ => Error::new(error.to_string(), "run devgate in your project, or try `devgate demo`"),
     })
+}
+
+/// Holds work that comes before any run to `--max-time`.
+pub async fn in_time<T>(
+    limit: Option<Duration>,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let work = Box::pin(work);
+    let Some(limit) = limit else { return work.await };
+    tokio::time::timeout(limit.saturating_add(OVERTIME), work).await.unwrap_or_else(|_| {
+        Err(Error::new(
+            "the time of --max-time ran out before a run could start",
+            "see whether the forge and the remote answer, with `devgate doctor`",
+        ))
+    })
+}
+
+fn time_allowed(options: &Options, session: &Session) -> Option<Duration> {
+    options.budget.max_time.into_iter().chain(session.shared.time_left()).min()
+}
+
+pub(crate) fn location(run: &Run) -> Option<&Location> {
+    run.opening.remote.as_ref()?.forge.as_ref()
 }
 
 pub(crate) fn no_agent() -> Error {
@@ -109,6 +150,8 @@ fn opening(
         };
         (Question::about(*topic), answer)
     };
+    let spent = Duration::from_secs(site.since.elapsed().as_secs());
+    let max_time = options.budget.max_time.map(|limit| limit.saturating_sub(spent));
     Ok(Opening {
         id: store::new_run_id()?,
         checkout: site.repo.checkout().to_owned(),
@@ -117,6 +160,8 @@ fn opening(
         base,
         head: None,
         branch: None,
+        branch_name: options.branch.clone(),
+        fork: None,
         pushed: None,
         pr: None,
         remote: site.remote.clone(),
@@ -125,7 +170,7 @@ fn opening(
         checks_differ: false,
         devflow: None,
         has_tracker: false,
-        budget: options.budget,
+        budget: Budget { max_time, ..options.budget },
         publish_failed: options.publish_failed,
         approve_plan: options.approve_plan,
         answers: options.exceptions.iter().map(excepted).collect(),
@@ -152,6 +197,12 @@ async fn open_writing(site: Site, mut opening: Opening, session: &Session) -> Re
         site.check_can_push(base),
         sandbox::probe(repo, &opening.settings)
     )?;
+    if let Some(name) = opening.branch_name.as_ref().filter(|_| opening.branch.is_none()) {
+        require_free(repo, opening.remote.as_ref(), name).await?;
+    }
     opening.notes.extend(rules::drop_uncopyable(repo, &mut opening.settings).await?);
+    if let Some(Ok(other)) = opening.fork.as_mut().map(|fork| &mut fork.other) {
+        other.notes.extend(rules::drop_uncopyable(repo, &mut other.settings).await?);
+    }
     Engine::create(site.repo, opening, Services::with(site.forge), session)
 }

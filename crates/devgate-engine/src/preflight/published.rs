@@ -1,20 +1,22 @@
 //! Pull requests that are there already: which one is meant, and what their evidence says.
 
+use std::collections::BTreeSet;
+
 use devgate_core::describe;
+use devgate_core::opening::{Base, Mode, Opening, Remote};
 use devgate_core::outcome::{PrSummary, Summary};
+use devgate_core::run::Run;
 use devgate_core::settings::Flags;
-use devgate_core::verdict::{End, Outcome};
+use devgate_core::verdict::End;
 use devgate_forges::Forge;
 use devgate_formats::comment::LineRecord;
-use devgate_formats::settings::Resolved;
 use devgate_formats::splice;
-use devgate_git::Repo;
-use devgate_model::forge::Pr;
-use devgate_model::ids::Branch;
+use devgate_git::{Listing, Repo};
+use devgate_model::forge::{Pr, PrState};
+use devgate_model::ids::{Branch, RunId};
 
-use super::request::Given;
 use super::site::Site;
-use super::{Options, devflow, repository, rules};
+use super::{devflow, location, repository, rules, target};
 use crate::store::{RunDir, Store};
 use crate::{Error, Result, evidence, files, services};
 
@@ -42,7 +44,7 @@ pub async fn meant(site: &Site, number: Option<u64>) -> Result<Pr> {
     Ok(forge.pr(number.map_or_else(latest, |number| Ok(Some(number)))?.ok_or_else(none)?).await?)
 }
 
-/// Whether the pull request shows that its very head passed every gate. A refresh carries claims
+/// Whether the pull request claims that its very head passed every gate. A refresh carries claims
 /// over to later commits that no gate has seen, so a record for the head is not enough.
 pub async fn is_vouched_for(forge: &dyn Forge, pr: &Pr) -> Result<bool> {
     let blocks = [splice::DRAFT, splice::EVIDENCE, splice::TEST_PLAN];
@@ -74,50 +76,86 @@ pub fn about(pr: &Pr, end: End) -> Summary {
     }
 }
 
-/// The open pull request that somebody, in any clone, has made for the given issue.
-pub async fn existing_pr(repo: &Repo, given: &Given, options: &Options) -> Result<Option<Summary>> {
-    let Some(reference) = given.reference() else { return Ok(None) };
-    let mut site = Site::local(repo.clone()).await?;
-    site.connect(&rules::checkout_rules(repo.checkout(), &options.flags)?).await?;
-    let Some(forge) = site.forge.as_deref() else { return Ok(None) };
-    let Some(pr) = open_pr_for_issue(&site, &devflow(&site).await?.0, reference).await? else {
-        return Ok(None);
-    };
-    let (outcome, message) = match is_vouched_for(forge, &pr).await? {
-        true => (Outcome::Ready, "It has a pull request already, with evidence for its head."),
-        false => (
-            Outcome::Unverified,
-            "It has a pull request already, which `devgate follow` can take further.",
-        ),
-    };
-    Ok(Some(about(&pr, End::new(outcome, "has-pr", message))))
+/// An open pull request that is linked to an issue.
+pub struct IssuePr {
+    pub pr: Pr,
+    /// The latest run on it in this clone.
+    run: Option<RunId>,
 }
 
-pub async fn open_pr_for_issue(
-    site: &Site,
-    devflow: &Resolved,
-    reference: &str,
-) -> Result<Option<Pr>> {
-    let (Some(forge), Some(remote)) = (site.forge.as_deref(), &site.remote) else {
-        return Ok(None);
+impl IssuePr {
+    /// An error if the pull request is devgate's. The same issue may be wanted on another base.
+    pub fn refuse_another(&self, issue: &str, base: &Base) -> Result<()> {
+        let Self { pr, run } = self;
+        let is_devgates = run.is_some() || pr.body.contains("<!-- devgate:");
+        if !is_devgates || base.branch.as_ref() != Some(&pr.base_branch) {
+            return Ok(());
+        }
+        let hint = match run {
+            Some(run) => format!("change what it does with `devgate amend \"TEXT\" --run {run}`"),
+            None => format!(
+                "use `devgate amend \"TEXT\"` in the clone that made it, or comment there and run `devgate follow {}`",
+                pr.number
+            ),
+        };
+        Err(Error::new(
+            format!("issue {issue} already has devgate's open pull request, {}", pr.url),
+            format!("{hint}; to start over, close it"),
+        ))
+    }
+}
+
+/// Looks at this clone's runs, and at the remote's branches that are named after the issue.
+pub async fn pr_for_issue(
+    repo: &Repo,
+    forge: &dyn Forge,
+    (remote, listing): (&Remote, Option<&Listing>),
+    (id, link_line): (&str, &str),
+) -> Result<Option<IssuePr>> {
+    let mut seen = BTreeSet::new();
+    for (number, dir) in runs_with_prs(repo)?.filter(|(number, _)| seen.insert(*number)) {
+        let is_for_it = |run: Run| {
+            run.issue().is_some_and(|issue| issue.id == id)
+                && location(&run) == remote.forge.as_ref()
+        };
+        if dir.read().is_ok_and(is_for_it) {
+            let pr = forge.pr(number).await?;
+            if pr.state == PrState::Open {
+                return Ok(Some(IssuePr { pr, run: Some(dir.id) }));
+            }
+        }
+    }
+    let listing = match listing {
+        Some(listing) => listing,
+        None => &repo.list_remote(&remote.push).await?,
     };
-    let tracker = services::tracker(devflow, Some(forge))?;
-    let Ok(id) = tracker.get().parse_ref(reference) else { return Ok(None) };
-    let link = tracker.get().link_line(&id);
     let has_id = |branch: &&Branch| {
         format!("-{}-", branch.as_str().replace(['/', '_'], "-")).contains(&format!("-{id}-"))
     };
-    let listing = match site.listing.as_ref().filter(|_| remote.fetch == remote.push) {
-        Some(listing) => listing,
-        None => &site.repo.list_remote(&remote.push).await?,
-    };
     for branch in listing.branches.keys().filter(has_id) {
-        let pr = site.open_pr_of(branch).await?;
-        if let Some(pr) = pr.filter(|pr| pr.body.lines().any(|line| line.trim() == link)) {
-            return Ok(Some(pr));
+        let pr = forge.find_pr(branch).await?.filter(|pr| pr.state == PrState::Open);
+        if let Some(pr) = pr.filter(|pr| pr.body.lines().any(|line| line.trim() == link_line)) {
+            return Ok(Some(IssuePr { pr, run: None }));
         }
     }
     Ok(None)
+}
+
+/// Two engines on one issue would both be paid for, and only one could publish.
+pub fn refuse_live_twin(repo: &Repo, opening: &Opening) -> Result<()> {
+    let Some(issue) = &opening.request.issue else { return Ok(()) };
+    let is_twin = |run: &Run| {
+        run.opening.mode == Mode::Implement
+            && run.issue().is_some_and(|its| its.id == issue.id)
+            && run.opening.base.branch == opening.base.branch
+    };
+    let live = Store::of(repo)?.runs().into_iter().filter(RunDir::is_live);
+    let Some(twin) = live.filter_map(|dir| dir.read().ok()).find(is_twin) else { return Ok(()) };
+    let run = twin.opening.id;
+    Err(Error::new(
+        format!("run {run} is working on issue {}", issue.id),
+        format!("add to its request with `devgate amend \"TEXT\" --run {run}`, or cancel it"),
+    ))
 }
 
 /// `evidence refresh`. Returns the lines to print.
@@ -128,6 +166,9 @@ pub async fn refresh_evidence(number: Option<u64>, flags: &Flags) -> Result<Vec<
     site.list().await?;
     let (forge, pr, (devflow, _)) =
         (site.require_forge()?, meant(&site, number).await?, devflow(&site).await?);
+    if !site.is_own(&pr) {
+        target::require_stated(&site)?;
+    }
     site.obtain_pr(&pr).await?;
     let path = site.repo.checkout().join(devgate_formats::evidence::path(&pr.head_branch));
     // Another repository's branch of the same name has nothing to do with the file here.

@@ -130,6 +130,7 @@ impl Given {
 pub async fn labelled_issues(label: &str, options: &Options) -> Result<Vec<String>> {
     let mut site = Site::local(super::repository().await?).await?;
     site.connect(&super::checkout_rules(site.repo.checkout(), &options.flags)?).await?;
+    super::target::require_stated(&site)?;
     let (devflow, _) = super::devflow::devflow(&site).await?;
     let issues =
         services::tracker(&devflow, site.forge.as_deref())?.get().open_issues(label).await?;

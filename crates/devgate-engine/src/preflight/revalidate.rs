@@ -12,10 +12,12 @@ use devgate_model::forge::{Pr, PrState};
 use devgate_model::ids::{Branch, Commit};
 use devgate_model::text::clip;
 
+use super::base_dropped::{dropped_commit, how_to_leave_out};
 use super::request::Given;
 use super::site::Site;
 use super::{
-    Options, UNCOMMITTED, base, check_agents, devflow, open_writing, opening, repository, rules,
+    Options, UNCOMMITTED, base, check_agents, devflow, in_time, open_writing, opening, repository,
+    rules, target, time_allowed,
 };
 use crate::engine::Engine;
 use crate::event::{Event, Session};
@@ -30,19 +32,38 @@ pub async fn revalidate(
     options: &Options,
     session: &Session,
 ) -> Result<Engine> {
-    let mut site = Site::local(repository().await?).await?;
+    in_time(time_allowed(options, session), async {
+        let mut site = Site::local(repository().await?).await?;
+        let settings = rules::for_connecting(site.repo.checkout(), &options.flags)?;
+        site.follow_base(options.base.as_deref()).await?;
+        site.connect(&settings).await?;
+        site.list().await?;
+        let prepare = async |site: &Site| prepare(site, given.clone(), options).await;
+        let (site, opening) = target::opening_for(site, &settings, prepare).await?;
+        let has_edits = site.repo.has_edits().await?;
+        let engine = open_writing(site, opening, session).await?;
+        if has_edits {
+            // Said now as well: the user may have meant to commit them.
+            engine.tell(Event::Notice(UNCOMMITTED));
+        }
+        Ok(engine)
+    })
+    .await
+}
+
+async fn prepare(site: &Site, given: Option<Given>, options: &Options) -> Result<Opening> {
     let mut head = base::head(&site.repo).await?;
-    site.connect(&rules::for_connecting(site.repo.checkout(), &options.flags)?).await?;
-    site.list().await?;
     let default = site.default_branch().await?;
     let mut branch = site
         .current
         .clone()
-        .filter(|branch| !is_protected(branch.as_str()) && Some(branch) != default.as_ref());
-    let named = options.base.as_deref().map(|name| base::named(&site, name)).transpose()?;
+        .filter(|branch| !is_protected(branch.as_str()) && Some(branch) != default.as_ref())
+        .filter(|branch| options.branch.as_ref().is_none_or(|wanted| wanted == branch));
+    let named = options.base.as_deref().map(|name| base::named(site, name)).transpose()?;
     if branch.is_none()
+        && options.branch.is_none()
         && (named.is_none() || named == site.current)
-        && let Some((earlier, tip)) = earlier_work_branch(&site, &head).await?
+        && let Some((earlier, tip)) = earlier_work_branch(site, &head).await?
     {
         (branch, head) = (Some(earlier), tip);
     }
@@ -64,7 +85,7 @@ pub async fn revalidate(
     }
     // The pull request will hold all that the remote's base lacks, so the local one does not count.
     let target = named.as_ref().or(pr.as_ref().map(|pr| &pr.base_branch));
-    let (base, tip) = base::for_review(&site, &head, None, target).await?;
+    let (base, tip) = base::for_review(site, &head, None, target).await?;
     if base.branch.is_none() {
         return Err(Error::new(
             "--base must be a branch, for the pull request to target",
@@ -77,8 +98,18 @@ pub async fn revalidate(
             "move your commits to a branch of their own, or pass --base",
         ));
     }
-    let has_edits = site.repo.has_edits().await?;
-    if has_edits && base.commit == head {
+    if let (Some(remote), Some(name), Some(now)) = (&site.remote, &base.branch, &base.published)
+        && let Some(dropped) = dropped_commit(&site.repo, &remote.fetch, (name, now), &head).await?
+    {
+        return Err(Error::new(
+            format!(
+                "your commits build on {}, which the remote's {name} has dropped",
+                dropped.short()
+            ),
+            how_to_leave_out(&dropped, now),
+        ));
+    }
+    if base.commit == head && site.repo.has_edits().await? {
         return Err(Error::new(
             "all your changes are uncommitted, and revalidate judges only commits",
             "commit them first",
@@ -88,8 +119,8 @@ pub async fn revalidate(
         rules::base_rules(&site.repo, &tip, &options.flags, rules::Fallback::Checkout).await?;
     check_agents(&rules.settings, options.budget)?;
     let log = site.repo.log(&head, &[&base.commit]).await?;
-    let mut opening = opening(&site, options, Mode::Revalidate, (rules.settings, base))?;
-    let (devflow, notes) = devflow::devflow(&site).await?;
+    let mut opening = opening(site, options, Mode::Revalidate, (rules.settings, base))?;
+    let (devflow, notes) = devflow::devflow(site).await?;
     (opening.devflow, opening.notes, opening.checks_differ) =
         (Some(devflow), notes, rules.note.is_some());
     opening.notes.extend(rules.note);
@@ -113,7 +144,7 @@ pub async fn revalidate(
         (None, Some(earlier)) => carry_over(&earlier, &mut opening),
         (given, _) => {
             let is_empty = given.is_none();
-            given.unwrap_or_default().complete(&site, options, &mut opening).await?;
+            given.unwrap_or_default().complete(site, options, &mut opening).await?;
             if is_empty {
                 let messages: Vec<&str> = log.iter().map(|entry| entry.message.as_str()).collect();
                 opening.request.quoted = clip(&messages.join("\n\n"), LONGEST_LOG).into_owned();
@@ -123,12 +154,7 @@ pub async fn revalidate(
     }
     (opening.head, opening.branch, opening.pushed, opening.pr) =
         (Some(head), branch, pushed, pr.as_ref().map(pr_ref));
-    let engine = open_writing(site, opening, session).await?;
-    if has_edits {
-        // Said now as well: the user may have meant to commit them.
-        engine.tell(Event::Notice(UNCOMMITTED));
-    }
-    Ok(engine)
+    Ok(opening)
 }
 
 /// The branch that an earlier `revalidate` made for commits on this base branch, and the newer of
@@ -186,6 +212,8 @@ pub fn carry_over(earlier: &Run, opening: &mut Opening) {
         issue: earlier.issue().cloned(),
         ..earlier.opening.request.clone()
     };
-    let lasting = earlier.all_answers().filter(|(question, _)| question.topic != Topic::Unpushed);
+    let lasting = earlier
+        .all_answers()
+        .filter(|(question, _)| !matches!(question.topic, Topic::Unpushed | Topic::Target));
     opening.answers.extend(lasting.map(|(question, answer)| (question.clone(), answer.clone())));
 }

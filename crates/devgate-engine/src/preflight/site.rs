@@ -1,13 +1,18 @@
 //! Where a run takes place: the repository, its remote, and the forge behind that.
 
+use std::time::Instant;
+
 use devgate_core::opening::Remote;
 use devgate_core::settings::Settings;
 use devgate_forges::{Environment, Forge};
 use devgate_git::{Listing, Repo};
-use devgate_model::forge::{Pr, PrState};
+use devgate_model::forge::{Pr, PrState, PrTarget, Repository};
 use devgate_model::ids::{Branch, Commit};
 
+use super::target::{self, GhDefault};
 use crate::{Error, Result};
+
+pub const USUAL_DEFAULTS: [&str; 4] = ["main", "master", "trunk", "develop"];
 
 pub struct Site {
     pub repo: Repo,
@@ -16,26 +21,73 @@ pub struct Site {
     pub forge: Option<Box<dyn Forge>>,
     /// The branches where the base comes from. `None` with no remote, or when it was not asked.
     pub listing: Option<Listing>,
+    /// When preflight began.
+    pub since: Instant,
+    is_target_stated: bool,
 }
 
 impl Site {
     /// Uses no network.
     pub async fn local(repo: Repo) -> Result<Self> {
+        let since = Instant::now();
         let (current, ()) = tokio::try_join!(repo.current_branch(), repo.read_config())?;
         let remote = match repo.remote_for(current.as_ref()).await? {
             Some(fetch) => Some(Remote {
                 push: repo.push_remote(&fetch).await?,
-                fetch,
+                fetch: match target::gh_default(&repo).await? {
+                    Some(GhDefault::Remote(name)) => name.to_owned(),
+                    _ => fetch,
+                },
                 forge: None,
                 viewer: None,
             }),
             None => None,
         };
-        Ok(Self { repo, current, remote, forge: None, listing: None })
+        Ok(Self {
+            repo,
+            current,
+            remote,
+            forge: None,
+            listing: None,
+            since,
+            is_target_stated: true,
+        })
     }
 
-    /// Signs in to the forge, if the remote is one. A fork's base is its parent's.
+    /// Takes the base from the remote that `base` names or follows, whichever the current branch
+    /// follows. With no name, the base is the default branch.
+    pub async fn follow_base(&mut self, base: Option<&str>) -> Result<()> {
+        let (repo, Some(remote)) = (&self.repo, &mut self.remote) else { return Ok(()) };
+        let names = repo.remote_names().await?;
+        if names.len() < 2 {
+            return Ok(());
+        }
+        let mut source = base.and_then(|base| Some(base.split_once('/')?.0));
+        source.take_if(|prefix| !names.contains(prefix));
+        if source.is_none() && target::gh_default(repo).await?.is_none() {
+            let default = repo.remembered_default(&remote.push).await?;
+            let meant = base.or(default.as_ref().map(Branch::as_str));
+            for branch in meant.map_or(USUAL_DEFAULTS.to_vec(), |branch| vec![branch]) {
+                source = source.or(repo.setting(&format!("branch.{branch}.remote")).await?);
+            }
+        }
+        if let Some(source) = source.filter(|source| names.contains(source)) {
+            remote.fetch = source.to_owned();
+        }
+        Ok(())
+    }
+
+    /// Signs in to the forge, if the remote is one. A fork with no stated target reads its parent.
     pub async fn connect(&mut self, settings: &Settings) -> Result<()> {
+        self.connect_to(settings, None).await
+    }
+
+    /// The base comes from the repository that takes the pull request.
+    pub async fn connect_to(
+        &mut self,
+        settings: &Settings,
+        mut target: Option<PrTarget>,
+    ) -> Result<()> {
         let Some(remote) = &mut self.remote else {
             return match settings
                 .forge
@@ -55,18 +107,35 @@ impl Site {
         if remote.forge.is_none() && settings.forge.is_none() {
             remote.forge = devgate_forges::probe(&urls, user_url, &environment).await;
         }
-        let Some(location) = &remote.forge else { return Ok(()) };
-        let forge = devgate_forges::connect(location, &environment).await?;
-        remote.viewer = Some(forge.viewer().await?);
-        if let Some(parent) =
-            forge.repository().parent.as_ref().filter(|_| remote.fetch == remote.push)
-        {
-            let is_ssh = |url: &String| url.contains(':') && !url.starts_with("http");
-            let by_ssh = parent.ssh_url.as_ref().filter(|_| urls.last().is_some_and(is_ssh));
-            remote.fetch = by_ssh.unwrap_or(&parent.clone_url).clone();
+        let Some(mut location) = remote.forge.clone() else { return Ok(()) };
+        let mut forge = devgate_forges::connect(&location, &environment).await?;
+        if forge.repository().parent.is_some() {
+            if target.is_none() {
+                target = target::stated(&self.repo, remote, forge.repository()).await?;
+            }
+            self.is_target_stated = target.is_some();
+            if target == Some(PrTarget::Own) {
+                location.target = PrTarget::Own;
+                forge = devgate_forges::connect(&location, &environment).await?;
+            }
         }
+        remote.fetch = match &forge.repository().parent {
+            None => remote.push.clone(),
+            Some(parent) => {
+                let is_ssh = |url: &String| url.contains(':') && !url.starts_with("http");
+                let by_ssh = parent.ssh_url.as_ref().filter(|_| urls.last().is_some_and(is_ssh));
+                let named = target::parents_remote(&self.repo, remote, forge.repository()).await?;
+                named.unwrap_or_else(|| by_ssh.unwrap_or(&parent.clone_url).clone())
+            }
+        };
+        (remote.forge, remote.viewer) = (Some(location), Some(forge.viewer().await?));
         self.forge = Some(forge);
         Ok(())
+    }
+
+    /// The repository, if it is a fork and nothing says where its pull requests go.
+    pub fn undecided_fork(&self) -> Option<&Repository> {
+        self.forge.as_ref().filter(|_| !self.is_target_stated).map(|forge| forge.repository())
     }
 
     pub async fn list(&mut self) -> Result<()> {
@@ -85,13 +154,15 @@ impl Site {
             .forge
             .as_ref()
             .and_then(|forge| forge.repository().upstream().default_branch.clone());
-        match (
-            self.listing.as_ref().and_then(|listing| listing.default_branch.clone()).or(from_forge),
-            &self.remote,
-        ) {
-            (None, Some(remote)) => Ok(self.repo.remembered_default(&remote.fetch).await?),
-            (known, _) => Ok(known),
-        }
+        let stated = self.listing.as_ref().and_then(|listing| listing.default_branch.clone());
+        let known = match (stated.or(from_forge), &self.remote) {
+            (None, Some(remote)) => self.repo.remembered_default(&remote.fetch).await?,
+            (known, _) => known,
+        };
+        // After a rename, this clone or the remote's `HEAD` may still name the old branch.
+        let Some(listing) = &self.listing else { return Ok(known) };
+        let is_there = known.as_ref().is_some_and(|known| listing.branches.contains_key(known));
+        Ok(if is_there { known } else { likely_default(listing).or(known) })
     }
 
     /// Fetched if the remote was listed; else as this clone last saw it.
@@ -159,4 +230,10 @@ impl Site {
         );
         self.repo.check_can_push(&remote.push, commit).await.map_err(refused)
     }
+}
+
+/// The remote's default branch, for one whose `HEAD` names none that exists.
+pub fn likely_default(listing: &Listing) -> Option<Branch> {
+    let mut usual = USUAL_DEFAULTS.into_iter().filter_map(|name| name.parse().ok());
+    usual.find(|name| listing.branches.contains_key(name))
 }

@@ -1,17 +1,20 @@
 //! The issue, the branch, and what the repository has written down about itself.
 
 use devgate_core::brief::Brief;
+use devgate_core::fact::Fact;
 use devgate_core::opening::Mode;
 use devgate_core::output::{Begun, Filed};
 use devgate_core::run::Run;
 use devgate_formats::branch::{self, Style, Subject};
 use devgate_formats::conventions::{self, Conventions};
+use devgate_git::Checkout;
 use devgate_model::ids::{Branch, Commit};
 use devgate_model::inert::{code_block, inert, inert_title};
 use devgate_model::text::{clip, decode_lossy};
 
 use crate::engine::Engine;
 use crate::pool::Use;
+use crate::preflight::require_free;
 use crate::{Error, Result, files};
 
 const LONGEST_POST: usize = 60_000;
@@ -138,7 +141,10 @@ async fn make_branch(
         title: &title,
         now: run.started,
     };
-    let wanted = branch::name(&subject, &Style::learn(remote_branches), conventions);
+    let wanted = match &run.opening.branch_name {
+        Some(given) => given.clone(),
+        None => branch::name(&subject, &Style::learn(remote_branches), conventions),
+    };
     let intent = engine.dir.path().join("branch.json");
     let mut refusal = None;
     for _ in 0..NAMING_TRIES {
@@ -173,4 +179,34 @@ async fn make_branch(
             "remove the stale lock that git names, and resume",
         ),
     ))
+}
+
+impl Engine {
+    /// `resume --branch`. The old branch goes only if the run made it and nobody has it checked out.
+    pub async fn rename_branch(&self, name: Branch) -> Result<()> {
+        let (repo, run) = (&self.repo, self.run());
+        let Some(old) = run.branch() else {
+            return Err(Error::new("the run has no branch yet", "resume it without --branch"));
+        };
+        if *old == name {
+            return Ok(());
+        }
+        if run.pushes().next().is_some() {
+            let message = format!("--branch: {old} is on the remote already, and keeps its name");
+            return Err(Error::new(message, "resume without --branch"));
+        }
+        require_free(repo, run.opening.remote.as_ref(), &name).await?;
+        let tip = repo.resolve(&old.full_ref()).await?;
+        self.record(Fact::Continued)?;
+        self.record(Fact::Renamed(name.clone()))?;
+        self.sync()?;
+        let Some(tip) = tip else { return Ok(()) };
+        repo.swap_ref(&name.full_ref(), &tip, None).await?;
+        if run.opening.branch.as_ref() != Some(old)
+            && repo.checked_out(old).await? == Checkout::Nowhere
+        {
+            repo.delete_ref(&old.full_ref()).await?;
+        }
+        Ok(())
+    }
 }

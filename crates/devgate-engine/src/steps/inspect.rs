@@ -52,7 +52,7 @@ async fn leaks(engine: &Engine, run: &Run, at: &Commit, net: &[FileChange]) -> R
     let scrubber = engine.scrubber(run).await;
     let local_base = run.opening.remote.is_none().then(|| run.base());
     let known: Vec<&Commit> =
-        run.opening.base.published.iter().chain(local_base).chain(run.pushes()).collect();
+        run.published_base().into_iter().chain(local_base).chain(run.pushes()).collect();
     let outgoing = engine.repo.log(at, &known).await?;
     let mut leaks = Vec::new();
     let mut found = |commit: &Commit, file: Option<&str>, Secret { kind, line }, still_there| {

@@ -11,8 +11,12 @@ mod history;
 mod inspect;
 mod job;
 mod knowledge;
+mod present;
 mod publish;
+mod publish_ci;
+mod publish_hook;
 mod report;
+mod report_claims;
 mod reruns;
 mod review;
 mod salvage;
@@ -75,11 +79,11 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
         Step::Prove(step) => done!(step, checks::prove(engine, run, &step.at)),
         Step::Declare(step) => done!(step, history::declare(engine, run, &step)),
         Step::Rebuild(step) => done!(step, history::rebuild(engine, run, &step.at)),
-        Step::PrePush(step) => done!(step, publish::pre_push(engine, run, &step.at)),
-        Step::Push(step) => done!(step, publish::push(engine, run, &step.at)),
+        Step::PrePush(step) => done!(step, publish_hook::pre_push(engine, run, &step.at)),
+        Step::Push(step) => done!(step, publish::push(engine, run, whole, &step.at)),
         Step::OpenPr(step) => done!(step, publish::open_pr(engine, run, whole)),
         Step::AnswerReviews(step) => done!(step, publish::answer_reviews(engine, run)),
-        Step::AwaitCi(step) => done!(step, publish::await_ci(engine, run, whole, &step.at)),
+        Step::AwaitCi(step) => done!(step, publish_ci::await_ci(engine, run, whole, &step.at)),
         Step::Report(step) => done!(step, report::report(engine, run, &step.end)),
     })
 }

@@ -1,30 +1,26 @@
-//! Pushes, opens the pull request, answers reviews and waits for CI.
+//! Pushes, opens the pull request and answers reviews.
 
-use devgate_core::opening::Mode;
+use devgate_core::opening::{Mode, Remote};
 use devgate_core::output::{PrRef, Pushed};
 use devgate_core::run::Run;
 use devgate_core::step::{EditJob, Step};
 use devgate_core::verdict::{End, Outcome, Reason, Verdict};
 use devgate_core::{describe, gates};
-use devgate_forges::{CiConfig, CiWait, Forge, NewPr, Proposal, wait_for_ci};
+use devgate_forges::{Forge, NewPr};
 use devgate_git::Push;
-use devgate_lang::paths::{CI_PATHS, is_ci};
-use devgate_model::forge::{CiReason, CiResult, Pr, PrState};
+use devgate_model::forge::{Pr, PrState};
 use devgate_model::ids::{Branch, Commit};
 use devgate_model::inert::inert;
 use devgate_model::text::clip;
 
-use super::description;
+use super::{description, present, publish_ci};
 use crate::engine::Engine;
-use crate::event::Event;
-use crate::pool::Use;
-use crate::preflight::reply_marker;
-use crate::{Error, Result, sandbox};
+use crate::preflight::{IssuePr, pr_for_issue, reply_marker};
+use crate::{Error, Result};
 
-const HOOK_OUTPUT: usize = 8_000;
 const LONGEST_REPLY: usize = 4_000;
 
-fn branch(run: &Run) -> Result<&Branch> {
+pub fn branch(run: &Run) -> Result<&Branch> {
     run.branch().ok_or_else(|| Error::plain("the run has no branch yet"))
 }
 
@@ -35,40 +31,50 @@ pub async fn forge_and_pr<'a>(
     Ok(engine.forge(run).await?.zip(run.pr()))
 }
 
-pub async fn pre_push(engine: &Engine, run: &Run, at: &Commit) -> Result<Option<String>> {
-    let mut workspace = engine.enter(run, Use::Check).await?;
-    let Some(remote) = &run.opening.remote else { return Ok(None) };
-    if !engine.repo.may_have_pre_push_hook().await? {
-        return Ok(None);
+pub async fn push(engine: &Engine, run: &Run, step: &Step, at: &Commit) -> Result<Pushed> {
+    let Some(remote) = &run.opening.remote else { return Ok(Pushed::NoRemote) };
+    let mut pr = None;
+    if let Some((forge, known)) = forge_and_pr(engine, run).await? {
+        let current = forge.pr(known.number).await?;
+        ensure_open(current.state, &known.url)?;
+        pr = Some((forge, current));
+    } else {
+        refuse_second_pr(engine, run, remote).await?;
     }
-    workspace.prepare(engine, run, at).await?;
-    workspace.mark_dirty()?;
-    let launcher = workspace.launcher(engine, run).await?;
-    let refs = (at, run.pushes().next_back(), branch(run)?);
-    match workspace
-        .tree
-        .try_push(&launcher, &remote.push, refs, engine.logs()?.join("hooks.log"))
-        .await?
-    {
-        Some(output) => Ok(Some(
-            engine.masked(run, &sandbox::explain(&run.settings, &clip(&output, HOOK_OUTPUT))).await,
-        )),
-        None => Ok(None),
+    let (of_pr, is_judged) = (pr.as_ref().map(|(_, pr)| &pr.base_branch), failure(run).is_none());
+    if let Some(change) = present::change_of_base(engine, run, step, of_pr, is_judged).await? {
+        return Ok(Pushed::HeldBack(change));
     }
+    // CI that skips drafts decides at the push, so the draft is lifted before it.
+    let Some((forge, pr)) = pr.filter(|(_, pr)| is_judged && pr.head != *at) else {
+        return send(engine, run, remote, at).await;
+    };
+    let is_lifted = publish_ci::lift_draft(engine, run, forge, &pr).await?;
+    let pushed = send(engine, run, remote, at).await;
+    if is_lifted && !matches!(pushed, Ok(Pushed::Done)) {
+        forge.set_draft(pr.number, true).await?;
+    }
+    pushed
 }
 
-pub async fn push(engine: &Engine, run: &Run, at: &Commit) -> Result<Pushed> {
+/// Another run on the same issue may have published while this one was stopped.
+async fn refuse_second_pr(engine: &Engine, run: &Run, remote: &Remote) -> Result<()> {
+    let issue = run.opening.request.issue.as_ref().filter(|_| run.opening.mode == Mode::Implement);
+    let (Some(issue), Some(forge)) = (issue, engine.forge(run).await?) else { return Ok(()) };
+    let wanted = (issue.id.as_str(), issue.link_line.as_str());
+    let found = pr_for_issue(&engine.repo, forge, (remote, None), wanted).await?;
+    let other = found.filter(|IssuePr { pr, .. }| Some(&pr.head_branch) != run.branch());
+    other.map_or(Ok(()), |other| other.refuse_another(&issue.id, &run.opening.base))
+}
+
+async fn send(engine: &Engine, run: &Run, remote: &Remote, at: &Commit) -> Result<Pushed> {
     let (repo, branch) = (&engine.repo, branch(run)?);
-    let Some(remote) = &run.opening.remote else { return Ok(Pushed::NoRemote) };
     let failed = || {
         Error::during(
             "the push failed",
-            "the work is safe on the local branch; mend the cause, and resume",
+            "the work is safe on the local branch; mend the cause and resume, with `--branch NAME` if the cause is its name",
         )
     };
-    if let Some((forge, pr)) = forge_and_pr(engine, run).await? {
-        ensure_open(forge.pr(pr.number).await?.state, &pr.url)?;
-    }
     if repo.uses_lfs(at).await? {
         repo.push_lfs(&remote.push, at).await.map_err(failed())?;
     }
@@ -84,12 +90,8 @@ pub async fn push(engine: &Engine, run: &Run, at: &Commit) -> Result<Pushed> {
             "somebody else has pushed a branch {branch} of their own, at {}",
             theirs.short()
         );
-        return Err(Error::new(
-            message,
-            format!(
-                "rename yours with `git branch -m {branch} NEW`, switch to it, and run `devgate revalidate`"
-            ),
-        ));
+        let hint = format!("rename yours with `devgate resume {} --branch NAME`", run.opening.id);
+        return Err(Error::new(message, hint));
     }
     Ok(Pushed::Behind(theirs))
 }
@@ -102,6 +104,15 @@ fn ensure_open(state: PrState, url: &str) -> Result<()> {
             "reopen it and resume, or start a new run",
         )),
     }
+}
+
+/// Why the head is published as a failure, under `--publish-failed`.
+fn failure(run: &Run) -> Option<End> {
+    let mut verdicts = gates::of(run).iter().filter_map(|&gate| gates::verdict(run, gate).ok());
+    run.blocked().cloned().or_else(|| {
+        let gate = verdicts.find(Verdict::failed)?.gate;
+        Some(End::new(Outcome::Failed, Reason::Gate(gate), format!("The {gate} gate failed.")))
+    })
 }
 
 pub async fn open_pr(engine: &Engine, run: &Run, step: &Step) -> Result<Option<PrRef>> {
@@ -120,15 +131,11 @@ pub async fn open_pr(engine: &Engine, run: &Run, step: &Step) -> Result<Option<P
     }
     let (settings, mut body) = (&run.settings, description::body(engine, run).await?);
     // What `--publish-failed` publishes must not look ready, even for a moment.
-    let mut verdicts = gates::of(run).iter().filter_map(|&gate| gates::verdict(run, gate).ok());
-    let failed = run.blocked().cloned().or_else(|| {
-        let gate = verdicts.find(Verdict::failed)?.gate;
-        Some(End::new(Outcome::Failed, Reason::Gate(gate), format!("The {gate} gate failed.")))
-    });
+    let failed = failure(run);
     if let Some(end) = &failed {
         body = describe::with_draft_notice(&body, end).map_err(Error::plain)?;
     }
-    let new = NewPr {
+    let mut new = NewPr {
         head: branch(run)?.clone(),
         base: base.clone(),
         title: description::title(engine, run).await,
@@ -137,7 +144,18 @@ pub async fn open_pr(engine: &Engine, run: &Run, step: &Step) -> Result<Option<P
         labels: settings.labels.clone(),
         reviewers: settings.reviewers.clone(),
     };
-    let opened = forge.open_pr(&new).await?;
+    let opened = match forge.open_pr(&new).await {
+        Err(refusal) if !refusal.is_transient() => {
+            // The base may have been renamed since the run began.
+            let now = present::base_now(engine, run, None).await?;
+            new.base = now.map(|(name, _)| name).filter(|name| name != base).ok_or(refusal)?;
+            let mut opened = forge.open_pr(&new).await?;
+            let note = format!("The remote no longer has {base}, so the base is {}.", new.base);
+            opened.warnings.push(note);
+            opened
+        }
+        opened => opened?,
+    };
     Ok(Some(PrRef {
         number: opened.pr.number,
         url: opened.pr.url,
@@ -155,9 +173,10 @@ pub async fn answer_reviews(engine: &Engine, run: &Run) -> Result<()> {
     let Some((_, fix)) = run.edits().rfind(|(job, _)| **job == EditJob::ReviewFix) else {
         return Ok(());
     };
-    let fact = match fix.files.is_empty() {
-        true => "No file was changed for this.".to_owned(),
-        false => format!("The changes for this review are in {}.", run.head().short()),
+    let fact = if fix.files.is_empty() {
+        "No file was changed for this.".to_owned()
+    } else {
+        format!("The changes for this review are in {}.", run.head().short())
     };
     for thread in &found.feedback {
         let own = fix.work.replies.iter().find(|reply| reply.id == thread.id);
@@ -172,51 +191,4 @@ pub async fn answer_reviews(engine: &Engine, run: &Run) -> Result<()> {
             .await?;
     }
     Ok(())
-}
-
-pub async fn await_ci(engine: &Engine, run: &Run, step: &Step, at: &Commit) -> Result<CiResult> {
-    let (forge, pr) = forge_and_pr(engine, run)
-        .await?
-        .ok_or_else(|| Error::plain("there is no pull request to wait for"))?;
-    let wait = CiWait {
-        pr: pr.number,
-        commit: at.clone(),
-        base: run.opening.base.published.as_ref().unwrap_or(run.base()).clone(),
-        previous_head: run.pushes().rfind(|pushed| *pushed != at).cloned(),
-        config: ci_config(engine, run, at).await?,
-        left_draft: false,
-        timeout: run.settings.ci_timeout,
-    };
-    let progress =
-        |result: &CiResult| engine.tell(Event::Doing(step, &devgate_formats::ci::describe(result)));
-    let mut result = wait_for_ci(forge, &wait, progress).await?;
-    if result.reason == Some(CiReason::GhFailed) {
-        // A forge that is wholly down could not take the report either, so `resume` waits on.
-        forge.pr(pr.number).await?;
-    }
-    for failure in &mut result.failures {
-        failure.log = engine.masked(run, &failure.log).await;
-    }
-    Ok(result)
-}
-
-/// The base's files count too, since a change must not switch its own CI off.
-async fn ci_config(engine: &Engine, run: &Run, at: &Commit) -> Result<CiConfig> {
-    let proposal = Proposal {
-        branch: branch(run)?.as_str(),
-        base: run.opening.base.branch.as_ref().map_or("", Branch::as_str),
-        changed: &engine
-            .repo
-            .changed_paths(run.opening.base.published.as_ref().unwrap_or(run.base()), at)
-            .await?,
-    };
-    let mut config = CiConfig::Absent;
-    for commit in [at, run.base()] {
-        let mut paths = engine.repo.files(commit, CI_PATHS).await?;
-        paths.retain(|path| is_ci(path));
-        for (path, bytes) in paths.iter().zip(engine.repo.read_files(commit, &paths).await?) {
-            config = config.max(CiConfig::of_file(path, &bytes.unwrap_or_default(), &proposal));
-        }
-    }
-    Ok(config)
 }

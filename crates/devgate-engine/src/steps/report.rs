@@ -1,6 +1,7 @@
 //! What is written when a run ends.
 
-use devgate_core::describe;
+use std::time::Duration;
+
 use devgate_core::opening::Mode;
 use devgate_core::output::{PrRef, Reported};
 use devgate_core::run::Run;
@@ -9,18 +10,26 @@ use devgate_core::verdict::{End, Outcome};
 use devgate_forges::Forge;
 use devgate_formats::evidence::Target;
 use devgate_formats::ladder::{self, Facts, State};
-use devgate_formats::{plan, splice};
-use devgate_model::forge::PrState;
+use devgate_formats::plan;
+use devgate_model::forge::{Pr, PrState};
 use devgate_model::ids::TpId;
 
-use super::{description, publish};
+use super::{description, publish, publish_ci, report_claims};
 use crate::engine::Engine;
-use crate::{Result, docs, evidence, files};
+use crate::evidence::{self, BodyResult};
+use crate::{Result, budget, docs, files};
+
+/// A run that is out of time still gets this long to say so on its pull request.
+const LAST_WORDS: Duration = Duration::from_secs(6);
 
 pub async fn report(engine: &Engine, run: &Run, end: &End) -> Result<Reported> {
     match run.opening.mode {
         Mode::Plan => write_plan(run),
-        Mode::Check(_) => compare_with_published(engine, run).await,
+        Mode::Check(_) => {
+            let compared = in_time(engine, run, report_claims::conclude(engine, run, end)).await;
+            let late = || Reported { instead: Some(budget::out_of_time()), ..Reported::default() };
+            Ok(compared.transpose()?.unwrap_or_else(late))
+        }
         Mode::Implement | Mode::Revalidate | Mode::Follow(_) => conclude(engine, run, end).await,
     }
 }
@@ -48,8 +57,12 @@ async fn conclude(engine: &Engine, run: &Run, end: &End) -> Result<Reported> {
         states: local_states(run),
         ..Reported::default()
     };
-    if let Some((forge, pr)) = publish::forge_and_pr(engine, run).await? {
-        update_pr(engine, run, (forge, pr), (end, evidence_file.as_deref()), &mut reported).await?;
+    if run.pr().is_some() {
+        let update = update_pr(engine, run, (end, evidence_file.as_deref()), &mut reported);
+        if in_time(engine, run, update).await.transpose()?.is_none() {
+            reported.degraded.push("the forge did not answer within --max-time".to_owned());
+            reported.instead = is_ready.then(budget::out_of_time);
+        }
     } else if run.all::<OpenPr>().next().is_some() {
         reported.file =
             Some(description::write_local_pr(engine, run, end, &reported.states).await?);
@@ -88,91 +101,85 @@ fn local_states(run: &Run) -> Vec<(TpId, State)> {
         .collect()
 }
 
+/// What cannot be written now is owed, and `resume` writes it.
 async fn update_pr(
     engine: &Engine,
     run: &Run,
-    (forge, pr): (&dyn Forge, &PrRef),
     (end, evidence_file): (&End, Option<&str>),
     reported: &mut Reported,
 ) -> Result<()> {
+    let Some((forge, pr)) = publish::forge_and_pr(engine, run).await? else { return Ok(()) };
     let current = forge.pr(pr.number).await?;
     if current.state != PrState::Open {
-        reported
-            .notes
-            .push(format!("The pull request is {}, so it was left alone.", current.state));
+        let (state, notes) = (current.state, &mut reported.notes);
+        notes.push(format!("The pull request is {state}, so it was left alone."));
+        if state == PrState::Closed && end.outcome == Outcome::Ready {
+            let message = "Every gate passed, but somebody has closed the pull request.";
+            reported.instead = Some(End::new(Outcome::Blocked, "closed", message));
+        }
         return Ok(());
     }
-    // A draft that a person made is theirs to lift.
-    let was_ours = splice::DRAFT.read(&current.body).is_ok_and(|notice| notice.is_some());
-    let wanted = reported.draft || current.draft && !was_ours;
-    reported.draft = if wanted == current.draft {
-        wanted
-    } else {
-        forge.set_draft(pr.number, wanted).await?.draft
-    };
-    if reported.draft != wanted {
-        reported.notes.push("The forge did not change the pull request's draft state.".to_owned());
-    }
-    let edited = description::update(engine, run, forge, pr, end).await?;
-    if let evidence::BodyResult::Degraded(why) = edited {
+    let stays_draft = reported.draft || current.draft && !publish_ci::is_own_draft(&current);
+    set_draft(forge, &current, stays_draft, reported).await?;
+    if let BodyResult::Degraded(why) = description::update(engine, run, forge, pr, end).await? {
         reported.degraded.push(why);
     }
-    let Some(devflow) = &run.opening.devflow else { return Ok(()) };
-    let scrubber = engine.scrubber(run).await;
-    let refreshed = match evidence::refresh(
-        forge,
-        &engine.repo,
-        scrubber,
-        pr.number,
-        evidence_file,
-        devflow.publication(),
-    )
-    .await
-    {
-        Ok(refreshed) => refreshed,
-        Err(evidence::Error::Forge(error)) => return Err(error.into()),
-        // No resume would mend these.
-        Err(unusable) => {
-            reported.states.clear();
-            reported.degraded.push(unusable.to_string());
-            return Ok(());
-        }
-    };
-    reported.states = refreshed.states();
-    reported.evidence = refreshed.to_string().lines().map(str::to_owned).collect();
-    reported.degraded.extend(refreshed.degraded());
+    publish_evidence(engine, run, (forge, pr), evidence_file, reported).await?;
+    let is_lacking = end.outcome == Outcome::Ready && run.opening.requires_evidence();
+    if let Some(why) = reported.degraded.first().filter(|_| is_lacking) {
+        let message = format!(
+            "Every gate passed, but the evidence that the policy requires is not posted: {why}"
+        );
+        let owing = End::new(Outcome::Unverified, "evidence", message);
+        set_draft(forge, &forge.pr(pr.number).await?, true, reported).await?;
+        description::update(engine, run, forge, pr, &owing).await?;
+        reported.instead = Some(owing);
+    }
     Ok(())
 }
 
-async fn compare_with_published(engine: &Engine, run: &Run) -> Result<Reported> {
-    let Some((forge, pr)) = publish::forge_and_pr(engine, run).await? else {
-        return Ok(Reported::default());
-    };
-    let pr = forge.pr(pr.number).await?;
-    let (mut disagreements, mut notes) = (Vec::new(), Vec::new());
-    match splice::EVIDENCE.read(&pr.body) {
-        Ok(Some(block)) => disagreements = describe::disagreements(run, block),
-        Ok(None) => {
-            notes.push("The pull request has no devgate evidence to compare with.".to_owned())
-        }
-        Err(malformed) => disagreements.push(malformed.to_string()),
+async fn set_draft(
+    forge: &dyn Forge,
+    pr: &Pr,
+    wanted: bool,
+    reported: &mut Reported,
+) -> Result<()> {
+    reported.draft =
+        if wanted == pr.draft { wanted } else { forge.set_draft(pr.number, wanted).await?.draft };
+    if reported.draft != wanted {
+        reported.notes.push("The forge did not change the pull request's draft state.".to_owned());
     }
-    let published = evidence::published_record(forge, &pr).await?;
-    let rows = evidence::assess(forge, &engine.repo, &pr, &published).await.unwrap_or_default();
-    let listed = splice::TEST_PLAN.read(&pr.body).ok().flatten().unwrap_or_default().lines();
-    for id in listed.filter_map(|line| {
-        line.to_uppercase().strip_prefix("- [X] ")?.split(' ').next()?.parse::<TpId>().ok()
-    }) {
-        let state = rows
-            .iter()
-            .find(|row| row.line.id == id)
-            .map_or(State::Unverified, |row| row.judged.state);
-        // As a CI job, `check` is itself among the runs that have not settled.
-        if state == State::Indeterminate {
-            notes.push(format!("{id} is ticked, which cannot be confirmed now."));
-        } else if !state.is_verified() {
-            disagreements.push(format!("{id} is ticked, and is {state} on the head"));
+    Ok(())
+}
+
+async fn publish_evidence(
+    engine: &Engine,
+    run: &Run,
+    (forge, pr): (&dyn Forge, &PrRef),
+    file: Option<&str>,
+    reported: &mut Reported,
+) -> Result<()> {
+    let Some(devflow) = &run.opening.devflow else { return Ok(()) };
+    let (scrubber, publication) = (engine.scrubber(run).await, devflow.publication());
+    match evidence::refresh(forge, &engine.repo, scrubber, pr.number, file, publication).await {
+        Ok(refreshed) => {
+            reported.states = refreshed.states();
+            reported.evidence = refreshed.to_string().lines().map(str::to_owned).collect();
+            reported.degraded.extend(refreshed.degraded());
+        }
+        Err(evidence::Error::Forge(error)) => return Err(error.into()),
+        Err(unusable) => {
+            reported.states.clear();
+            reported.degraded.push(unusable.to_string());
         }
     }
-    Ok(Reported { draft: pr.draft, disagreements, notes, ..Reported::default() })
+    Ok(())
+}
+
+/// `None` if the forge has not answered shortly after `--max-time` has run out.
+async fn in_time<T>(engine: &Engine, run: &Run, work: impl Future<Output = T>) -> Option<T> {
+    match budget::time_left(run, &engine.session.shared) {
+        Some(left) => tokio::time::timeout(left.saturating_add(LAST_WORDS), work).await.ok(),
+        None => Some(work.await),
+    }
 }

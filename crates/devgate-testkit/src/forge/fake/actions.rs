@@ -9,6 +9,13 @@ fn notes(comments: Vec<&Comment>) -> Vec<Note> {
 }
 
 impl Fake {
+    /// A run of GitHub's workflow `name` that `event` started.
+    pub fn add_workflow_run(&self, commit: &str, name: &str, event: &'static str, ci: Ci) {
+        let mut state = self.state();
+        let (id, commit, name) = (state.next_id(), commit.into(), name.into());
+        state.checks.push(Check { id, commit, name, event, state: ci, log: String::new() });
+    }
+
     fn change_pull(&self, pr: u64, change: impl FnOnce(&mut Pull)) {
         let mut state = self.state();
         state.follow_pushes();
@@ -100,6 +107,7 @@ impl TestForge for Fake {
             id,
             commit: commit.into(),
             name: name.into(),
+            event: "pull_request",
             state: ci,
             log: log.into(),
         });

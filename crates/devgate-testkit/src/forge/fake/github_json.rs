@@ -191,7 +191,7 @@ pub fn workflow_run(state: &State, check: &Check) -> Value {
     for (field, value) in [
         ("workflow_id", json!(workflow)),
         ("check_suite_id", json!(check.id)),
-        ("event", json!("pull_request")),
+        ("event", json!(check.event)),
         ("html_url", json!(page(state, format!("actions/runs/{}", check.id)))),
         ("repository", repository(state, state.upstream_path())),
         ("head_repository", repository(state, state.own_path())),

@@ -73,6 +73,7 @@ pub(super) struct Check {
     pub id: u64,
     pub commit: String,
     pub name: String,
+    pub event: &'static str,
     pub state: Ci,
     pub log: String,
 }
