@@ -34,7 +34,7 @@ pub struct SettingsFile {
     pub services: Option<BTreeMap<String, Service>>,
     /// The ids of tests that fail for you too. `*` stands for any text. One is excused only while it fails on the base and the change does not touch it.
     pub known_failures: Option<Vec<String>>,
-    /// The checks by name, in order. Detected when absent; an empty table means none, on purpose.
+    /// The checks by name, in order. With no test check among them they add to the detected ones; an empty table means none, on purpose.
     pub checks: Option<IndexMap<String, CheckEntry>>,
     /// A command that gets the `--json` object on stdin when a run ends or waits. Only in the user's file.
     pub notify: Option<String>,
@@ -58,6 +58,8 @@ pub struct SettingsFile {
 pub enum CheckEntry {
     Command(String),
     Table(CheckTable),
+    /// `false` leaves out the detected check of this name; `test = false` leaves out all of them.
+    Off(bool),
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -198,9 +200,11 @@ impl TryFrom<String> for InnerPath {
 }
 
 impl CheckEntry {
-    pub fn command(&self) -> &str {
-        let (Self::Command(run) | Self::Table(CheckTable { run, .. })) = self;
-        run
+    pub fn command(&self) -> Option<&str> {
+        match self {
+            Self::Command(run) | Self::Table(CheckTable { run, .. }) => Some(run),
+            Self::Off(_) => None,
+        }
     }
 }
 
@@ -211,7 +215,13 @@ impl<'de> Deserialize<'de> for CheckEntry {
         impl<'de> Visitor<'de> for Either {
             type Value = CheckEntry;
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a command, or a table with `run`")
+                f.write_str("a command, a table with `run`, or `false`")
+            }
+            fn visit_bool<E: de::Error>(self, is_on: bool) -> Result<CheckEntry, E> {
+                if is_on {
+                    return Err(E::invalid_value(de::Unexpected::Bool(true), &self));
+                }
+                Ok(CheckEntry::Off(false))
             }
             fn visit_str<E: de::Error>(self, command: &str) -> Result<CheckEntry, E> {
                 Ok(CheckEntry::Command(command.to_owned()))
@@ -222,7 +232,7 @@ impl<'de> Deserialize<'de> for CheckEntry {
             }
         }
         match input.deserialize_any(Either)? {
-            entry if entry.command().trim().is_empty() => {
+            entry if entry.command().is_some_and(|run| run.trim().is_empty()) => {
                 Err(de::Error::custom("the command is empty, so it would always pass"))
             }
             entry => Ok(entry),

@@ -1,5 +1,6 @@
 //! devgate's own settings: flags over the repository's file over the user's over what is detected.
 
+mod checks;
 pub mod file;
 mod parse;
 mod services;
@@ -15,7 +16,7 @@ use devgate_model::service::World;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use self::file::{CheckEntry, SettingsFile};
+use self::file::SettingsFile;
 pub use self::parse::{Author, SettingsError, parse};
 use crate::job::Role;
 
@@ -33,6 +34,9 @@ pub struct Settings {
     pub known_failures: Vec<String>,
     /// `None` when no check is set or detected.
     pub checks: Option<Vec<Check>>,
+    /// What CI runs and these checks do not, each as a line of plain text with the reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
     /// Empty when no agent is set or installed.
     pub workers: BTreeMap<Role, Worker>,
     pub fallback: Option<AgentSpec>,
@@ -172,23 +176,6 @@ impl Picker<'_> {
         time
     }
 
-    fn checks(&mut self) -> Option<Vec<Check>> {
-        let detected =
-            Some(self.layers.detected_checks.clone()).filter(|checks| !checks.is_empty());
-        let read = |file: &SettingsFile| Some(file.checks.as_ref()?.iter().map(check).collect());
-        let checks: Option<Vec<Check>> =
-            self.pick("checks", None, read, (detected, Source::Detected));
-        if let Some(checks) = checks.as_ref().filter(|checks| !checks.is_empty())
-            && let Some((.., source)) = self.sources.pop()
-        {
-            for Check { name, run, dir, .. } in checks {
-                let place = dir.as_ref().map(|dir| format!(" in {dir}")).unwrap_or_default();
-                self.sources.push((format!("checks.{name}"), format!("{run:?}{place}"), source));
-            }
-        }
-        checks
-    }
-
     /// `--agent` is for the whole run: it also replaces the roles' agents, and models that were
     /// chosen for another agent.
     fn workers(&mut self) -> BTreeMap<Role, Worker> {
@@ -228,18 +215,6 @@ impl Picker<'_> {
     }
 }
 
-fn check((name, entry): (&String, &CheckEntry)) -> Check {
-    match entry {
-        CheckEntry::Command(run) => Check::new(name, run),
-        CheckEntry::Table(table) => Check {
-            dir: table.dir.clone().map(|dir| dir.0).filter(|dir| !dir.is_empty()),
-            timeout: table.timeout.map(|span| span.0),
-            junit: table.junit.clone(),
-            ..Check::new(name, &table.run)
-        },
-    }
-}
-
 impl Layers {
     pub fn resolve(&self) -> (Settings, Sources) {
         let mut from = Picker { layers: self, sources: Vec::new() };
@@ -263,6 +238,7 @@ impl Layers {
                 Vec::new(),
             ),
             checks: from.checks(),
+            left_out: Vec::new(),
             workers: from.workers(),
             fallback: from.maybe("agent.fallback", None, |file| file.agent.fallback.clone()),
             job_timeout: from.time("agent.timeout", |file| file.agent.timeout, DEFAULT_TIMEOUT),
@@ -313,20 +289,8 @@ mod tests {
         Layers {
             repository: parse("r", repository.as_bytes(), Author::Repository, &["codex"]).unwrap(),
             user: parse("u", user.as_bytes(), Author::User, &["claude"]).unwrap(),
-            detected_checks: vec![Check::new("test", "detected")],
             ..Layers::default()
         }
-    }
-
-    #[test]
-    fn checks_keep_their_order_and_an_empty_table_means_none() {
-        let names = |text| {
-            let settings = layers(text, "").resolve().0;
-            settings.checks().iter().map(|check| check.name.clone()).collect::<Vec<_>>()
-        };
-        assert_eq!(names("[checks]\nzed = 'z'\nabe = { run = 'a' }"), ["zed", "abe"]);
-        assert_eq!(names(""), ["test"]);
-        assert_eq!(layers("[checks]", "").resolve().0.checks, Some(vec![]));
     }
 
     #[test]

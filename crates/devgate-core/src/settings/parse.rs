@@ -71,7 +71,8 @@ pub fn parse(
         return Err(fault(line_of(name), cause, "move it above the first table"));
     }
     // A shell does not split at one, and its error would not show why.
-    let checks = settings.checks.iter().flat_map(|checks| checks.values()).map(CheckEntry::command);
+    let checks =
+        settings.checks.iter().flat_map(|checks| checks.values()).filter_map(CheckEntry::command);
     for command in checks.chain(settings.setup.as_deref()).filter(|text| text.contains('\u{a0}')) {
         if let Some(line) = line_of(command) {
             let hint = "retype it, or write \\u00A0 if it is meant";

@@ -110,7 +110,7 @@ pub async fn base_rules(
     };
     let (stated, _) = layers.resolve();
     let is_setup_stated = layers.repository.setup.is_some() || layers.user.setup.is_some();
-    let mut settings = match stated.checks.is_some() && is_setup_stated {
+    let mut settings = match layers.states_all_checks() && is_setup_stated {
         true => stated,
         false => with_detected(layers, detect_at(repo, base).await?).resolve().0,
     };
