@@ -1,12 +1,12 @@
 //! The commands' arguments and flags, and the options that they make.
 
 use clap::Args;
-use devgate_core::opening::Budget;
+use devgate_core::opening::{Budget, CheckOptions};
 use devgate_core::question::Topic;
 use devgate_core::settings::Flags;
 use devgate_core::settings::file::Span;
 use devgate_core::verdict::Gate;
-use devgate_engine::preflight::Options;
+use devgate_engine::preflight::{CheckTarget, Options};
 use devgate_formats::plan::Strategy;
 use devgate_model::agent::AgentSpec;
 use devgate_model::finding::Rule;
@@ -99,8 +99,9 @@ pub struct BudgetFlags {
     max_time: Option<Span>,
 }
 
+/// Which change `check` and `review` judge, and which of its findings a person accepts.
 #[derive(Args)]
-pub struct Check {
+pub struct Judged {
     /// What to compare with [default: the open pull request's base, else the default branch]
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
@@ -110,9 +111,6 @@ pub struct Check {
     /// Judge this pull request by its base's checks, and compare its published evidence
     #[arg(long, value_name = "N", value_parser = pr_number, conflicts_with_all = ["head", "base"])]
     pub pr: Option<u64>,
-    /// Apply only the guard's static rules, and execute nothing
-    #[arg(long = "static", conflicts_with = "require_proof")]
-    pub static_only: bool,
     /// Fail unless a test is `proven` or `new-api`
     #[arg(long)]
     pub require_proof: bool,
@@ -122,6 +120,31 @@ pub struct Check {
     /// Turn this rule's findings into notes
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = guard_rule)]
     pub accept: Vec<Rule>,
+}
+
+#[derive(Args)]
+pub struct Review {
+    #[command(flatten)]
+    pub judged: Judged,
+    /// Put the result on the pull request, as one comment
+    #[arg(long)]
+    pub post: bool,
+    /// Review a pull request from a fork, whose code then runs beside the agent's login
+    #[arg(long)]
+    pub trust: bool,
+    #[command(flatten)]
+    pub settings: SettingFlags,
+    #[command(flatten)]
+    pub budget: BudgetFlags,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub judged: Judged,
+    /// Apply only the guard's static rules, and execute nothing
+    #[arg(long = "static", conflicts_with = "require_proof")]
+    pub static_only: bool,
     /// Stop after this long, such as 20m
     #[arg(long, value_name = "DURATION")]
     pub max_time: Option<Span>,
@@ -230,6 +253,25 @@ pub struct Submit {
     /// What the job cost
     #[arg(long, value_name = "USD", value_parser = dollars)]
     pub cost_usd: Option<f64>,
+}
+
+impl Judged {
+    pub fn target(&self) -> CheckTarget {
+        match (self.pr, &self.head) {
+            (Some(number), _) => CheckTarget::Pr(number),
+            (None, Some(revision)) => CheckTarget::Revision(revision.clone()),
+            (None, None) => CheckTarget::Head,
+        }
+    }
+
+    pub fn options(&self) -> CheckOptions {
+        CheckOptions {
+            require_proof: self.require_proof,
+            accept_changes: self.accept_changes,
+            accept: self.accept.clone(),
+            ..CheckOptions::default()
+        }
+    }
 }
 
 impl Resume {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use devgate_core::question::Choice;
 
-pub use self::flags::{Amend, Batch, Check, Follow, Resume, Submit, WhichRun, Work};
+pub use self::flags::{Amend, Batch, Check, Follow, Judged, Resume, Review, Submit, WhichRun, Work};
 use self::flags::{ForgeFlag, SandboxFlag, SettingFlags};
 use self::values::pr_number;
 
@@ -31,6 +31,9 @@ pub struct Cli {
     /// Print runs, checks or settings as JSON on stdout
     #[arg(long, global = true)]
     pub json: bool,
+    /// Write a debug log to stderr, with secrets masked
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -48,6 +51,9 @@ pub enum Command {
     /// Judge any branch with the checks, the guard and the proof; no agent, no writes
     #[command(after_help = examples!("devgate check", "devgate check --static --base main --head feature", "devgate check --pr 42 --require-proof"))]
     Check(Check),
+    /// As `check`, and have an agent look for an input on which the change is wrong
+    #[command(after_help = examples!("devgate review", "devgate review --pr 42 --post"))]
+    Review(Review),
     /// Write a plan document for `implement`
     #[command(after_help = examples!("devgate plan \"export orders as CSV\"", "devgate plan 42 --strategy sequential"))]
     Plan(Work),

@@ -41,8 +41,8 @@ pub async fn run(flags: Flags, json: bool) -> Result<u8> {
     let repo = Repo::create(&folder, "devgate demo", "demo@devgate.invalid").await?;
     ui::tell(format!(
         "This is the real pipeline on a sample repository, but no model is called:\n\
-         a built-in agent replays recorded edits. Its first attempt breaks the code,\n\
-         bends a test to keep the suite green, and gets past both reviews.\n\n\
+         a built-in agent replays recorded edits. Its first attempt loses accented letters\n\
+         and digits, bends a test to keep the suite green, and gets past both reviews.\n\n\
          $ devgate implement \"{TASK}\""
     ));
     let program = std::env::current_exe()?;

@@ -25,12 +25,13 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::cli::{Cli, Command};
 
 /// Returns the exit code.
-pub async fn run(Cli { command, json }: Cli) -> Result<u8> {
+pub async fn run(Cli { command, json, .. }: Cli) -> Result<u8> {
     match command {
         Command::Implement(work) => start::implement(work, json).await,
         Command::Revalidate(work) => start::revalidate(work, json).await,
         Command::Plan(work) => start::plan(work, json).await,
         Command::Check(check) => start::check(check, json).await,
+        Command::Review(review) => start::review(review, json).await,
         Command::Follow(follow) => follow::run(follow, json).await,
         Command::Batch(batch) => batch::run(batch, json).await,
         Command::Resume(resume) => attend::resume(resume, json).await,

@@ -165,11 +165,11 @@ fn a_failure_that_the_base_has_recovered_from_excuses_nothing() {
 }
 
 #[test]
-fn a_tester_who_saw_a_failure_is_heard_though_the_command_passes() {
+fn a_failure_that_the_tester_saw_is_not_passed_by_its_command() {
     let world = World::python();
     let result = json!({"tp": "TP-1", "outcome": "fail", "command": script::QA_COMMAND, "observed": "a dot stays"});
     world.agent("test", report(json!({"results": [result]})));
-    assert!(world.implement().ends("ready").pr().contains("a dot stays"));
+    assert_held_back(&world, &world.implement().ends("failed").says("a dot stays"));
 }
 
 #[test]

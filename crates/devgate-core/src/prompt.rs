@@ -11,6 +11,7 @@ use devgate_model::inert::fence;
 use devgate_model::text::clip;
 use minijinja::{Environment, context};
 
+use crate::counterexample::{self, Example};
 use crate::gates::{self, declared, scrutinize};
 use crate::job::{Declaration, Role};
 use crate::opening::{Amendment, Mode};
@@ -31,6 +32,8 @@ pub struct PromptError(#[from] minijinja::Error);
 pub struct Surroundings<'a> {
     pub changes: &'a [FileChange],
     pub scripts: &'a Path,
+    /// A script that runs its arguments in the tree of the old code.
+    pub on_old_code: &'a Path,
     pub knowledge_index: &'a str,
     /// For `conflict-fix`: the conflicts that left no marker.
     pub unmarked: &'a [String],
@@ -64,9 +67,9 @@ impl Prompt {
 /// get a large diff whole. The others read the files that they turn to.
 fn diff_bytes(role: Role) -> usize {
     match role {
-        Role::Scrutinize | Role::Evaluate => 40_000,
+        Role::Scrutinize | Role::Evaluate | Role::Test => 40_000,
         Role::Simplify => 24_000,
-        Role::Plan | Role::Code | Role::Test | Role::Knowledge => 12_000,
+        Role::Plan | Role::Code | Role::Knowledge => 12_000,
     }
 }
 
@@ -128,6 +131,9 @@ pub fn render(run: &Run, step: &Step, around: &Surroundings) -> Result<Prompt, P
         failures => fenced("failures", &clip(&to_resolve(run, step), FAILURE_BYTES)),
         unmarked => fenced("conflicts", &around.unmarked.join("\n")),
         declared => if let Step::Evaluate(step) = step { fenced("declarations", &declarations(run, &step.declared)) } else { String::new() },
+        on_old_code => around.on_old_code.display().to_string(),
+        is_review => run.is_review(),
+        has_example => counterexample::known(run).iter().any(Example::is_confirmed),
         scripts => around.scripts.display().to_string(),
         today => run.last_record.strftime("%F").to_string(),
         is_document => run.opening.mode == Mode::Plan,
@@ -327,6 +333,10 @@ fn declarations(run: &Run, declared: &[Declaration]) -> String {
                 )
             })
             .collect();
-        format!("- {}, for AC-{}: {}{changes}", entry.test, entry.ac, entry.why)
+        let examples = counterexample::declared_by(run, entry).into_iter();
+        let examples: String = examples
+            .map(|it| format!("\n  It calls this difference intended: {}\n{}", it.claim.summary, it.transcript()))
+            .collect();
+        format!("- {}, for AC-{}: {}{changes}{examples}", entry.test, entry.ac, entry.why)
     }))
 }

@@ -28,6 +28,8 @@ pub enum Use {
     Check,
     /// For jobs that only read.
     Review,
+    /// The base, for the `test` job to compare with.
+    Old,
     /// A parallel subtask's.
     Part(usize),
 }
@@ -38,6 +40,7 @@ impl Use {
             Self::Agent | Self::Part(0) => "agent".into(),
             Self::Check => "check".into(),
             Self::Review => "review".into(),
+            Self::Old => "old".into(),
             Self::Part(index) => format!("part-{index}"),
         }
     }

@@ -20,6 +20,7 @@ mod report_claims;
 mod reruns;
 mod review;
 mod salvage;
+mod tester;
 
 use std::rc::Rc;
 
@@ -74,7 +75,7 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
         Step::RunOutside(step) => done!(step, reruns::run_outside(engine, run, &step.command)),
         Step::Blindfold(step) => done!(step, checks::blindfold(engine, run, &step.check)),
         Step::Evaluate(step) => done!(step, review::evaluate(engine, run, whole)),
-        Step::Try(step) => done!(step, review::try_out(engine, run, whole)),
+        Step::Try(step) => done!(step, tester::try_out(engine, run, whole)),
         Step::TryOnOldCode(step) => done!(step, checks::try_on_old_code(engine, run, &step)),
         Step::Prove(step) => done!(step, checks::prove(engine, run, &step.at)),
         Step::Declare(step) => done!(step, history::declare(engine, run, &step)),

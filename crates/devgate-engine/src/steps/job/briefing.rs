@@ -1,5 +1,8 @@
 //! What an agent is handed: the prompt and the job file.
 
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
 use devgate_agents::Access;
 use devgate_core::job::{JobFile, JobLine, Role};
 use devgate_core::prompt::{self, Prompt, Surroundings};
@@ -8,6 +11,7 @@ use devgate_core::step::{Edit, EditJob, Step};
 use devgate_model::agent::AgentSpec;
 
 use super::{Job, access};
+use crate::pool::Use;
 use crate::steps::knowledge;
 use crate::workspace::Workspace;
 use crate::{Result, files};
@@ -15,24 +19,18 @@ use crate::{Result, files};
 impl Job<'_> {
     pub(super) async fn prompt(&self, workspace: &Workspace, worker: &Worker) -> Result<Prompt> {
         let (engine, run) = (self.engine, self.run);
+        let on_old_code = engine.dir.path().join("old.sh");
         if self.role == Role::Test {
             fs_err::create_dir_all(engine.dir.scripts())?;
+            let old = self.base_dir().await?;
+            let (exports, old) = (self.exports(&old), quoted(old.as_os_str()));
+            files::write_whole(&on_old_code, format!("{exports}cd {old} && exec \"$@\"\n"))?;
         }
         let is_host = worker.agent == AgentSpec::Host;
         // A host's shell has none of the variables that point tools at this tree.
-        let environment = devgate_runners::environment(workspace.path(), &run.opening.checkout);
-        let exports = environment
-            .iter()
-            .filter(|_| is_host && access(self.role) != Access::Read)
-            .map(|(name, value)| {
-                format!(
-                    "export {}={}\n",
-                    name.display(),
-                    shlex::try_quote(&value.to_string_lossy()).unwrap_or_default()
-                )
-            });
-        let (exports, exports_file): (String, _) =
-            (exports.collect(), engine.dir.job_file(self.number).with_file_name("env.sh"));
+        let needs_exports = is_host && access(self.role) != Access::Read;
+        let exports = if needs_exports { self.exports(workspace.path()) } else { String::new() };
+        let exports_file = engine.dir.job_file(self.number).with_file_name("env.sh");
         if !exports.is_empty() {
             files::write_whole(&exports_file, &exports)?;
         }
@@ -45,6 +43,7 @@ impl Job<'_> {
         let surroundings = Surroundings {
             changes: &engine.changes(run, run.head()).await?,
             scripts: &engine.dir.scripts(),
+            on_old_code: &on_old_code,
             knowledge_index: &match self.role {
                 Role::Plan => knowledge::offer(engine, run).await?,
                 _ => String::new(),
@@ -58,14 +57,24 @@ impl Job<'_> {
         Ok(prompt::render(run, self.step, &surroundings)?)
     }
 
-    pub(super) fn write_job_file(&self, workspace: &Workspace, prompt: &Prompt) -> Result<()> {
+    pub(super) async fn base_dir(&self) -> Result<PathBuf> {
+        Ok(self.engine.slot().await?.tree_path(Use::Old))
+    }
+
+    /// Shell lines that point tools at `tree`.
+    fn exports(&self, tree: &Path) -> String {
+        let variables = devgate_runners::environment(tree, &self.run.opening.checkout).into_iter();
+        variables.map(|(name, value)| format!("export {}={}\n", name.display(), quoted(&value))).collect()
+    }
+
+    pub(super) async fn write_job_file(&self, workspace: &Workspace, prompt: &Prompt) -> Result<()> {
         let lines = self.run.brief().iter().flat_map(|brief| &brief.test_plan).collect::<Vec<_>>();
         let job = JobFile {
             id: self.run.id_of(self.number),
             role: self.role,
             operation: self.step.operation(),
             workdir: workspace.path().to_owned(),
-            base_dir: None,
+            base_dir: Some(self.base_dir().await?).filter(|_| self.role == Role::Test),
             prompt: prompt.whole(),
             schema: self.role.schema(),
             test_plan: lines
@@ -89,4 +98,8 @@ impl Job<'_> {
         }
         files::write_whole(&file, serde_json::to_vec_pretty(&job)?)
     }
+}
+
+fn quoted(text: &OsStr) -> String {
+    shlex::try_quote(&text.to_string_lossy()).unwrap_or_default().into_owned()
 }

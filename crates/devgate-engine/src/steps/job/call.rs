@@ -58,7 +58,7 @@ impl Job<'_> {
         fs_err::create_dir_all(&scratch)?;
         let mut launcher = workspace.launcher(engine, self.run).await?.allow(&scratch);
         if self.role == Role::Test {
-            launcher = launcher.allow(engine.dir.scripts());
+            launcher = launcher.allow(engine.dir.scripts()).allow(self.base_dir().await?);
         }
         let started = Instant::now();
         let call = Call {

@@ -29,7 +29,7 @@ impl Job<'_> {
         let (mut back_off, mut limits, mut asked_again, mut session) =
             (BACK_OFF.iter(), 0, false, None);
         loop {
-            self.write_job_file(workspace, &prompt)?;
+            self.write_job_file(workspace, &prompt).await?;
             if worker.agent == AgentSpec::Host {
                 return Err(Stall::Pending);
             }

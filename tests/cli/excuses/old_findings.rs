@@ -1,0 +1,20 @@
+//! A scanner that is red on the base.
+
+use crate::world::World;
+use crate::world::script::{edits, fixes_and};
+
+#[test]
+fn a_new_finding_fails_and_an_old_one_that_moved_does_not() {
+    let world = World::python();
+    world.write("legacy.py", "def run(text):\n    return eval(text)\n");
+    world.write("devgate.toml", "[checks]\nsecurity = '! grep -n -H -o \"eval(\" *.py'\n");
+    world.publish("a scanner with one finding");
+    let moved = "(echo '# Old code.'; cat legacy.py) > new; mv new legacy.py";
+    world.agent("implement", fixes_and(&[moved, "echo 'LIMIT = eval(\"3\")' >> slug.py"]));
+    world.agent("validation-fix", edits(&["grep -v LIMIT slug.py > new; mv new slug.py"]));
+    let run = world.implement().ends("ready");
+    assert!(world.prompt("validation-fix.1").contains("has a new finding"));
+    assert_eq!(world.count("validation-fix"), 1);
+    assert_eq!(run.rules("note"), ["failed-before"]);
+    assert_eq!(run.text("/tests/0/proof"), "proven", "the detected tests still ran");
+}
