@@ -6,13 +6,17 @@ use crate::world::script::{self, ADD_TEST, FIX_SOURCE, done_report, edits, repor
 use crate::world::{Ran, World};
 
 /// The reference change turns `3.5` into `3-5`.
-const KEEPS_DOTS: &str = "python3 -c 'import slug; s = slug.slugify(\"3.5\"); print(s); exit(s != \"3.5\")'";
+const KEEPS_DOTS: &str =
+    "python3 -c 'import slug; s = slug.slugify(\"3.5\"); print(s); exit(s != \"3.5\")'";
 const KEEP_DOTS: &str = r#"sed 's/\\w+/[\\w.]+/' slug.py > new; mv new slug.py"#;
 
 fn claims(claims: &[(&str, &str)]) -> String {
     let claim = |(kind, command): &(&str, &str)| json!({"kind": kind, "summary": "A dot is lost", "command": command});
-    let passes = json!({"tp": "TP-1", "outcome": "pass", "command": script::QA_COMMAND, "observed": ""});
-    report(json!({"results": [passes], "counterexamples": Value::from_iter(claims.iter().map(claim))}))
+    let passes =
+        json!({"tp": "TP-1", "outcome": "pass", "command": script::QA_COMMAND, "observed": ""});
+    report(
+        json!({"results": [passes], "counterexamples": Value::from_iter(claims.iter().map(claim))}),
+    )
 }
 
 fn standings(run: &Ran) -> Vec<&str> {
@@ -27,7 +31,10 @@ fn a_confirmed_one_is_fixed_with_no_further_test_job() {
     assert_eq!(standings(&world.implement().ends("ready")), ["fixed"]);
     assert_eq!((world.count("qa-fix"), world.count("test")), (1, 1));
     let prompt = world.prompt("qa-fix.1");
-    assert!(prompt.contains("Before: exit 0\n3.5") && prompt.contains("After: exit 1\n3-5"), "{prompt}");
+    assert!(
+        prompt.contains("Before: exit 0\n3.5") && prompt.contains("After: exit 1\n3-5"),
+        "{prompt}"
+    );
 }
 
 #[test]
@@ -53,7 +60,8 @@ fn a_refuted_one_costs_no_fix_and_is_no_finding() {
 fn a_later_job_can_neither_drop_it_nor_rewrite_its_script() {
     let world = World::python();
     let folder = r#"scripts=$(sed -n 's/.*own scripts in \([^ ]*\) and.*/\1/p' "$DEVGATE_JOB")"#;
-    let claim = json!({"kind": "unmet", "summary": "A dot is lost", "command": "sh SCRIPTS/dots.sh"});
+    let claim =
+        json!({"kind": "unmet", "summary": "A dot is lost", "command": "sh SCRIPTS/dots.sh"});
     let first = json!({"results": [], "counterexamples": [claim]});
     world.put("tmp/dots.sh", KEEPS_DOTS).put("tmp/first.json", first.to_string());
     let reports = r#"sed "s|SCRIPTS|$scripts|" "$TMPDIR/first.json""#;
@@ -67,8 +75,11 @@ fn a_later_job_can_neither_drop_it_nor_rewrite_its_script() {
 
 #[test]
 fn a_declared_difference_is_intended_only_if_evaluate_agrees() {
-    let declared = json!({"changed_tests": [{"test": "CE-1", "ac": 1, "why": "A dot is punctuation"}]});
-    for (verdict, outcome, standing) in [("aligned", "ready", "intended"), ("misaligned", "failed", "confirmed")] {
+    let declared =
+        json!({"changed_tests": [{"test": "CE-1", "ac": 1, "why": "A dot is punctuation"}]});
+    for (verdict, outcome, standing) in
+        [("aligned", "ready", "intended"), ("misaligned", "failed", "confirmed")]
+    {
         let world = World::python();
         world.agent("test", claims(&[("regression", KEEPS_DOTS)]));
         world.agent("qa-fix", report(with(done_report(), declared.clone())));
@@ -92,7 +103,10 @@ fn what_the_runs_own_review_broke_is_a_regression() {
 fn the_tester_has_the_old_code_beside_the_new() {
     let world = World::python();
     let script = r#"old=$(sed -n "s/.*\`sh '\([^']*\)' CMD.*/\1/p" "$DEVGATE_JOB")"#;
-    world.agent("test", format!("{script}\nsh \"$old\" {KEEPS_DOTS} > \"$TMPDIR/old\"\n{}", claims(&[])));
+    world.agent(
+        "test",
+        format!("{script}\nsh \"$old\" {KEEPS_DOTS} > \"$TMPDIR/old\"\n{}", claims(&[])),
+    );
     world.implement().ends("ready");
     assert_eq!(world.read("../tmp/old"), "3.5\n");
     let old = format!("{}/slug.py", world.job("test.1")["base_dir"].as_str().unwrap());

@@ -335,7 +335,13 @@ fn declarations(run: &Run, declared: &[Declaration]) -> String {
             .collect();
         let examples = counterexample::declared_by(run, entry).into_iter();
         let examples: String = examples
-            .map(|it| format!("\n  It calls this difference intended: {}\n{}", it.claim.summary, it.transcript()))
+            .map(|it| {
+                format!(
+                    "\n  It calls this difference intended: {}\n{}",
+                    it.claim.summary,
+                    it.transcript()
+                )
+            })
             .collect();
         format!("- {}, for AC-{}: {}{changes}{examples}", entry.test, entry.ac, entry.why)
     }))

@@ -4,13 +4,14 @@ use super::test_file;
 use crate::world::World;
 use crate::world::script::{self, ADD_TEST, FIX_SOURCE, fixes_and};
 
-/// The body of a test that fails whenever `condition` holds of `n`, the number of its run, and of
-/// `new`, which is whether it runs the change.
+/// The body of a test that fails whenever `condition` holds of `n`, the number of its run on this
+/// code, and of `new`, which is whether that is the change.
 fn fails_when(world: &World, condition: &str) -> String {
     let tally = world.path("tmp/tally");
     test_file(&format!(
-        "def test_luck(self):\n    with open({tally:?}, 'a') as tally:\n        tally.write('.')\n    \
-         n, new = os.path.getsize({tally:?}), slugify('a!') == 'a'\n    self.assertFalse({condition})"
+        "def test_luck(self):\n    new = slugify('a!') == 'a'\n    \
+         with open({tally:?} + str(new), 'a') as tally:\n        n = tally.tell() + tally.write('.')\n    \
+         self.assertFalse({condition})"
     ))
 }
 
@@ -43,7 +44,7 @@ fn a_new_test_that_fails_once_has_failed_however_often_the_run_is_resumed() {
 #[test]
 fn a_fix_job_that_edits_nothing_gets_the_check_run_again() {
     let world = World::python();
-    world.write("test_luck.py", fails_when(&world, "n in (2, 3)")).publish("a rare flake");
+    world.write("test_luck.py", fails_when(&world, "new and n <= 2")).publish("a rare flake");
     world.implement().ends("ready").says("test_luck is flaky");
     assert_eq!(world.count("validation-fix"), 1);
 }
@@ -53,7 +54,8 @@ fn a_test_that_fails_beside_others_and_passes_alone_has_failed() {
     let world = World::python();
     let body = "def test_clean(self):\n    self.assertNotIn('DIRTY', os.environ)";
     world.write("test_z.py", test_file(body)).publish("a test");
-    let spoils = "printf '        __import__(\"os\").environ[\"DIRTY\"] = \"1\"\\n' >> test_slug.py";
+    let spoils =
+        "printf '        __import__(\"os\").environ[\"DIRTY\"] = \"1\"\\n' >> test_slug.py";
     world.on_work_branch(&[FIX_SOURCE, ADD_TEST, spoils], "Keep only the words");
     world.json(&["check"]).ends("failed").says("test_clean fails");
 }
@@ -78,7 +80,7 @@ fn a_test_that_the_tester_got_in_the_way_of_costs_no_fix() {
 
 #[test]
 fn a_runner_with_no_ids_is_repeated_as_a_whole() {
-    for (condition, outcome) in [("new and n % 2", "failed"), ("n == 1", "pass")] {
+    for (condition, outcome) in [("new and n % 2", "failed"), ("new and n == 1", "pass")] {
         let world = World::python();
         world.write("test_luck.py", fails_when(&world, condition));
         let settings = "[checks]\ntest = 'env -i python3 -m unittest 2>/dev/null'\n";

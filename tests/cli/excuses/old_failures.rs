@@ -55,7 +55,9 @@ fn an_assertion_that_fails_for_want_of_an_ignored_file_is_a_question() {
     let world = World::python();
     world.write(".gitignore", ".env\n").write(".env", "MODE=test\n");
     world.write("config.py", "import os\nREADY = os.path.exists('.env')\n");
-    let body = format!("def test_it(self):\n    import config\n    self.assertTrue(config.READY)\n{PINNED}");
+    let body = format!(
+        "def test_it(self):\n    import config\n    self.assertTrue(config.READY)\n{PINNED}"
+    );
     world.write("test_old.py", test_file(&body)).publish("a test that needs it");
     asks_first(&world).says("may need .env").says("`copy`");
     world.write("devgate.toml", "copy = ['.env']\n");
@@ -71,7 +73,7 @@ fn an_assertion_that_fails_for_want_of_a_withheld_variable_is_a_question() {
 #[test]
 fn a_base_on_which_nothing_loads_is_a_question_and_fails_doctor() {
     let world = World::python();
-    world.write("test_slug.py", "import no_such_module\n").publish("broken");
+    world.write("test_slug.py", "import unittest, no_such_module\n").publish("broken");
     let run = asks_first(&world).says("no_such_module");
     assert!(!run.stderr.lines().any(|line| line.contains('✓') && line.contains("failing")));
     world.devgate(&["doctor"]).exits(1).says("no_such_module");

@@ -17,7 +17,9 @@ fn a_command_that_touches_nothing_of_the_project_verifies_no_line() {
 
 #[test]
 fn a_command_that_reads_the_project_counts_even_if_it_passes_without_it() {
-    for (command, proof) in [("grep -q slugify slug.py", "not-red"), ("test ! -e old.txt", "proven")] {
+    for (command, proof) in
+        [("grep -q slugify slug.py", "not-red"), ("test ! -e old.txt", "proven")]
+    {
         let world = World::python();
         world.write("old.txt", "").publish("a file to remove");
         world.agent("implement", fixes_and(&["rm old.txt"])).agent("test", script::qa(command));

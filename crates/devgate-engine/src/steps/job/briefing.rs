@@ -64,10 +64,16 @@ impl Job<'_> {
     /// Shell lines that point tools at `tree`.
     fn exports(&self, tree: &Path) -> String {
         let variables = devgate_runners::environment(tree, &self.run.opening.checkout).into_iter();
-        variables.map(|(name, value)| format!("export {}={}\n", name.display(), quoted(&value))).collect()
+        variables
+            .map(|(name, value)| format!("export {}={}\n", name.display(), quoted(&value)))
+            .collect()
     }
 
-    pub(super) async fn write_job_file(&self, workspace: &Workspace, prompt: &Prompt) -> Result<()> {
+    pub(super) async fn write_job_file(
+        &self,
+        workspace: &Workspace,
+        prompt: &Prompt,
+    ) -> Result<()> {
         let lines = self.run.brief().iter().flat_map(|brief| &brief.test_plan).collect::<Vec<_>>();
         let job = JobFile {
             id: self.run.id_of(self.number),
