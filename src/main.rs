@@ -24,6 +24,9 @@ fn main() -> ExitCode {
         }
         Err(usage) => usage.exit(),
     };
+    if cli.verbose {
+        devgate_engine::debug_log::enable();
+    }
     let json = cli.json;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result =

@@ -8,7 +8,9 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use devgate_core::question::Choice;
 
-pub use self::flags::{Amend, Batch, Check, Follow, Judged, Resume, Review, Submit, WhichRun, Work};
+pub use self::flags::{
+    Amend, Batch, Check, Follow, Judged, Resume, Review, Submit, WhichRun, Work,
+};
 use self::flags::{ForgeFlag, SandboxFlag, SettingFlags};
 use self::values::pr_number;
 

@@ -89,3 +89,15 @@ fn a_closed_stdout_is_no_error_and_a_pipe_gets_no_colour() {
     world.devgate(&["runs"]).exits(0).says("ready").says("drop punctuation");
     world.devgate(&["logs"]).exits(0).says("Ran 2 tests");
 }
+
+#[test]
+fn the_debug_log_shows_steps_and_commands_but_no_secret() {
+    let secret = "q7Zk2Xw9Lm4Tq8Zk3Xw";
+    let world = World::python().env("SMTP_PASS", secret);
+    world.write("devgate.toml", format!("[checks]\nlint = 'test -n {secret}'\ntest = 'true'\n"));
+    let run = world.json(&["check", "-v"]).ends("pass");
+    let log =
+        Vec::from_iter(run.stderr.lines().filter(|line| line.starts_with("debug "))).join("\n");
+    assert!(["step starts: lint", "git [", "test -n"].iter().all(|it| log.contains(it)), "{log}");
+    assert!(!log.contains(secret), "{log}");
+}

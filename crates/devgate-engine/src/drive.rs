@@ -17,7 +17,7 @@ use crate::engine::Engine;
 use crate::event::Event;
 use crate::pool::Use;
 use crate::steps::{self, Stall};
-use crate::{Error, Result, budget, clean, files, notify};
+use crate::{Error, Result, budget, clean, debug_log, files, notify};
 
 const CANCEL_POLL: Duration = Duration::from_millis(100);
 /// A write can land after its sender is dead, and must be seen before it is sent again.
@@ -114,6 +114,9 @@ impl Engine {
     /// `None` when the run has ended; else why it pauses.
     async fn work(&self) -> Result<Option<End>> {
         self.take_amendments()?;
+        if log::log_enabled!(log::Level::Debug) {
+            debug_log::mask(self.scrubber(&self.run()).await);
+        }
         self.align_branch().await?;
         if self.may_have_write_in_flight() {
             tokio::time::sleep(LATE_WRITE).await;
@@ -136,6 +139,7 @@ impl Engine {
                     if self.run().number_of(&step).is_none() {
                         self.record(Fact::Started(step.clone()))?;
                     }
+                    log::debug!("step starts: {step}");
                     self.tell(Event::Started(&step));
                     running
                         .0
@@ -162,6 +166,7 @@ impl Engine {
                     continue;
                 }
             };
+            log::debug!("step ends: {step}");
             match attempt {
                 Ok(done) => self.finish(&step, done).await?,
                 Err(stall) => {

@@ -6,6 +6,7 @@ mod budget;
 pub mod clean;
 mod control;
 mod copied;
+pub mod debug_log;
 mod docs;
 pub mod doctor;
 mod drive;

@@ -138,6 +138,7 @@ impl Git {
     }
 
     async fn finish(&mut self) -> Result<Output> {
+        log::debug!("git {:?}", Vec::from_iter(self.command.as_std().get_args()));
         match &self.attendance {
             Attendance::Local => self.command.process_group(0),
             Attendance::Terminal => self.command.kill_on_drop(true),

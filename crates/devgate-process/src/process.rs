@@ -99,6 +99,7 @@ impl Process {
 
     fn start(self, child_stdin: OwnedFd, stdin: Option<Sender>) -> Result<Child, Error> {
         let Self { mut launcher, program, args, dir, input, deadline, log } = self;
+        log::debug!("run {program:?} {args:?} in {dir:?}, logged to {log:?}");
         let mut command = Command::new(launcher.exe());
         if let Some(dir) = dir {
             if !dir.is_dir() {

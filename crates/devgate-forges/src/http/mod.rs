@@ -235,6 +235,7 @@ impl Client {
             };
             let received = async { Reply::receive(method, url, request.send().await?).await };
             let reply = Rc::new(received.await.map_err(|error| unreachable(&target, error))?);
+            log::debug!("{method} {}: {}", target.path(), reply.status);
             let next = reply.header("location").and_then(|next| target.join(next).ok());
             match (reply.status, next, &cached) {
                 (304, _, Some(cached)) => return Ok(cached.clone()),
