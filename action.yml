@@ -19,7 +19,7 @@ inputs:
     description: For the forge's API and for git. A push with the default token starts no CI.
     default: ${{ github.token }}
   binary:
-    description: The devgate to run. The default is the one on `PATH`, or else one built with cargo.
+    description: The devgate to run. The default is the one on `PATH`, else the release that the Action is pinned to, else one built with cargo.
 
 outputs:
   outcome:
@@ -39,6 +39,8 @@ runs:
       shell: bash
       env:
         INPUT_BINARY: ${{ inputs.binary }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
       run: bash "$GITHUB_ACTION_PATH/action/find.sh"
     - id: run
       shell: bash

@@ -1,4 +1,3 @@
-# shellcheck shell=bash disable=SC2154
 # Agents, forges, linters and the first test runners. Sourced by .ci/install.
 
 for pair in chromium:chromium git-lfs:git-lfs make:make rg:ripgrep ip:iproute2 gpg:gnupg ssh-keygen:openssh-client jq:jq mvn:maven javac:default-jdk-headless /usr/bin/time:time; do

@@ -71,6 +71,24 @@ fn the_workflows_and_scripts_pass_their_linters() {
 }
 
 #[test]
+#[ignore = "needs bash, curl and shasum"]
+fn a_released_binary_is_used_only_if_its_sum_is_right() {
+    let (world, tag) = (World::empty(), concat!("v", env!("CARGO_PKG_VERSION")));
+    let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-musl" };
+    let name = format!("devgate-{}-{system}", std::env::consts::ARCH);
+    let release = format!("team/devgate/releases/download/{tag}");
+    world.write(&format!("{release}/{name}/devgate"), "released");
+    let pack = format!("cd {release}; tar czf {name}.tar.gz {name}");
+    world.sh(&format!("{pack}; shasum -a 256 -b {name}.tar.gz > {name}.tar.gz.sha256"));
+    let server = format!("file://{}", world.repo().display());
+    let inputs = [("GITHUB_SERVER_URL", &*server), ("ACTION_REPOSITORY", "team/devgate"), ("ACTION_REF", tag)];
+    step(&world, "find.sh", &inputs).exits(0);
+    assert_eq!(world.read(world.read("../output").trim().trim_start_matches("binary=")), "released");
+    world.write(&format!("{release}/{name}/devgate"), "replaced").sh(&pack);
+    step(&world, "find.sh", &inputs).exits(2).says("does not match its published checksum");
+}
+
+#[test]
 #[ignore = "needs bash"]
 fn a_binary_that_is_there_is_used_and_else_one_is_built() {
     let world = World::empty();
