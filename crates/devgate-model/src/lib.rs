@@ -13,4 +13,5 @@ mod respelling;
 pub mod scrub;
 pub mod secret;
 pub mod service;
+pub mod strength;
 pub mod text;
