@@ -16,6 +16,9 @@ fn main() -> ExitCode {
     if let Some(code) = devgate_process::intercept().or_else(devgate_runners::intercept) {
         return code;
     }
+    if let Some(code) = devgate_strength::intercept() {
+        return code;
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) if usage.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {

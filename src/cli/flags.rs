@@ -114,6 +114,9 @@ pub struct Judged {
     /// Fail unless a test is `proven` or `new-api`
     #[arg(long)]
     pub require_proof: bool,
+    /// Fail while a changed line is unreached or a mutant survives, or if not all were tried
+    #[arg(long)]
+    pub require_strength: bool,
     /// Turn findings that only need a declaration into notes
     #[arg(long)]
     pub accept_changes: bool,
@@ -143,7 +146,7 @@ pub struct Check {
     #[command(flatten)]
     pub judged: Judged,
     /// Apply only the guard's static rules, and execute nothing
-    #[arg(long = "static", conflicts_with = "require_proof")]
+    #[arg(long = "static", conflicts_with_all = ["require_proof", "require_strength"])]
     pub static_only: bool,
     /// Stop after this long, such as 20m
     #[arg(long, value_name = "DURATION")]
@@ -267,6 +270,7 @@ impl Judged {
     pub fn options(&self) -> CheckOptions {
         CheckOptions {
             require_proof: self.require_proof,
+            require_strength: self.require_strength,
             accept_changes: self.accept_changes,
             accept: self.accept.clone(),
             ..CheckOptions::default()

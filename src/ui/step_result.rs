@@ -9,6 +9,7 @@ use devgate_core::run::Run;
 use devgate_core::step::Step;
 use devgate_model::check::{Check, CheckRun, TestOutcome};
 use devgate_model::finding::Rule;
+use devgate_model::strength::Measurement;
 
 use super::count;
 
@@ -71,6 +72,11 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
                 }
             })
         }
+        Step::Mutate(step) => well(match run.peek(step)? {
+            Measurement::Measured { strength, .. } => strength.totals(),
+            Measurement::Skipped(reason) => format!("skipped: {reason}"),
+        }),
+        Step::Retract(step) => Some((false, step.why.clone())),
         Step::Push(step) => run
             .peek(step)
             .filter(|pushed| **pushed == Pushed::Done)

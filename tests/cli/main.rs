@@ -30,5 +30,6 @@ mod reviewer;
 mod reviews;
 mod stored;
 mod strategies;
+mod strength;
 mod unattended;
 mod world;

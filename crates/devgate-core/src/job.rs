@@ -52,6 +52,7 @@ pub enum Operation {
     QaFix,
     GuardFix,
     ProofFix,
+    StrengthFix,
     SecretFix,
     CiFix,
     ReviewFix,

@@ -84,6 +84,8 @@ pub struct FollowUp {
 pub struct CheckOptions {
     pub static_only: bool,
     pub require_proof: bool,
+    #[serde(default)]
+    pub require_strength: bool,
     pub accept_changes: bool,
     pub accept: Vec<Rule>,
     /// Set by `review`, which adds a `test` job.

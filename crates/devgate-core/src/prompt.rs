@@ -262,6 +262,7 @@ fn to_resolve(run: &Run, step: &Step) -> String {
         _ => return String::new(),
     };
     match (job, &run.opening.mode) {
+        (EditJob::Fix { gate: Gate::Strength, .. }, _) => gates::strength::to_resolve(run),
         (EditJob::Fix { gate, .. }, _) => failures(run, *gate),
         (EditJob::ReviewFix, Mode::Follow(found)) => feedback(&found.feedback),
         (EditJob::ConflictFix(theirs), _) => match run.peek(&Merge { theirs: theirs.clone() }) {

@@ -7,6 +7,7 @@ use devgate_model::check::{Check, CheckRun, TestResult};
 use devgate_model::forge::CiResult;
 use devgate_model::ids::{Commit, TreeId};
 use devgate_model::proof::{Experiment, Proof};
+use devgate_model::strength::{Budget, Measurement};
 use serde::{Deserialize, Serialize};
 
 use crate::brief::Brief;
@@ -94,6 +95,9 @@ steps! {
     Try { tree: TreeId, void: Vec<String> } -> TestReport,
     TryOnOldCode { command: String, at: Commit } -> Proof,
     Prove { at: Commit, checks: Vec<Check> } -> Experiment,
+    Mutate { tree: TreeId, checks: Vec<Check>, budget: Budget } -> Measurement,
+    /// Takes the head back to its parent.
+    Retract { to: Commit, why: String } -> (),
     /// Records accepted test changes as trailers, in a commit that changes no file.
     Declare { at: Commit, trailers: Vec<String> } -> Commit,
     /// Folds the run's unpushed commits into one, so that none holds a removed secret.
@@ -178,6 +182,7 @@ impl EditJob {
                 Gate::Evaluate | Gate::Scrutinize => Operation::AlignmentFix,
                 Gate::Qa => Operation::QaFix,
                 Gate::Proof => Operation::ProofFix,
+                Gate::Strength => Operation::StrengthFix,
                 Gate::Ci => Operation::CiFix,
             },
         })
@@ -212,6 +217,7 @@ impl Done {
         match self {
             Self::Edit(Edit { job: EditJob::Part(_), .. }, _) => None,
             Self::Edit(_, edited) => Some(&edited.commit),
+            Self::Retract(step, _) => Some(&step.to),
             Self::Begin(_, begun) => begun.head.as_ref(),
             Self::Declare(_, commit) | Self::Rebuild(_, commit) => Some(commit),
             Self::Push(_, pushed) => pushed.rebuilt_head(),
@@ -266,6 +272,8 @@ impl fmt::Display for Step {
             Self::Try(_) => "qa".into(),
             Self::TryOnOldCode(step) => format!("on the old code: {}", short(&step.command)),
             Self::Prove(_) => "proof and replay".into(),
+            Self::Mutate(_) => "strength".into(),
+            Self::Retract(_) => "drop the added tests".into(),
             Self::Declare(_) => "record test changes".into(),
             Self::Rebuild(_) => "rebuild commits".into(),
             Self::PrePush(_) => "pre-push hook".into(),

@@ -31,6 +31,7 @@ pub enum Gate {
     Evaluate,
     Qa,
     Proof,
+    Strength,
     Ci,
 }
 

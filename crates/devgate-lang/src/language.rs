@@ -16,6 +16,7 @@ pub struct Language {
     pub facts: LazyLock<Facts>,
     /// The grammar for the file at a path, if devgate has one.
     pub grammar: fn(&str) -> Option<tree_sitter::Language>,
+    pub mutation: &'static crate::mutants::Mutation,
 }
 
 impl Language {

@@ -6,6 +6,7 @@
 pub mod facts;
 mod language;
 pub mod missing;
+pub mod mutants;
 pub mod paths;
 pub mod tree;
 

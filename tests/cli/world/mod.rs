@@ -99,7 +99,7 @@ impl World {
         let agent = format!("command:sh '{}'", self.path("agent/agent.sh").display());
         self.put(
             "home/.config/devgate/config.toml",
-            format!("[agent]\ndefault = {agent:?}\n{more}\n"),
+            format!("[strength]\nbudget = \"0s\"\n[agent]\ndefault = {agent:?}\n{more}\n"),
         )
     }
 

@@ -2,7 +2,7 @@
 
 use devgate_model::finding::Rule;
 
-use super::{allow_overruling, declared, inspection, scrutinize};
+use super::{allow_overruling, declared, inspection, scrutinize, strength};
 use crate::flow::Flow;
 use crate::job::{Alignment, TestReport};
 use crate::run::Run;
@@ -10,7 +10,7 @@ use crate::step::Evaluate;
 use crate::verdict::{Gate, Status, Verdict};
 
 pub fn verdict(run: &Run) -> Flow<Verdict> {
-    let tree = inspection(run)?.tree.clone();
+    let tree = strength::reviewed_tree(run)?.clone();
     let report = run.need(Evaluate { tree, declared: declared::by_agents(run) })?;
     let mut verdict = Verdict::new(Gate::Evaluate);
     for remark in &report.findings {

@@ -17,6 +17,7 @@ pub mod red_base;
 mod ruling;
 pub mod scrutinize;
 pub mod secrets;
+pub mod strength;
 pub mod validate;
 
 use devgate_model::finding::Rule;
@@ -36,7 +37,7 @@ pub fn of(run: &Run) -> &'static [Gate] {
         Mode::Plan => &[],
         Mode::Check(options) if options.static_only => &[Gate::Guard],
         Mode::Check(_) if run.is_review() => &[Gate::Guard, Gate::Validate, Gate::Qa, Gate::Proof],
-        Mode::Check(_) => &[Gate::Guard, Gate::Validate, Gate::Proof],
+        Mode::Check(_) => &[Gate::Guard, Gate::Validate, Gate::Proof, Gate::Strength],
         Mode::Implement | Mode::Revalidate | Mode::Follow(_) => Gate::VARIANTS,
     }
 }
@@ -50,6 +51,7 @@ pub fn verdict(run: &Run, gate: Gate) -> Flow<Verdict> {
         Gate::Evaluate => evaluate::verdict(run),
         Gate::Qa => qa::verdict(run),
         Gate::Proof => proof::verdict(run),
+        Gate::Strength => strength::verdict(run),
         Gate::Ci => ci::verdict(run),
     }
 }
@@ -67,7 +69,7 @@ pub fn inspection(run: &Run) -> Flow<&Inspection> {
 
 /// A person's `resume --accept` turns a failure into a doubt, for the content that they saw.
 fn allow_overruling(run: &Run, verdict: Verdict) -> Flow<Verdict> {
-    let tree = &inspection(run)?.tree;
+    let tree = strength::reviewed_tree(run)?;
     let overruled = run.overruled.iter().rfind(|(gate, at, _)| {
         *gate == verdict.gate
             && run.peek(&Inspect { at: at.clone() }).is_some_and(|then| then.tree == *tree)

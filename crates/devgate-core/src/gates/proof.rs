@@ -19,7 +19,8 @@ pub fn experiment(run: &Run) -> Flow<&Experiment> {
 
 pub fn verdict(run: &Run) -> Flow<Verdict> {
     let proofs = &experiment(run)?.proofs;
-    let proven = proofs.iter().any(|test| test.counts);
+    let untouched = super::strength::why_untouched(run, proofs)?;
+    let proven = proofs.iter().any(|test| test.counts) && untouched.is_none();
     let skipped = |reason: &str| Ok(Verdict::skipped(Gate::Proof, reason));
     let kind = run.brief().map(|brief| brief.kind);
     match (&run.opening.mode, kind) {
@@ -29,7 +30,7 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         _ if proven => return Ok(Verdict::new(Gate::Proof)),
         (Mode::Check(options), _) if options.require_proof => {}
         (Mode::Check(_), _) => {
-            return skipped("no test is shown to fail without the change");
+            return skipped(untouched.unwrap_or("no test is shown to fail without the change"));
         }
         _ if !inspection(run)?.wants_proof => {
             return skipped("no source changed in a language that the base has tests in");
@@ -54,7 +55,7 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         proofs.iter().map(|test| format!("{} is {}: {}\n", test.id, test.proof, test.detail));
     let message = match proofs.len() {
         0 => "the change adds or edits no test that ran",
-        _ => "no new or edited test is shown to fail without the change",
+        _ => untouched.unwrap_or("no new or edited test is shown to fail without the change"),
     };
     verdict.block(Rule::NoProof, message).output =
         Some(labels.collect::<String>()).filter(|text| !text.is_empty());

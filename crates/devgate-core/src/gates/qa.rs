@@ -4,7 +4,7 @@
 use devgate_model::finding::Rule;
 
 pub use super::qa_lines::{Line, OnOldCode};
-use super::{allow_overruling, inspection, looks, qa_lines};
+use super::{allow_overruling, looks, qa_lines};
 use crate::counterexample::{self, Example, Standing};
 use crate::flow::{Flow, both};
 use crate::job::{TestReport, TrialOutcome};
@@ -75,7 +75,7 @@ fn report(run: &Run) -> Flow<&TestReport> {
     if let Some(report) = super::evaluate::in_place_of_tester(run)? {
         return Ok(report);
     }
-    let tree = &inspection(run)?.tree;
+    let tree = super::strength::reviewed_tree(run)?;
     let last = run.all::<Try>().next_back();
     let serves = |(job, report): &(&Try, &TestReport)| {
         job.tree == *tree || qa_lines::rests_on_commands(run, report)

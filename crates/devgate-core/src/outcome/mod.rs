@@ -41,6 +41,9 @@ pub struct Summary {
     pub test_plan: Vec<LineSummary>,
     pub tests: Vec<TestProof>,
     pub findings: Vec<Finding>,
+    /// Null when it was not measured.
+    #[serde(default)]
+    pub strength: Option<devgate_model::strength::Strength>,
     #[serde(default)]
     pub counterexamples: Vec<ExampleSummary>,
     pub pending: Vec<Pending>,
@@ -144,6 +147,7 @@ impl Summary {
             test_plan: Vec::new(),
             tests: Vec::new(),
             findings: Vec::new(),
+            strength: None,
             counterexamples: Vec::new(),
             pending: Vec::new(),
             usage: UsageSummary::default(),

@@ -80,6 +80,7 @@ impl Summary {
                 .flat_map(|verdict| verdict.findings)
                 .collect(),
             counterexamples: counterexample::known(run).iter().map(example_summary).collect(),
+            strength: gates::strength::measured(run).cloned(),
             pending,
             usage: UsageSummary { jobs: jobs(run), total: run.usage() },
             evidence: evidence(run, &test_plan),

@@ -11,6 +11,7 @@ use devgate_model::finding::{Effect, GuardFinding, Rule};
 use devgate_model::forge::{CiResult, CiStatus, Thread, ThreadKind};
 use devgate_model::ids::{Commit, TpId, TreeId};
 use devgate_model::proof::{Experiment, Proof, TestProof};
+use devgate_model::strength::{self, Line, Measurement, Strength};
 use jiff::Timestamp;
 
 use crate::brief::Brief;
@@ -66,7 +67,12 @@ impl Chance {
     pub fn settings(&mut self) -> Settings {
         let checks = vec![Check::new("lint", "lint"), Check::new("test", self.pick(&["a", "b"]))];
         let checks = if self.slips() { self.pick(&[None, Some(vec![])]) } else { Some(checks) };
-        Settings { checks, pre_push: self.rng.bool(), ..Settings::default() }
+        Settings {
+            checks,
+            pre_push: self.rng.bool(),
+            strength: strength::Budget::Automatic,
+            ..Settings::default()
+        }
     }
 
     pub fn opening(&mut self) -> Opening {
@@ -192,6 +198,13 @@ impl Chance {
                 let proofs = if self.slips() { Vec::new() } else { vec![proof] };
                 step.finish(Experiment { proofs, findings: self.findings() })
             }
+            Step::Mutate(step) => {
+                let unreached = self.rng.bool().then(|| Line { file: "src/a".into(), line: 1 });
+                let strength =
+                    Strength { unreached: Vec::from_iter(unreached), ..Strength::default() };
+                step.finish(Measurement::Measured { strength, touches: Vec::new() })
+            }
+            Step::Retract(step) => step.finish(()),
             Step::Declare(step) => {
                 let commit = self.commit(Some(&step.at));
                 let trailer =

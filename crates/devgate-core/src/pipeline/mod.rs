@@ -12,6 +12,7 @@ mod publish;
 mod red_base;
 mod ship;
 mod steer;
+mod strength;
 mod work;
 
 pub use self::publish::Fork;

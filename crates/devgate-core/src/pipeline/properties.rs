@@ -182,6 +182,9 @@ impl Story {
     fn check_observations(&self) {
         let (run, at) = (&self.run, self.run.head());
         let tree = self.chance.tree(at);
+        // The reviews of its parent stand for a commit that only adds tests.
+        let added = gates::strength::added_tests(run).filter(|it| self.chance.tree(it.0) == tree);
+        let tree = added.map_or(tree, |(_, parent)| self.chance.tree(parent));
         let failures = |run: &CheckRun| -> Vec<String> {
             let failures = run.tests.iter().flat_map(|tests| tests.failures());
             failures.map(|test| test.id.clone()).collect()

@@ -2,7 +2,7 @@
 
 use devgate_model::finding::GuardFinding;
 
-use super::{ask, failure, publish, work};
+use super::{ask, failure, publish, strength, work};
 use crate::flow::{Flow, all, need, stop};
 use crate::gates::{evaluate, guard, inspection, proof, qa, secrets, validate};
 use crate::question::{Question, Topic};
@@ -16,6 +16,10 @@ const FIXES_BEFORE_ASKING: usize = 1;
 
 pub fn ship(run: &Run) -> Flow<End> {
     publish::catch_up(run)?;
+    strength::drop_failed_tests(run, ship_head(run))
+}
+
+fn ship_head(run: &Run) -> Flow<End> {
     work::require_change(run)?;
     keep_secrets_out(run)?;
     pass(run, [guard::before_running(run)])?;
@@ -26,6 +30,7 @@ pub fn ship(run: &Run) -> Flow<End> {
     record_declarations(run, &inspection(run)?.findings)?;
     pass(run, [guard::verdict(run), proof::verdict(run)])?;
     record_declarations(run, guard::findings(run)?)?;
+    strength::strengthen(run)?;
     qa::lines(run, qa::OnOldCode::Try)?;
     publish::publish(run)
 }

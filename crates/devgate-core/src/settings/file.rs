@@ -50,6 +50,8 @@ pub struct SettingsFile {
     pub hooks: HooksTable,
     #[serde(default)]
     pub follow: FollowTable,
+    #[serde(default)]
+    pub strength: super::strength::StrengthTable,
     pub sandbox: Option<SandboxTable>,
 }
 

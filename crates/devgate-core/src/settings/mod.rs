@@ -4,6 +4,7 @@ mod checks;
 pub mod file;
 mod parse;
 mod services;
+pub mod strength;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -58,6 +59,8 @@ pub struct Settings {
     pub review_bots: Vec<String>,
     pub ci_timeout: Duration,
     pub pre_push: bool,
+    #[serde(default)]
+    pub strength: devgate_model::strength::Budget,
     pub sandbox: bool,
     pub writable: Vec<PathBuf>,
     #[serde(default)]
@@ -253,6 +256,9 @@ impl Layers {
             reviewers: from.or("pr.reviewers", |file| file.pr.reviewers.clone(), Vec::new()),
             review_bots: from.or("follow.bots", |file| file.follow.bots.clone(), Vec::new()),
             ci_timeout: from.time("ci.timeout", |file| file.ci.timeout, CI_TIMEOUT),
+            strength: strength::budget(
+                from.maybe("strength.budget", None, |it| it.strength.budget),
+            ),
             pre_push: from.or("hooks.pre_push", |file| file.hooks.pre_push, true),
             sandbox: from.pick(
                 "sandbox.enabled",

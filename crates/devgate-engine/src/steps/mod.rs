@@ -20,13 +20,14 @@ mod report_claims;
 mod reruns;
 mod review;
 mod salvage;
+mod strength;
 mod tester;
 
 use std::rc::Rc;
 
 use devgate_core::run::Run;
 use devgate_core::step::{Done, Need, Step};
-use devgate_core::verdict::End;
+use devgate_core::verdict::{End, Gate};
 
 pub use self::baseline::run_baseline;
 pub use self::salvage::{beyond_salvage, salvage};
@@ -65,6 +66,9 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
         Step::Baseline(step) => done!(step, baseline::baseline(engine, run, &step)),
         Step::FileIssue(step) => done!(step, begin::file_issue(engine, run)),
         Step::Begin(step) => done!(step, begin::begin(engine, run)),
+        Step::Edit(step) if step.job.fixes(Gate::Strength) => {
+            done!(step, strength::add_tests(engine, run, whole, &step.job))
+        }
         Step::Edit(step) => done!(step, edit::edit(engine, run, whole, &step.job)),
         Step::Merge(step) => done!(step, history::merge(engine, run, &step.theirs)),
         Step::Inspect(step) => done!(step, inspect::inspect(engine, run, &step.at)),
@@ -78,6 +82,8 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
         Step::Try(step) => done!(step, tester::try_out(engine, run, whole)),
         Step::TryOnOldCode(step) => done!(step, checks::try_on_old_code(engine, run, &step)),
         Step::Prove(step) => done!(step, checks::prove(engine, run, &step.at)),
+        Step::Mutate(step) => done!(step, strength::mutate(engine, run)),
+        Step::Retract(step) => step.finish(()),
         Step::Declare(step) => done!(step, history::declare(engine, run, &step)),
         Step::Rebuild(step) => done!(step, history::rebuild(engine, run, &step.at)),
         Step::PrePush(step) => done!(step, publish_hook::pre_push(engine, run, &step.at)),

@@ -1,5 +1,7 @@
 //! C#, and the other languages of .NET.
 
+mod mutants;
+
 use std::sync::LazyLock;
 
 use crate::Language;
@@ -9,4 +11,5 @@ pub static LANGUAGE: Language = Language {
     name: ".NET",
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |_| None,
+    mutation: &mutants::MUTATION,
 };

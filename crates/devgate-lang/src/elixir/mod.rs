@@ -1,5 +1,7 @@
 //! Elixir.
 
+mod mutants;
+
 use std::sync::LazyLock;
 
 use crate::Language;
@@ -9,4 +11,5 @@ pub static LANGUAGE: Language = Language {
     name: "Elixir",
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |_| None,
+    mutation: &mutants::MUTATION,
 };

@@ -1,5 +1,7 @@
 //! Go.
 
+mod mutants;
+
 use std::sync::LazyLock;
 
 use crate::Language;
@@ -9,4 +11,5 @@ pub static LANGUAGE: Language = Language {
     name: "Go",
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |_| Some(tree_sitter_go::LANGUAGE.into()),
+    mutation: &mutants::MUTATION,
 };

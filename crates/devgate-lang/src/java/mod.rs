@@ -1,5 +1,7 @@
 //! Java, and the other languages that Maven and Gradle build.
 
+mod mutants;
+
 use std::sync::LazyLock;
 
 use crate::Language;
@@ -9,4 +11,5 @@ pub static LANGUAGE: Language = Language {
     name: "Java",
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |path| path.ends_with(".java").then(|| tree_sitter_java::LANGUAGE.into()),
+    mutation: &mutants::MUTATION,
 };

@@ -1,5 +1,7 @@
 //! JavaScript and TypeScript.
 
+mod mutants;
+
 use std::sync::LazyLock;
 
 use crate::Language;
@@ -9,6 +11,7 @@ pub static LANGUAGE: Language = Language {
     name: "JavaScript",
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar,
+    mutation: &mutants::MUTATION,
 };
 
 fn grammar(path: &str) -> Option<tree_sitter::Language> {

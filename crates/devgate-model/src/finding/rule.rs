@@ -271,6 +271,23 @@ rules! {
             remedy: "Trust the new result. `devgate revalidate` on the branch renews the evidence.",
         }
     }
+    Strength {
+        Unreached {
+            means: "No test runs this changed line.",
+            example: "A change adds a branch for an empty list, and no test passes one.",
+            remedy: "Add a test that runs the line, or remove the line. It blocks only under `check --require-strength`.",
+        }
+        Survivor {
+            means: "A small wrong edit of this changed line passes every test.",
+            example: "`age >= 18` becomes `age > 18`, and no test tries 18.",
+            remedy: "Add a test that fails with the edit. It blocks only under `check --require-strength`.",
+        }
+        StrengthIncomplete {
+            means: "Not every changed line and wrong edit was judged.",
+            example: "The suite takes a minute, and 40 edits do not fit the budget.",
+            remedy: "Raise `[strength] budget`, or mend what the message names. It blocks only under `check --require-strength`.",
+        }
+    }
     Secrets {
         Secret {
             means: "A commit that would be pushed holds a credential.",
