@@ -5,3 +5,5 @@ from_conda services/redis redis-server=8.8.0
 from_conda services/valkey valkey-server=9.1.0
 from_conda services/mongodb mongodb=8.0.23
 from_conda services/mysql mysql-server=9.6.0
+python3 -m venv "$tools/services/py"
+"$tools/services/py/bin/pip" install -q pymongo==4.20.3

@@ -87,6 +87,9 @@ pub struct SandboxFlag {
     /// Let agents, setup, checks and hooks write anywhere; also DEVGATE_SANDBOX=off
     #[arg(long)]
     no_sandbox: bool,
+    /// Let the project reach your own servers on their usual ports; remembered for this repository
+    #[arg(long)]
+    use_local_services: bool,
 }
 
 #[derive(Args)]
@@ -291,7 +294,11 @@ impl SandboxFlag {
     pub fn flags(&self) -> Flags {
         let is_off =
             std::env::var("DEVGATE_SANDBOX").is_ok_and(|value| value.eq_ignore_ascii_case("off"));
-        Flags { no_sandbox: self.no_sandbox || is_off, ..Flags::default() }
+        Flags {
+            no_sandbox: self.no_sandbox || is_off,
+            use_local_services: self.use_local_services,
+            ..Flags::default()
+        }
     }
 }
 

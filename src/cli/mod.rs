@@ -117,6 +117,13 @@ pub enum Command {
     /// Check, render or refresh evidence
     #[command(subcommand, after_help = examples!("devgate evidence refresh 42"))]
     Evidence(Evidence),
+    /// Run a command here with fresh services, `prepare` and `[env]`, and exit with its code
+    #[command(after_help = examples!("devgate exec -- npm test", "devgate exec -- psql"))]
+    Exec {
+        /// The program and its arguments
+        #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+        command: Vec<std::ffi::OsString>,
+    },
     /// Show each setting with its source
     #[command(after_help = examples!("devgate config", "devgate config --line"))]
     Config {

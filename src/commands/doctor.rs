@@ -15,14 +15,18 @@ pub async fn run(flags: Flags) -> Result<u8> {
     let mut is_well = found.iter().all(|(_, result)| result.is_ok());
     if found.iter().any(|(name, result)| *name == "sandbox" && result.is_ok()) {
         let session = single_session()?;
-        let Some(checks) =
-            unless_interrupted(&session, async { Ok(doctor::try_checks(&flags, &session).await) })
-                .await?
-        else {
+        let trials = async {
+            match doctor::try_services(&flags, &session).await {
+                Ok(found) => found.into_iter().for_each(|it| show(&("services", Ok(it)))),
+                Err(error) => return Ok(("services", Err(error))),
+            }
+            Ok(("checks", doctor::try_checks(&flags, &session).await))
+        };
+        let Some(last) = unless_interrupted(&session, trials).await? else {
             return Ok(devgate_core::verdict::Outcome::Interrupted.exit_code());
         };
-        is_well &= checks.is_ok();
-        show(&("checks", checks));
+        is_well &= last.1.is_ok();
+        show(&last);
     }
     Ok(u8::from(!is_well))
 }

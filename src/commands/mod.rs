@@ -7,6 +7,7 @@ mod config;
 mod demo;
 mod doctor;
 mod evidence;
+mod exec;
 mod follow;
 mod generate;
 mod init;
@@ -49,6 +50,7 @@ pub async fn run(Cli { command, json, .. }: Cli) -> Result<u8> {
         Command::Generate(what) => generate::run(what),
         Command::Clean { run } => runs::clean(run).await,
         Command::Evidence(command) => evidence::run(command).await,
+        Command::Exec { command } => exec::run(command).await,
         Command::Config { line, settings } => config::run(line, &settings.flags(), json).await,
         Command::Init => init::run().await,
         Command::Doctor(settings) => doctor::run(settings.flags()).await,
@@ -70,7 +72,8 @@ fn session(observer: impl Observer + 'static, budget: Budget) -> Result<Session>
         });
     }
     let deadline = budget.max_time.and_then(|limit| tokio::time::Instant::now().checked_add(limit));
-    let shared = Shared { max_cost: budget.max_cost, deadline, ..Shared::default() };
+    let ask = crate::ui::ask::is_possible().then_some(crate::ui::ask::question as _);
+    let shared = Shared { max_cost: budget.max_cost, deadline, ask, ..Shared::default() };
     Ok(Session { observer: Rc::new(observer), interrupted, shared: Rc::new(shared) })
 }
 

@@ -28,6 +28,9 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
                 _ => (false, format!("{} failing before the change", count(failing, "check"))),
             })
         }
+        Step::TryWorld(step) => {
+            well(Vec::from_iter(step.world.services.keys().cloned()).join(", "))
+        }
         Step::Begin(_) => well(run.branch()?.to_string()),
         Step::FileIssue(_) => Some((
             run.issue().is_some(),

@@ -1,6 +1,7 @@
 //! devgate as users run it: the real binary, real git, and an empty environment.
 
 mod action;
+mod applications;
 mod batch;
 mod check;
 mod ci;

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::brief::Brief;
 use crate::output::PrRef;
-use crate::question::{Answer, Question};
+use crate::question::{Answer, Question, Topic};
 use crate::settings::{Flags, Settings};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,6 +55,25 @@ pub struct Opening {
     pub notes: Vec<String>,
     /// Why an issue could not be linked.
     pub degraded: Vec<String>,
+    #[serde(default)]
+    pub local_servers: LocalServers,
+}
+
+/// The user's own servers on their usual ports, of kinds that the project uses.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LocalServers {
+    pub kinds: Vec<String>,
+    /// Those that the user has not let the project reach, each with its port.
+    pub unallowed: Vec<(String, u16)>,
+    pub can_block: bool,
+}
+
+impl LocalServers {
+    pub fn question(&self, settings: &Settings) -> Option<Question> {
+        let subjects = self.unallowed.iter().map(|(kind, port)| format!("{kind}, on port {port}"));
+        let is_safe = self.unallowed.is_empty() || self.can_block && settings.sandbox;
+        (!is_safe).then(|| Question { topic: Topic::LocalService, subjects: subjects.collect() })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

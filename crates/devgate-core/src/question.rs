@@ -24,6 +24,7 @@ pub enum Topic {
     Unpushed,
     NoChecks,
     RedBaseline,
+    LocalService,
     Guard,
     Proof,
     Clarify,
@@ -57,6 +58,7 @@ pub enum Choice {
     Amend,
     Parent,
     Fork,
+    Use,
     Stop,
 }
 
@@ -83,6 +85,7 @@ impl Topic {
             Self::Clarify => &[Choice::Answer, Choice::Assume, Choice::Stop],
             Self::Plan => &[Choice::Approve, Choice::Amend, Choice::Stop],
             Self::Unpushed => &[Choice::Include, Choice::Exclude, Choice::Stop],
+            Self::LocalService => &[Choice::Use, Choice::Stop],
             Self::RedBaseline => &[Choice::Accept, Choice::Known, Choice::Stop],
             Self::NoChecks | Self::Guard | Self::Proof => &[Choice::Accept, Choice::Stop],
             Self::Target => &[Choice::Parent, Choice::Fork, Choice::Stop],
@@ -118,6 +121,10 @@ impl Topic {
                 "No code is written for this plan until you agree. Approve it, or amend it?"
             }
             Self::Target => "This is a fork. Where do its pull requests go? devgate will remember.",
+            Self::LocalService => {
+                "A server of yours runs on this machine, and devgate cannot block its port. An \
+                 address that is written in the code would reach its data. Use it all the same?"
+            }
             Self::Guard => "The change weakens tests or checks. Accept that, on the record?",
             Self::Proof => "No new test fails without the change. Accept that, on the record?",
         }
@@ -147,6 +154,7 @@ impl Topic {
                 "Stopped: the plan was not approved. `devgate amend TEXT` changes it.".into()
             }
             Self::Target => "Stopped. Nothing was sent to the fork or its parent.".into(),
+            Self::LocalService => "Stopped. Stop that server, and run devgate again.".into(),
             Self::Guard => "Stopped: the change weakens tests or checks.".into(),
             Self::Proof => "Stopped: no new test fails without the change.".into(),
         }

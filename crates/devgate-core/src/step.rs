@@ -73,6 +73,8 @@ steps! {
     /// Plans the request again, with this many amendments.
     Revise { amendments: usize } -> Brief,
     Baseline { at: Commit, setup: Option<String>, checks: Vec<Check> } -> BaseRuns,
+    /// Starts the services and runs `prepare`, on the base.
+    TryWorld { world: devgate_model::service::World } -> (),
     FileIssue {} -> Filed,
     /// Names the branch and loads what the repository knows about itself.
     Begin {} -> Begun,
@@ -249,6 +251,7 @@ impl fmt::Display for Step {
             Self::Plan(_) => "plan".into(),
             Self::Revise(_) => "revise the plan".into(),
             Self::Baseline(_) => "baseline".into(),
+            Self::TryWorld(_) => "services".into(),
             Self::FileIssue(_) => "open an issue".into(),
             Self::Begin(_) => "branch".into(),
             Self::Edit(edit) => edit.job.to_string(),

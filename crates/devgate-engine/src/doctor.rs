@@ -41,6 +41,15 @@ pub async fn examine(flags: &Flags) -> Vec<Diagnosis> {
     found
 }
 
+/// Starts the services and runs `prepare` on `HEAD`. `None` for a project that has neither.
+pub async fn try_services(flags: &Flags, session: &Session) -> Result<Option<String>> {
+    let options = Options { flags: flags.clone(), ..Options::default() };
+    let engine = preflight::baseline_only(&options, session).await?;
+    let found = crate::stage_trial::examine(&engine, &engine.run()).await?;
+    files::remove(engine.dir().path())?;
+    Ok(found)
+}
+
 /// Runs `setup` and the checks on `HEAD`, as a run's baseline would.
 pub async fn try_checks(flags: &Flags, session: &Session) -> Result<String> {
     let engine =

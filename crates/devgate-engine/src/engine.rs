@@ -22,7 +22,7 @@ use crate::lock::Lock;
 use crate::pool::{Slot, Use};
 use crate::services::Services;
 use crate::store::{RunDir, Store};
-use crate::workspace::Workspace;
+use crate::workspace::{Grounds, Workspace};
 use crate::{Error, Result, files, known};
 
 /// Long enough for a `status` to let go of the lock.
@@ -42,6 +42,13 @@ pub struct Engine {
     journal: Option<(RefCell<Journal>, Lock)>,
     slot: OnceCell<Slot>,
     latest_changes: RefCell<Option<(Commit, Rc<Vec<FileChange>>)>>,
+}
+
+impl<'a> From<&'a Engine> for Grounds<'a> {
+    fn from(engine: &'a Engine) -> Self {
+        let busy_lock = engine.leased_slot().map(Slot::busy_lock);
+        Self { repo: &engine.repo, store: &engine.store, dir: &engine.dir, busy_lock }
+    }
 }
 
 impl Engine {
@@ -175,13 +182,7 @@ impl Engine {
     }
 
     pub(crate) fn new_log(&self, name: &str) -> Result<PathBuf> {
-        let prefix = format!("{name}-");
-        let file = tempfile::Builder::new()
-            .prefix(&prefix)
-            .suffix(".log")
-            .disable_cleanup(true)
-            .tempfile_in(self.logs()?)?;
-        Ok(file.path().to_owned())
+        Grounds::from(self).new_log(name)
     }
 
     /// From the base to `at`. Several steps want the same, so the last is kept.

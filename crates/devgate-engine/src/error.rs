@@ -66,6 +66,5 @@ self_explaining!(
     devgate_git::Error,
     devgate_process::Error,
     devgate_proof::Error,
-    devgate_runners::Error,
     serde_json::Error
 );

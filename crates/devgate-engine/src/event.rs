@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use devgate_core::question::Choice;
 use devgate_core::run::Run;
 use devgate_core::step::Step;
 use jiff::Timestamp;
@@ -48,7 +49,11 @@ pub struct Shared {
     /// How many runs may be at work beside any one.
     pub other_runs: Cell<usize>,
     pub limited_until: Cell<Option<Timestamp>>,
+    pub ask: Option<Ask>,
 }
+
+/// Puts a question to the terminal.
+pub type Ask = fn(&str, &[Choice]) -> Option<(Choice, String)>;
 
 impl Shared {
     pub fn time_left(&self) -> Option<std::time::Duration> {

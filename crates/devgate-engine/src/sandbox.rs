@@ -2,6 +2,7 @@
 
 use devgate_core::settings::Settings;
 use devgate_git::Repo;
+use devgate_model::service::address::is_address;
 use devgate_process::{Launcher, Sandbox};
 
 use crate::{Error, Result, store};
@@ -10,9 +11,9 @@ use crate::{Error, Result, store};
 const REFUSED_LOGIN: &[&str] = &["e401", "e403", " 401", " 403", "unauthorized", "authentication"];
 
 /// The one place that decides which of the user's variables children get.
-fn unconfined(settings: &Settings) -> Result<Launcher> {
+pub fn unconfined(settings: &Settings) -> Result<Launcher> {
     let exe = devgate_process::own_exe().map_or_else(std::env::current_exe, Ok)?;
-    Ok(Launcher::passing(exe, &settings.pass_env))
+    Ok(Launcher::passing(exe, &settings.pass_env).withhold(is_address))
 }
 
 /// The names of the user's variables that children do not get.

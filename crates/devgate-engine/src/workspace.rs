@@ -1,21 +1,27 @@
 //! One tree of a slot: brought to a commit, set up, and kept warm.
 
+mod children;
+
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use devgate_core::run::Run;
 use devgate_git::{Sweep, Tree};
 use devgate_model::ids::{Commit, RunId};
-use devgate_model::text::digest;
+use devgate_model::text::{clip, digest};
 use devgate_process::{Finished, Launcher};
 use devgate_runners::{BUILD_FOLDERS, Bench};
+use devgate_services::Live;
 use serde::{Deserialize, Serialize};
 
+pub use self::children::Grounds;
 use crate::copied::{self, copied_digest};
-use crate::engine::Engine;
 use crate::lock::Lock;
 use crate::pool::Use;
-use crate::{Result, files, store};
+use crate::stage::Needs;
+use crate::{Error, Result, files, sandbox, store};
+
+const QUOTED_OUTPUT: usize = 2_000;
 
 pub struct Workspace {
     pub tree: Tree,
@@ -45,6 +51,8 @@ struct Setup {
     at: Commit,
     /// Patterns for what it made.
     made: Vec<String>,
+    #[serde(default)]
+    empty_folders: Vec<String>,
 }
 
 impl Setup {
@@ -59,6 +67,19 @@ impl Setup {
 pub struct SetupFailure {
     pub finished: Finished,
     pub log: PathBuf,
+}
+
+impl SetupFailure {
+    pub fn on_the_base(&self, run: &Run) -> Error {
+        let (command, exit) =
+            (run.settings.setup.as_deref().unwrap_or_default(), self.finished.exit);
+        let output = sandbox::explain(&run.settings, &clip(&self.finished.output, QUOTED_OUTPUT));
+        let reload = if run.is_check() { "" } else { ", then resume with --reload" };
+        Error::new(
+            format!("`setup` fails on the base: `{command}`, {exit}\n{output}"),
+            format!("install what it needs, or set `setup` in devgate.toml{reload}"),
+        )
+    }
 }
 
 impl Workspace {
@@ -149,6 +170,7 @@ impl Workspace {
         spared.extend(kept.iter().map(|path| Tree::pattern_for(path)));
         self.mark_mixed()?;
         self.tree.switch(commit, Sweep::All, &spared).await?;
+        self.remake_empty_folders();
         self.mark_clean(commit)
     }
 
@@ -158,26 +180,32 @@ impl Workspace {
             self.wipe()?;
             self.tree.switch(commit, Sweep::All, &[]).await?;
         }
+        self.remake_empty_folders();
         Ok(())
     }
 
     /// As `fill`, then `copy` and, unless an earlier one still holds, `setup`.
     pub async fn prepare(
         &mut self,
-        engine: &Engine,
+        grounds: impl Into<Grounds<'_>>,
         run: &Run,
         commit: &Commit,
     ) -> Result<Option<SetupFailure>> {
-        let key = digest(format!("{:?} {}", run.settings.setup, copied_digest(run)));
+        let (grounds, settings) = (grounds.into(), &run.settings);
+        let key =
+            digest(format!("{:?} {:?} {}", settings.setup, settings.world.env, copied_digest(run)));
         if self.stamp.setup.as_ref().is_some_and(|setup| setup.key != key) {
             // What other settings made must not be spared.
             self.restamp(|stamp| (stamp.setup, stamp.run) = (None, None))?;
         }
         self.fill(run, commit).await?;
         copied::bring(run, self.path())?;
+        let bench = grounds.bench(run, self.path().to_owned()).await?;
+        bench.stage.withhold_from_files()?;
+        Needs::of(run, grounds.store).save_for(self.path())?;
         let Some(command) = &run.settings.setup else { return Ok(None) };
         if let Some(setup) = &self.stamp.setup
-            && let Ok(changed) = engine.repo.changed_paths(&setup.at, commit).await
+            && let Ok(changed) = grounds.repo.changed_paths(&setup.at, commit).await
             && !changed.iter().any(|path| setup.depends_on(path, command))
             && setup.made.iter().all(|made| {
                 self.path().join(made[1..].replace('\\', "")).symlink_metadata().is_ok()
@@ -185,35 +213,39 @@ impl Workspace {
         {
             return Ok(None);
         }
-        let earlier = self.stamp.setup.take().map(|setup| setup.made).unwrap_or_default();
+        let earlier = self.stamp.setup.take();
+        // A plain `mkdir` fails on a folder that is there.
+        for folder in earlier.iter().flat_map(|setup| &setup.empty_folders) {
+            let inner = Path::new(folder).ancestors().filter(|it| !it.as_os_str().is_empty());
+            let _ = inner.map(|it| self.path().join(it)).try_for_each(std::fs::remove_dir);
+        }
+        let earlier = earlier.map(|setup| setup.made).unwrap_or_default();
         if self.stamp.has_half_setup {
             // What it left would not be seen as made by this one, and so would not be spared.
             self.switch(commit, Sweep::All, &self.spared(run)).await?;
         }
         self.restamp(|stamp| (stamp.is_clean, stamp.has_half_setup) = (false, true))?;
         let before = self.tree.extras().await?;
-        let log = engine.new_log("setup")?;
-        let process = self.launcher(engine, run).await?.shell(command).dir(self.path());
+        let log = grounds.new_log("setup")?;
+        let services = bench.stage.open_bare().await?;
+        let process = services.lead(children::launcher(&bench)).shell(command).dir(self.path());
         // Yarn 1 corrupts its cache when two installs fill it at once.
         let turn = match command.contains("yarn") || self.path().join("yarn.lock").exists() {
             true => Some(Lock::take(&store::home()?.join("yarn.lock")).await?),
             false => None,
         };
         let finished = process.log(&log).run().await?;
-        drop(turn);
+        drop((turn, services));
         if !finished.exit.success() {
             return Ok(Some(SetupFailure { finished, log }));
         }
         let is_made =
             |path: &String| !before.contains(path) || earlier.contains(&Tree::pattern_for(path));
-        let made = self
-            .tree
-            .extras()
-            .await?
-            .into_iter()
-            .filter(is_made)
-            .map(|path| Tree::pattern_for(&path));
-        self.stamp.setup = Some(Setup { key, at: commit.clone(), made: made.collect() });
+        let extras = self.tree.extras().await?;
+        let empty_folders = self.empty_folders(&extras);
+        let made =
+            extras.into_iter().filter(is_made).map(|path| Tree::pattern_for(&path)).collect();
+        self.stamp.setup = Some(Setup { key, at: commit.clone(), made, empty_folders });
         self.stamp.has_half_setup = false;
         if !self.tree.rewrites().await?.is_empty() {
             self.fill(run, commit).await?;
@@ -228,23 +260,65 @@ impl Workspace {
         remove_stubborn(self.path())
     }
 
-    /// Starts children that can write this tree, and no other.
-    pub async fn launcher(&self, engine: &Engine, run: &Run) -> Result<Launcher> {
-        let Bench { launcher, .. } = self.bench(engine, run).await?;
-        let environment = devgate_runners::environment(self.path(), &run.opening.checkout);
-        Ok(environment
-            .into_iter()
-            .fold(launcher, |launcher, (name, value)| launcher.env(name, value)))
+    pub async fn bench(&self, grounds: impl Into<Grounds<'_>>, run: &Run) -> Result<Bench> {
+        grounds.into().bench(run, self.path().to_owned()).await
     }
 
-    pub async fn bench(&self, engine: &Engine, run: &Run) -> Result<Bench> {
-        let launcher = crate::sandbox::launcher(&engine.repo, &run.settings)?;
-        Ok(Bench {
-            launcher: launcher.allow(self.path()).holding(engine.slot().await?.busy_lock()),
-            tree: self.path().to_owned(),
-            checkout: run.opening.checkout.clone(),
-            logs: engine.logs()?,
-        })
+    /// Starts children that can write this tree, and no other. They get no services.
+    pub async fn launcher(&self, grounds: impl Into<Grounds<'_>>, run: &Run) -> Result<Launcher> {
+        Ok(children::launcher(&self.bench(grounds, run).await?))
+    }
+
+    /// For hooks, which may run tests. The services last until the second value is dropped.
+    pub async fn launcher_with_services(
+        &self,
+        grounds: impl Into<Grounds<'_>>,
+        run: &Run,
+    ) -> Result<(Launcher, Live)> {
+        let bench = self.bench(grounds, run).await?;
+        // A broken `prepare` is for the checks to report.
+        let (services, _) = bench.stage.open_even_if_broken(&bench.launcher).await?;
+        Ok((services.lead(children::launcher(&bench)), services))
+    }
+
+    /// As `launcher_with_services`. A job that only reads gets none.
+    pub async fn launcher_for_job(
+        &self,
+        grounds: impl Into<Grounds<'_>>,
+        run: &Run,
+    ) -> Result<(Launcher, Live)> {
+        let bench = self.bench(grounds, run).await?;
+        if self.purpose == Use::Review {
+            return Ok((children::launcher(&bench), Live::default()));
+        }
+        children::launcher_for_job(&bench).await
+    }
+
+    /// The folders that hold nothing, but for those inside `extras`. Git neither lists nor keeps them.
+    fn empty_folders(&self, extras: &[String]) -> Vec<String> {
+        let (mut found, mut pending) = (Vec::new(), vec![String::new()]);
+        while let Some(folder) = pending.pop() {
+            let entries = self.path().join(&folder).read_dir().into_iter().flatten().flatten();
+            let mut entries = entries.peekable();
+            if entries.peek().is_none() && !folder.is_empty() {
+                found.push(folder.trim_end_matches('/').to_owned());
+            }
+            let folders = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir()));
+            let names = folders.map(|entry| entry.file_name()).filter(|name| name != ".git");
+            let paths = names.map(|name| format!("{folder}{}/", name.display()));
+            pending.extend(paths.filter(|path| !extras.contains(path)));
+        }
+        found
+    }
+
+    /// They come back empty, so that no commit finds what the tests of another left in them.
+    fn remake_empty_folders(&self) {
+        for folder in self.stamp.setup.iter().flat_map(|setup| &setup.empty_folders) {
+            // The commit may have a file or a link of that name.
+            if let Ok(folder) = files::inside(self.path(), folder) {
+                let _ = std::fs::create_dir_all(folder);
+            }
+        }
     }
 }
 

@@ -19,6 +19,12 @@ pub struct Facts {
     /// The files that set up a test runner.
     #[serde(default)]
     pub runner_settings: Patterns,
+    /// The folders in which packages from elsewhere are installed.
+    #[serde(default)]
+    pub installed: Patterns,
+    /// For a kind of database or queue, the drivers whose names do not hold its own.
+    #[serde(default)]
+    pub drivers: std::collections::BTreeMap<String, Vec<String>>,
     #[serde(default)]
     pub output: Vec<Output>,
     pub missing: MissingPatterns,

@@ -70,6 +70,10 @@ pub fn is_manifest(path: &str) -> bool {
     LANGUAGES.iter().any(|language| language.facts.manifests.matches(path))
 }
 
+pub fn is_installed(folder: &str) -> bool {
+    LANGUAGES.iter().any(|language| language.facts.installed.matches(folder))
+}
+
 pub fn is_runner_settings(path: &str) -> bool {
     LANGUAGES.iter().any(|language| language.facts.runner_settings.matches(path))
 }

@@ -104,6 +104,9 @@ pub struct CheckRun {
     /// shows nothing about the commit, whatever its exit code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub foreign_code: Option<String>,
+    /// Set when `prepare` or a service's command kept the command from running, and says which.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unprepared: Option<String>,
     /// The command's wall time, without its services' start. Zero when it was not measured.
     #[serde(default)]
     pub took: Duration,
@@ -112,7 +115,15 @@ pub struct CheckRun {
 impl CheckRun {
     /// A run that took no time and showed no tests.
     pub fn new(exit: Exit, output: String, log: PathBuf) -> Self {
-        Self { exit, output, log, tests: None, foreign_code: None, took: Duration::ZERO }
+        Self {
+            exit,
+            output,
+            log,
+            tests: None,
+            foreign_code: None,
+            unprepared: None,
+            took: Duration::ZERO,
+        }
     }
 
     pub fn failures(&self) -> impl Iterator<Item = &TestResult> {

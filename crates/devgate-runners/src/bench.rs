@@ -10,6 +10,7 @@ use devgate_model::check::{
     Check, CheckRun, DEFAULT_TIMEOUT, Exit, TestOutcome, TestResult, TestRun,
 };
 use devgate_process::Launcher;
+use devgate_services::Stage;
 
 use crate::adapters::Adapters;
 use crate::environment::{Project, Variables};
@@ -26,6 +27,8 @@ const LAST_STEP: &str = "last-step";
 pub enum Error {
     #[error(transparent)]
     Process(#[from] devgate_process::Error),
+    #[error(transparent)]
+    Services(#[from] devgate_services::Error),
     #[error("cannot keep the files of a check: {0}")]
     Files(#[from] io::Error),
     #[error("check `{check}`: `junit` is not a glob: {source}")]
@@ -40,6 +43,8 @@ pub struct Bench {
     pub checkout: PathBuf,
     /// Each run adds a file to this folder.
     pub logs: PathBuf,
+    /// Gives each run services of its own.
+    pub stage: Stage,
 }
 
 /// Narrowing is best effort: more may run.
@@ -94,11 +99,18 @@ impl Bench {
             return Ok(CheckRun::new(Exit::Code(1), output, log));
         }
 
+        let (services, broken) = self.stage.open_even_if_broken(&self.launcher).await?;
+        if let Some(broken) = broken {
+            fs_err::write(&log, broken.to_string())?;
+            let run = CheckRun::new(Exit::Code(1), excerpt(&log, None)?, log);
+            return Ok(CheckRun { unprepared: Some(broken.what), ..run });
+        }
         let reports = Reports::before(&check.run, &workdir, check.junit.as_deref())
             .map_err(|source| Error::JunitGlob { check: check.name.clone(), source })?;
         let adapters = Adapters::new()?;
         let request = self.request(&adapters, &workdir, selection, steps)?;
-        let launcher = self.launcher.clone().allow(&self.tree).allow(&adapters.folder);
+        let launcher =
+            services.lead(self.launcher.clone()).allow(&self.tree).allow(&adapters.folder);
         let (command, variables) = self.adapt(check, &adapters, &request, &launcher)?;
         let mut process = launcher.shell(&command).dir(&workdir);
         for (name, value) in variables {
@@ -125,7 +137,7 @@ impl Bench {
             drop_filtered_out(tests, selection);
         }
         let output = excerpt(&log, tests.as_ref())?;
-        Ok(CheckRun { exit, output, log, tests, foreign_code, took })
+        Ok(CheckRun { exit, output, log, tests, foreign_code, unprepared: None, took })
     }
 
     /// The command to run, and the variables to set.

@@ -39,6 +39,8 @@ fn as_it_stands(run: &Run, check: &Check) -> Flow<Verdict> {
     if let Some(exit) = head.failed_setup {
         let message = format!("`setup` failed ({exit}), so {command} did not run");
         verdict.block(Rule::SetupFailed, message);
+    } else if let Some(what) = &head.run.unprepared {
+        verdict.block(Rule::PrepareFailed, format!("{what}, so {command} did not run"));
     } else if head.run.failures().next().is_some() {
         let change = inspection(run)?;
         let why = base.and_then(|base| failures::may_hide_more(change, &base.run, &head.run));

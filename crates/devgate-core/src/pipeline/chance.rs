@@ -123,6 +123,7 @@ impl Chance {
             answers: Vec::new(),
             notes: Vec::new(),
             degraded: Vec::new(),
+            local_servers: Default::default(),
         }
     }
 
@@ -162,6 +163,7 @@ impl Chance {
                 let runs = step.checks.iter().map(|check| self.checked(check)).collect();
                 step.finish(BaseRuns { runs, litter: Vec::new() })
             }
+            Step::TryWorld(step) => step.finish(()),
             Step::FileIssue(step) => step.finish(Filed::Degraded("down".into())),
             Step::Begin(step) => step.finish(Begun {
                 branch: "work".parse().unwrap(),

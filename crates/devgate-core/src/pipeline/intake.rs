@@ -31,6 +31,7 @@ pub fn settle(run: &Run) -> Flow<()> {
     if lacks_issue && !opening.has_tracker {
         ask(run, Question::about(Topic::TicketLink))?;
     }
+    super::world::settle(run)?;
     let (brief, _) = both(brief(run), baseline::runs(run))?;
     red_base::settle(run)?;
     if lacks_issue && opening.has_tracker && !excused {

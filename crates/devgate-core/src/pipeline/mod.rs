@@ -14,6 +14,7 @@ mod ship;
 mod steer;
 mod strength;
 mod work;
+mod world;
 
 pub use self::publish::Fork;
 use crate::flow::{Flow, Halt, all, stop};
@@ -100,6 +101,7 @@ fn follow(run: &Run, found: &FollowUp) -> Flow<End> {
 
 fn check(run: &Run, options: &CheckOptions) -> Flow<End> {
     if !options.static_only {
+        world::settle(run)?;
         // What the head shows decides how much of the base must be run.
         all(run.settings.checks().iter().map(|check| gates::looks::first(run, check)))?;
         gates::baseline::runs(run)?;

@@ -80,6 +80,8 @@ pub struct Flags {
     pub model: Option<String>,
     pub forge: Option<ForgeKind>,
     pub no_sandbox: bool,
+    #[serde(default)]
+    pub use_local_services: bool,
 }
 
 impl Flags {
@@ -90,6 +92,7 @@ impl Flags {
             agent: self.agent.or(earlier.agent),
             forge: self.forge.or(earlier.forge),
             no_sandbox: self.no_sandbox || earlier.no_sandbox,
+            use_local_services: self.use_local_services || earlier.use_local_services,
         }
     }
 }

@@ -104,6 +104,7 @@ async fn open_check(
     if review.is_some() {
         check_review::describe(&site, pr.as_ref(), &mut opening).await?;
     }
+    crate::stage::local::admit(&site.repo, &mut opening, session).await?;
     Engine::create(site.repo, opening, Services::with(site.forge), session)
 }
 
@@ -118,7 +119,9 @@ pub async fn baseline_only(options: &Options, session: &Session) -> Result<Engin
         published: None,
         unpushed: None,
     };
-    let opening = opening(&site, options, Mode::Check(CheckOptions::default()), (settings, base))?;
+    let mut opening =
+        opening(&site, options, Mode::Check(CheckOptions::default()), (settings, base))?;
+    crate::stage::local::admit(&site.repo, &mut opening, session).await?;
     Engine::create(site.repo, opening, Services::default(), session)
 }
 

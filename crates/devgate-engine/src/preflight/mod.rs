@@ -176,6 +176,7 @@ fn opening(
         answers: options.exceptions.iter().map(excepted).collect(),
         notes: Vec::new(),
         degraded: Vec::new(),
+        local_servers: Default::default(),
     })
 }
 
@@ -204,5 +205,6 @@ async fn open_writing(site: Site, mut opening: Opening, session: &Session) -> Re
     if let Some(Ok(other)) = opening.fork.as_mut().map(|fork| &mut fork.other) {
         other.notes.extend(rules::drop_uncopyable(repo, &mut other.settings).await?);
     }
+    crate::stage::local::admit(repo, &mut opening, session).await?;
     Engine::create(site.repo, opening, Services::with(site.forge), session)
 }

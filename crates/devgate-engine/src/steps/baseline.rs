@@ -18,7 +18,7 @@ use crate::copied::copied_digest;
 use crate::engine::Engine;
 use crate::event::Event;
 use crate::pool::Use;
-use crate::{Error, Result, files, sandbox};
+use crate::{Error, Result, files};
 
 /// Services and system packages change without any sign that a key could hold.
 const BASELINE_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -46,7 +46,8 @@ async fn cached_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result<
     // Another build of devgate may give tests other ids.
     let own = std::env::current_exe().and_then(|exe| exe.metadata()?.modified()).ok();
     let surroundings = (own, TOOLS.map(stamp), run.settings.sandbox, &run.settings.writable);
-    let key = digest(format!("{step:?} {surroundings:?} {}", copied_digest(run)));
+    let world = crate::stage::Needs::of(run, &engine.store).cast().await?.summary();
+    let key = digest(format!("{step:?} {surroundings:?} {world} {}", copied_digest(run)));
     let cache = engine.store.baselines().join(key);
     let is_fresh = cache
         .metadata()
@@ -105,14 +106,7 @@ pub async fn run_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result
         engine.tell(Event::Notice(&engine.masked(run, &notice).await));
     }
     if let Some(failure) = failure {
-        let (command, exit) = (step.setup.as_deref().unwrap_or_default(), failure.finished.exit);
-        let output =
-            sandbox::explain(&run.settings, &clip(&failure.finished.output, QUOTED_OUTPUT));
-        let message = format!("`setup` fails on the base: `{command}`, {exit}\n{output}");
-        return Err(Error::new(
-            message,
-            format!("install what it needs, or set `setup` in devgate.toml{reload}"),
-        ));
+        return Err(failure.on_the_base(run));
     }
     let mut runs = Vec::new();
     for check in &step.checks {

@@ -64,6 +64,7 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
         Step::Plan(step) => done!(step, review::plan(engine, run, whole)),
         Step::Revise(step) => done!(step, review::revise(engine, run, whole)),
         Step::Baseline(step) => done!(step, baseline::baseline(engine, run, &step)),
+        Step::TryWorld(step) => done!(step, crate::stage_trial::try_world(engine, run)),
         Step::FileIssue(step) => done!(step, begin::file_issue(engine, run)),
         Step::Begin(step) => done!(step, begin::begin(engine, run)),
         Step::Edit(step) if step.job.fixes(Gate::Strength) => {

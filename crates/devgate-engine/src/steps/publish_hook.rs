@@ -56,7 +56,7 @@ async fn refusal(engine: &Engine, run: &Run, at: &Commit, name: &Branch) -> Resu
     let mut workspace = engine.enter(run, Use::Check).await?;
     workspace.prepare(engine, run, at).await?;
     workspace.mark_dirty()?;
-    let launcher = workspace.launcher(engine, run).await?;
+    let (launcher, _services) = workspace.launcher_with_services(engine, run).await?;
     let (refs, log) = ((at, run.pushes().next_back(), name), engine.logs()?.join("hooks.log"));
     let Some(output) = workspace.tree.try_push(&launcher, &remote.push, refs, log).await? else {
         return Ok(None);

@@ -197,6 +197,11 @@ rules! {
             example: "`prettier --write` is the lint command.",
             remedy: "Commit what it writes, or use its read-only form, such as `--check`.",
         }
+        PrepareFailed {
+            means: "`prepare` or a service's command fails on the change, so the checks did not run.",
+            example: "A new migration names a column that does not exist.",
+            remedy: "See it fail with `devgate exec -- true`, and mend the migration.",
+        }
         SetupFailed {
             means: "The `setup` command fails on the change, so the checks did not run.",
             example: "`npm ci` refuses a lock file that does not match `package.json`.",

@@ -316,7 +316,7 @@ mod tests {
         }
         let others = "HOST=h PORT=5432 API_URL=https://a.example DATABASE_URL=sqlite:///dev.db \
             DATABASE_URL=file:./dev.db DATABASE_URL=sqlite://:memory: DB_REPORT=1 DB_NAME=app \
-            DB_PASSWORD_LENGTH=8 DB_SERVER_VERSION=8.0 CELERY_BROKER_URL=memory:// PGDATA=/d \
+            DB_PASSWORD_LENGTH=8 DB_SERVER_VERSION=8.0 CELERY_BROKER_URL=memory:// PGDATA=/d POSTGRES_HOST_AUTH_METHOD=trust \
             REDIS_DOWNLOAD_URL=https://r.example/r.tgz DBUS_SESSION_BUS_ADDRESS=unix:path=/b \
             PWD=/srv/db OLDPWD=/srv/db PATH=/usr/lib/postgresql/15/bin:/bin DATABASE_URL= DISPLAY=:0";
         for (name, value) in variables(others) {

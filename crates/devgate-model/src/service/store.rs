@@ -60,6 +60,21 @@ impl Store {
         }
     }
 
+    /// The schemes of its URLs.
+    pub fn words(self) -> &'static [&'static str] {
+        match self {
+            Self::Startable(ServiceKind::Postgres) => &["postgres", "postgresql"],
+            Self::Startable(ServiceKind::Mysql) => &["mysql", "mariadb"],
+            Self::Startable(ServiceKind::Redis) => &["redis"],
+            Self::Startable(ServiceKind::Mongodb) => &["mongodb"],
+            Self::Other { name, .. } => OTHERS
+                .iter()
+                .map(|(words, _)| *words)
+                .find(|words| words[0] == name)
+                .unwrap_or_default(),
+        }
+    }
+
     pub fn kind(self) -> Option<ServiceKind> {
         match self {
             Self::Startable(kind) => Some(kind),

@@ -9,6 +9,12 @@ const QUEUE_WORDS: &[&str] = &["BROKER", "QUEUE", "MQ", "CELERY", "SIDEKIQ", "ME
 /// With one of these, the address is where a program or its data is fetched from.
 const FETCH_WORDS: &[&str] = &["DOWNLOAD", "MIRROR", "UPDATE", "DOCS", "BINARY"];
 
+/// After the word for a host, these show that the variable holds something else about it.
+const DETAILS: &[&str] = &[
+    "VERSION", "TYPE", "TIMEOUT", "PREFIX", "SUFFIX", "MODE", "METHOD", "CA", "CERT", "TIMEZONE",
+    "SCHEME", "POOL", "DRIVER", "ENGINE",
+];
+
 const PARTS: &[(Part, &[&str])] = &[
     (
         Part::Url,
@@ -70,6 +76,9 @@ impl Named {
         let joined = before.rsplit(is_break).next().filter(|word| !word.is_empty());
         if joined.is_some_and(|word| names_store(word).is_none() && !DATABASE_WORDS.contains(&word))
         {
+            return None;
+        }
+        if after.split(is_break).any(|word| DETAILS.contains(&word)) || name.ends_with("_SERVICE") {
             return None;
         }
         let store = words.iter().find_map(|word| names_store(word));

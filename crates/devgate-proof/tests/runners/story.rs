@@ -122,7 +122,8 @@ impl Story {
         let path = env::join_paths(env::split_paths(&inherited).chain(self.tools.clone())).unwrap();
         let launcher = Launcher::new(env::current_exe().unwrap()).env("PATH", path);
         let logs = folder.path().join("logs");
-        let bench = Bench { launcher, checkout: tree.clone(), tree, logs };
+        let bench =
+            Bench { launcher, checkout: tree.clone(), tree, logs, stage: Default::default() };
         let run_all = async |files, previous| {
             switch(&bench.tree, previous, files);
             let mut runs = Vec::new();

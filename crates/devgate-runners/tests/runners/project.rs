@@ -23,7 +23,10 @@ impl Project {
         }
         let sandbox = Sandbox { protected: vec![home.path().into()], writable: Vec::new() };
         let launcher = Launcher::new(std::env::current_exe().unwrap()).confined(sandbox);
-        let project = Self { bench: Bench { launcher, tree, checkout, logs }, _home: home };
+        let project = Self {
+            bench: Bench { launcher, tree, checkout, logs, stage: Default::default() },
+            _home: home,
+        };
         for (path, text) in files {
             project.write(path, text);
         }

@@ -54,7 +54,12 @@ impl Job<'_> {
                 (workspace.path(), Some(exports_file.as_path()).filter(|_| !exports.is_empty()))
             }),
         };
-        Ok(prompt::render(run, self.step, &surroundings)?)
+        let mut prompt = prompt::render(run, self.step, &surroundings)?;
+        if access(self.role) != Access::Read {
+            let cast = crate::stage::Needs::of(run, &engine.store).cast().await?;
+            prompt.text += &crate::stage::briefing::section(&cast, self.role, is_host);
+        }
+        Ok(prompt)
     }
 
     pub(super) async fn base_dir(&self) -> Result<PathBuf> {

@@ -56,7 +56,8 @@ impl Job<'_> {
         let job_file = engine.dir.job_file(self.number);
         let scratch = job_file.with_file_name("scratch");
         fs_err::create_dir_all(&scratch)?;
-        let mut launcher = workspace.launcher(engine, self.run).await?.allow(&scratch);
+        let (launcher, _services) = workspace.launcher_for_job(engine, self.run).await?;
+        let mut launcher = launcher.allow(&scratch);
         if self.role == Role::Test {
             launcher = launcher.allow(engine.dir.scripts()).allow(self.base_dir().await?);
         }

@@ -1,0 +1,123 @@
+//! The user's databases and queues see no connection.
+
+use std::io::ErrorKind;
+use std::net::TcpListener;
+
+use crate::world::{World, script};
+
+/// Stands for a server of the user's. Connections wait in its queue, where they can be counted.
+struct Users(TcpListener);
+
+impl Users {
+    fn on(port: u16) -> Self {
+        let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
+        listener.set_nonblocking(true).unwrap();
+        Self(listener)
+    }
+
+    fn port(&self) -> u16 {
+        self.0.local_addr().unwrap().port()
+    }
+
+    fn was_reached(&self) -> bool {
+        !self.0.accept().is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+    }
+}
+
+/// Writes to every database that the environment or `.env` names, and notes what it reached.
+const MIGRATE: &str = r#"export PGCONNECT_TIMEOUT=2
+note() { psql "$@" -Atqc 'create table t (); select current_database()' >> "$TMPDIR/reached" || :; }
+note "$DATABASE_URL"
+note -d postgres
+(. ./.env; note "$ORDERS"; note -h "$DB_HOST" -p "$DB_PORT" -U "$DB_USER" "$DB_NAME")
+(. ./.env; echo "$QUEUE$AMQP_URL$KEPT" >> "$TMPDIR/others")
+"#;
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_database_named_in_the_shell_or_a_copied_file_is_replaced() {
+    let users = Users::on(0);
+    let (port, url) = (users.port(), format!("postgres://me:pw@127.0.0.1:{}", users.port()));
+    let world = World::python()
+        .with_programs(&["postgres"])
+        .env("DATABASE_URL", format!("{url}/dev"))
+        .env("PGHOST", "127.0.0.1")
+        .env("PGPORT", port.to_string())
+        .env("AMQP_URL", format!("amqp://127.0.0.1:{port}"));
+    let dotenv = format!(
+        "ORDERS={url}/orders\nDB_CONNECTION=pgsql\nDB_HOST=127.0.0.1\nDB_PORT={port}\nDB_USER=me\n\
+         DB_NAME=pieces\nQUEUE=nats://127.0.0.1:{port}\nKEPT=kept\n"
+    );
+    let settings = "copy = ['.env']\nsetup = 'sh migrate.sh'\n\
+        [checks]\ntest = 'sh migrate.sh && python3 -m unittest'\n";
+    world.write("devgate.toml", settings).write("migrate.sh", MIGRATE).write(".gitignore", ".env");
+    world.write(".env", &dotenv).publish("migrate");
+    world.agent("implement", script::fixes_and(&["sh migrate.sh"]));
+
+    let run = world.implement().ends("ready");
+    run.says("A throw-away postgres takes the place of yours in DATABASE_URL, PGHOST, PGPORT")
+        .says("AMQP_URL, QUEUE in .env");
+    assert!(!users.was_reached());
+    let reached = world.noted("reached");
+    assert!(reached.len() >= 16, "{reached:?}");
+    assert!(reached.chunks(4).all(|names| names == ["dev", "postgres", "orders", "pieces"]));
+    assert!(world.noted("others").iter().all(|seen| seen == "kept"));
+    assert_eq!(world.read(".env"), dotenv);
+
+    assert_eq!(world.exec(r#"psql "$ORDERS" -Atc 'select current_database()'"#), "orders");
+    assert!(!users.was_reached());
+}
+
+fn seen_by_a_check(world: &World) -> String {
+    let note = r#"echo \"$AMQP_URL|$FAR_AMQP_URL|$(cat .env)\" > \"$TMPDIR/seen\""#;
+    let settings = format!("copy = ['.env']\n[checks]\ntest = false\nlint = \"{note}\"");
+    world.write("devgate.toml", settings).write(".env", "MQ=amqp://localhost:1");
+    world.devgate(&["doctor"]).exits(0);
+    world.noted("seen").concat()
+}
+
+fn with_queues() -> World {
+    let world = World::python().env("AMQP_URL", "amqp://queue:1");
+    world.env("FAR_AMQP_URL", "amqp://queue.example:1")
+}
+
+#[test]
+fn only_pass_env_and_a_ci_jobs_own_addresses_get_through() {
+    let withheld = "||# MQ is withheld by devgate";
+    assert_eq!(seen_by_a_check(&with_queues().env("CI", "true")), withheld);
+    let in_ci = with_queues().env("CI", "true").env("GITLAB_CI", "true");
+    assert_eq!(seen_by_a_check(&in_ci), "amqp://queue:1||MQ=amqp://localhost:1");
+    let world = with_queues();
+    world.user_settings("[sandbox]\npass_env = ['FAR_AMQP_URL', 'MQ']");
+    assert_eq!(seen_by_a_check(&world), "|amqp://queue.example:1|MQ=amqp://localhost:1");
+}
+
+/// Beanstalk's, since no other test has a use for it.
+const USUAL_PORT: u16 = 11300;
+
+fn with_address_in_the_code() -> World {
+    let world = World::python();
+    let knock = format!("import socket\nsocket.socket().connect_ex(('127.0.0.1', {USUAL_PORT}))\n");
+    world.write("test_queue.py", knock).publish("use the queue");
+    world
+}
+
+#[test]
+fn an_address_in_the_code_is_blocked_or_asked_about() {
+    let users = Users::on(USUAL_PORT);
+    World::python().json(&["check", "--no-sandbox"]).ends("pass");
+
+    let world = with_address_in_the_code();
+    let check = world.json(&["check"]);
+    assert!(["is blocked", "local-service"].iter().any(|it| check.output().contains(it)));
+    world.json(&["check", "--no-sandbox"]).ends("error").says("--use-local-services");
+    let run = world.json(&["implement", "drop punctuation", "--no-sandbox"]);
+    assert!(!users.was_reached() && world.calls().is_empty());
+    world.answer_to(run, "local-service", &["use"]).ends("ready");
+    assert!(users.was_reached());
+    world.json(&["check", "--no-sandbox"]).ends("pass");
+
+    while users.was_reached() {}
+    with_address_in_the_code().json(&["check", "--use-local-services"]).ends("pass");
+    assert!(users.was_reached());
+}
