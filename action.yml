@@ -1,16 +1,16 @@
 name: devgate
-description: Check a pull request, or take an issue to one with evidence
+description: Check or review a pull request, or take an issue to one with evidence
 branding:
   icon: check-circle
   color: green
 
 inputs:
   command:
-    description: "`check`, `implement`, `batch` or `follow`"
+    description: "`check`, `review`, `implement`, `batch` or `follow`"
     default: check
   target:
     description: >-
-      The pull request for `check` and `follow`, or the issue for `implement` and `batch`.
+      The pull request for `check`, `review` and `follow`, or the issue for `implement` and `batch`.
       The default is the one that triggered the workflow.
     default: ${{ github.event.pull_request.number || github.event.issue.number }}
   arguments:

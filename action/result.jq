@@ -33,6 +33,8 @@ def summary:
     (.pr.url // empty | "", "Pull request: <\(.)>"),
     table(["Gate", "Status", "Reason"]; .gates[] | [.name, .status, (.reason // "" | code)]),
     table(["New or edited test", "Proof"]; .tests[] | [(.id | code), .proof]),
+    table(["Counter-example", "Status", "Command"];
+      .counterexamples[]? | select(.status != "refuted") | [(.summary | code), .status, (.command | code)]),
     table(["Finding", "Severity", "File", "Message"];
       .findings[] | ["\(.gate)/\(.rule)", .severity, (.file // "" | code), (.message | code)]),
     "";

@@ -10,25 +10,31 @@ refuse() {
 target=${INPUT_TARGET:-}
 [[ $target != -* ]] || refuse "The input \`target\` must be an issue or a pull request, not a flag."
 case $INPUT_COMMAND in
-  check) arguments=(check ${target:+"--pr=$target"}) ;;
+  check | review) arguments=("$INPUT_COMMAND" ${target:+"--pr=$target"}) ;;
   follow) arguments=(follow --once ${target:+"$target"}) ;;
   implement | batch) arguments=("$INPUT_COMMAND" ${target:+"$target"}) ;;
-  *) refuse "The input \`command\` must be check, implement, batch or follow." ;;
+  *) refuse "The input \`command\` must be check, review, implement, batch or follow." ;;
 esac
 is_static=false
+is_trusting=false
 while read -r argument; do
   [[ -z $argument ]] || arguments+=("$argument")
   [[ $argument != --static ]] || is_static=true
+  [[ $argument != --trust ]] || is_trusting=true
 done < <(tr -d '\r' <<<"${INPUT_ARGUMENTS:-}")
 
 # These events have the repository's secrets, whoever wrote the pull request.
-if [[ $INPUT_COMMAND == check && $is_static == false ]]; then
-  case ${GITHUB_EVENT_NAME:-} in
-    pull_request_target | workflow_run | issue_comment)
+case ${GITHUB_EVENT_NAME:-} in
+  pull_request_target | workflow_run | issue_comment)
+    if [[ $INPUT_COMMAND == check && $is_static == false ]]; then
       refuse "\`check\` runs the pull request's code, and $GITHUB_EVENT_NAME would put secrets near it. Use the pull_request event, or --static."
-      ;;
-  esac
-fi
+    elif [[ $INPUT_COMMAND == review && $is_trusting == true ]]; then
+      refuse "On $GITHUB_EVENT_NAME, --trust would let any fork's code run beside your model key. Leave it out, or start the review by hand with workflow_dispatch."
+    elif [[ $INPUT_COMMAND == review && -z $target ]]; then
+      refuse "On $GITHUB_EVENT_NAME, \`review\` needs the input \`target\`, to see whether the pull request is from a fork."
+    fi
+    ;;
+esac
 
 # Settings in the environment reach devgate's own git, but no agent, check or hook.
 setting() {

@@ -43,7 +43,7 @@ jobs:
       - run: npm install --global @anthropic-ai/claude-code
       - uses: OWNER/devgate@COMMIT
         with:
-          # Unlike `implement`, `batch` skips an issue that has a pull request.
+          # Unlike `implement`, `batch` reports an issue that has a pull request, and does not stop at it.
           command: batch
           target: ${{ matrix.issue }}
           token: ${{ secrets.DEVGATE_TOKEN }}

@@ -25,7 +25,7 @@ fn example(name: &str) -> String {
 /// The examples as workflows of the repository, with a local copy of the Action.
 fn install_workflows(world: &World) {
     world.sh(&format!("mkdir gate; cp -R '{ROOT}/action.yml' '{ROOT}/action' gate"));
-    for name in ["check", "implement", "backlog"] {
+    for name in ["check", "review", "implement", "backlog"] {
         let workflow = example(&format!("github/{name}"))
             .replace("OWNER/devgate@COMMIT", "./gate")
             .replace("npm install --global", "echo");
@@ -123,6 +123,26 @@ fn inputs_and_findings_stay_text() {
     holds(&world.read("../output"), &["outcome=failed\n"]);
     check("push", "--base=$(touch ran)").exits(2).says("::error title=devgate error::the base");
     assert!(!world.repo().join("ran").exists());
+}
+
+#[test]
+#[ignore = "needs bash and jq"]
+fn review_is_never_told_to_trust_whoever_sets_off_an_event() {
+    let world = World::empty();
+    let path = stand_in(&world, "echoes", "echo \"ran $*\" >&2; echo []");
+    let review = |event, target, arguments| {
+        let inputs = [("PATH", &*path), ("INPUT_BINARY", "echoes"), ("INPUT_COMMAND", "review")];
+        let more = [
+            ("GITHUB_EVENT_NAME", event),
+            ("INPUT_TARGET", target),
+            ("INPUT_ARGUMENTS", arguments),
+        ];
+        step(&world, "run.sh", &[inputs, more].concat())
+    };
+    review("issue_comment", "7", "--post").exits(0).says("ran review --pr=7 --post --json");
+    review("workflow_dispatch", "7", "--trust").exits(0).says("ran review --pr=7 --trust");
+    review("pull_request_target", "7", "--trust").exits(2).says("any fork's code");
+    review("workflow_run", "", "").exits(2).says("needs the input `target`");
 }
 
 #[test]

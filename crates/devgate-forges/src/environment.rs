@@ -4,22 +4,9 @@ use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use devgate_model::secret::names_forge_token;
 use secrecy::SecretString;
 
-const TOKEN_VARIABLES: &[&str] = &[
-    "GH_TOKEN",
-    "GITHUB_TOKEN",
-    "GH_ENTERPRISE_TOKEN",
-    "GITHUB_ENTERPRISE_TOKEN",
-    "GITEA_TOKEN",
-    "FORGEJO_TOKEN",
-    "GITLAB_TOKEN",
-    "GITLAB_ACCESS_TOKEN",
-    "OAUTH_TOKEN",
-    "JIRA_API_TOKEN",
-    "JIRA_TOKEN",
-    "LINEAR_API_KEY",
-];
 const HELPER_DEADLINE: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Default)]
@@ -40,7 +27,8 @@ impl Environment {
 
     /// The values of every token variable, for the scrubber.
     pub fn secrets(&self) -> Vec<String> {
-        TOKEN_VARIABLES.iter().filter_map(|name| self.get(name)).map(str::to_owned).collect()
+        let names = self.0.keys().filter(|name| names_forge_token(name));
+        names.filter_map(|name| self.get(name)).map(str::to_owned).collect()
     }
 
     /// A blank value counts as unset.
@@ -59,7 +47,7 @@ impl Environment {
     /// `gh` and `glab` give a variable's token for any host, so they get no such variable.
     pub(crate) fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        let kept = self.0.iter().filter(|(name, _)| !TOKEN_VARIABLES.contains(&name.as_str()));
+        let kept = self.0.iter().filter(|(name, _)| !names_forge_token(name));
         command.env_clear().envs(kept).current_dir("/").stdin(Stdio::null());
         command
     }

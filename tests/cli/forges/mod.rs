@@ -5,4 +5,6 @@ mod ci_habits;
 mod claims;
 mod forks;
 mod moving_base;
+mod release_0_1_0;
+mod review;
 mod review_bots;

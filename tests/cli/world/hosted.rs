@@ -57,7 +57,8 @@ impl<'a> Hosted<'a> {
         other
     }
 
-    fn connected(forge: &'a dyn TestForge) -> Self {
+    /// A repository with no commit, whose remote is the forge.
+    pub fn connected(forge: &'a dyn TestForge) -> Self {
         let hosted = Self { world: World::empty(), forge }.signed_in(forge);
         hosted.git(&format!("remote add origin {}", forge.remote_url()));
         // A fake's remote is a folder, which does not tell what it is.
