@@ -1,4 +1,4 @@
-//! What is known so far about each changed line and each mutant. Nothing here does I/O.
+//! What is known so far about each changed line and each mutant.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -231,6 +231,21 @@ impl Ledger {
             && strength.reached + strength.unreached.len() == strength.lines
             && !self.has_unread_file;
         strength
+    }
+
+    /// With the bytes of each edit, so that anyone can repeat it.
+    pub fn log_fates(&self) {
+        for id in self.counted() {
+            let Mutant { line, range, replacement, .. } = self.mutant(id);
+            let edit = serde_json::json!([
+                self.plans[id.file].path,
+                line,
+                range.start,
+                range.end,
+                replacement
+            ]);
+            log::debug!("strength: mutant {:?} {edit}", self.entry(id).fate);
+        }
     }
 
     fn survivor(&self, id: MutantId) -> Survivor {

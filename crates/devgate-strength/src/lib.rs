@@ -78,6 +78,7 @@ pub async fn measure(bench: &Bench, subject: &Subject<'_>) -> Result<Measurement
     let suite_time: Duration = subject.suites.iter().map(Suite::time).sum();
     // Reach takes one run of the suite, however few the mutants are.
     let time = subject.budget.for_suite(suite_time) + suite_time;
+    log::debug!("strength: begins, with {time:.0?} in all");
     let mut session = Session::open(bench, subject, ledger, time)?;
     match session.judge().await {
         Ok(()) | Err(Stop::OutOfTime) => Ok(session.finish()),

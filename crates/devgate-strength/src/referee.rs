@@ -87,7 +87,8 @@ impl<'a> Referee<'a> {
                 continue;
             }
             let number = self.ledger.borrow().number(id);
-            let tried = runner.trial(number, chosen, &tests).await;
+            let limit = runner.start(number, chosen, &tests).await?;
+            let tried = runner.result(limit).await;
             if tried.as_ref().is_ok_and(|tried| *tried == Tried::Passed) {
                 continue;
             }
@@ -99,7 +100,10 @@ impl<'a> Referee<'a> {
         }
         // Tests that fail when they run again, or without the others, would kill anything.
         for (killers, killed) in kills {
-            let control = runner.trial(CONTROL, killers, &tests).await;
+            let control = match runner.start(CONTROL, killers, &tests).await {
+                Ok(limit) => runner.result(limit).await,
+                Err(error) => Err(error),
+            };
             if !matches!(control, Ok(Tried::Passed)) {
                 let mut ledger = self.ledger.borrow_mut();
                 for id in killed {
@@ -154,12 +158,17 @@ impl Runner {
         self.0.write_all(&protocol::line(order)?).await
     }
 
-    /// The runner keeps the time limit itself. One that cannot is given up a little later.
-    async fn trial(&mut self, mutant: usize, chosen: &[usize], tests: &[Ran]) -> io::Result<Tried> {
+    /// Returns the time limit of the trial, once that has begun.
+    async fn start(&mut self, mutant: usize, chosen: &[usize], tests: &[Ran]) -> io::Result<f64> {
         let usual: f64 = chosen.iter().map(|index| tests[*index].seconds.clamp(0.0, 3600.0)).sum();
         let seconds = SLACK + SLOWDOWN * usual;
         self.order(&Order::Try { mutant, tests: chosen.to_vec(), seconds }).await?;
         let Report::Started = self.report().await? else { return Err(out_of_turn()) };
+        Ok(seconds)
+    }
+
+    /// The runner keeps the time limit itself. One that cannot is given up a little later.
+    async fn result(&mut self, seconds: f64) -> io::Result<Tried> {
         match timeout(Duration::from_secs_f64(seconds + 2.0 * SLACK), self.report()).await?? {
             Report::Tried(tried) => Ok(tried),
             _ => Err(out_of_turn()),

@@ -77,6 +77,7 @@ impl<'a> Session<'a> {
         if !ledger.blind.is_empty() {
             self.touches.clear();
         }
+        ledger.log_fates();
         Measurement::Measured { strength: ledger.report(), touches: self.touches }
     }
 

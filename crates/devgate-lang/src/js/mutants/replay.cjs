@@ -65,13 +65,16 @@ class Replay {
    * @param {unknown} message
    * @returns {Promise<{try?: Trial}>}
    */
-  ask(message) {
+  async ask(message) {
     const socket = (this.socket ??= connect(path.join(__dirname, "socket")).setEncoding("utf8"));
     /** @type {(key: string, value: unknown) => unknown} */
     const wellFormed = (_, value) => (typeof value === "string" ? `${Buffer.from(value)}` : value);
     socket.write(`${JSON.stringify(message, wellFormed)}\n`);
     // An order is far shorter than one read.
-    return new Promise((resolve) => socket.once("data", (line) => resolve(JSON.parse(`${line}`))));
+    const line = await new Promise((resolve) => socket.ref().once("data", resolve));
+    // A runner that does not come back to the test must still be able to end.
+    socket.unref();
+    return JSON.parse(line);
   }
 }
 
