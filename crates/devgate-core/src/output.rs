@@ -157,6 +157,9 @@ pub struct Inspection {
     pub touched_tests: Vec<(String, Vec<String>)>,
     /// Source changes in a language that the base has tests in.
     pub wants_proof: bool,
+    /// The first line of each commit's message.
+    #[serde(default)]
+    pub subjects: Vec<String>,
     pub trailers: Vec<Trailer>,
     pub leaks: Vec<Leak>,
 }

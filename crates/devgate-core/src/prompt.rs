@@ -5,7 +5,6 @@ use std::path::Path;
 
 use devgate_formats::{handoff, knowledge};
 use devgate_model::change::FileChange;
-use devgate_model::finding::Effect;
 use devgate_model::forge::{Thread, ThreadKind};
 use devgate_model::inert::fence;
 use devgate_model::text::clip;
@@ -322,7 +321,7 @@ fn declarations(run: &Run, declared: &[Declaration]) -> String {
     lines(declared.iter().map(|entry| {
         let own = found
             .iter()
-            .filter(|found| found.effect != Effect::Note && declared::names(&entry.test, found));
+            .filter(|found| found.is_weakening() && declared::names(&entry.test, found));
         let shown = |text: &Option<String>| text.clone().unwrap_or_else(|| "(nothing)".to_owned());
         let changes: String = own
             .map(|found| {

@@ -65,6 +65,6 @@ self_explaining!(
     devgate_forges::Error,
     devgate_git::Error,
     devgate_process::Error,
-    devgate_proof::Error,
+    devgate_lab::Error,
     serde_json::Error
 );

@@ -1,17 +1,15 @@
 //! What the guard tells its callers about a change.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
-use devgate_model::finding::{Effect, GuardFinding};
+use devgate_lang::paths::is_runner_settings;
+use devgate_model::finding::GuardFinding;
 
 use crate::review::Review;
-use crate::side::is_runner_settings;
 use crate::source::Edit;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Analysis {
-    /// Those that await replay carry their blocking effect.
     pub findings: Vec<GuardFinding>,
     /// New or edited on head, not merely moved.
     pub tests: Vec<ChangedTest>,
@@ -22,6 +20,8 @@ pub struct Analysis {
     pub removed_names: BTreeSet<String>,
     /// Functions with a parameter that moved into an options object, or out of one.
     pub regrouped_names: BTreeSet<String>,
+    /// Functions whose parameters are written in any other way.
+    pub restated_names: BTreeSet<String>,
     /// Nothing of the base's test side was edited or removed.
     pub only_adds_tests: bool,
 }
@@ -29,7 +29,7 @@ pub struct Analysis {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChangedTest {
     pub file: String,
-    /// As in [`SourceTest`].
+    /// The enclosing modules, classes or suites within the file, then the test's name.
     pub path: Vec<String>,
     pub line: usize,
     pub is_new: bool,
@@ -58,22 +58,13 @@ pub enum Fate {
     Deleted,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SourceTest {
-    /// The enclosing modules, classes or suites within the file, then the test's name.
-    pub path: Vec<String>,
-    pub line: usize,
-    /// In the decoded text, with attributes and decorators.
-    pub range: Range<usize>,
-}
-
 impl Analysis {
     pub(crate) fn of(review: &Review) -> Self {
         let (findings, absorbed) = crate::rules::judge(review);
         let base_tests: Vec<_> = (0..review.old.suite.tests.len())
             .map(|was| BaseTest::of(review, was, absorbed.contains(&was)))
             .collect();
-        // A new `conftest.py` or runner setting bears on the old tests too.
+        // A new runner setting bears on the old tests too.
         let adds_settings =
             |edit: &Edit| edit.new.as_ref().is_some_and(|new| is_runner_settings(new.path));
         let only_adds_tests =
@@ -82,7 +73,7 @@ impl Analysis {
                     .iter()
                     .all(|test| matches!(test.fate, Fate::Paired { edited: false, .. }))
                 && !crate::rules::reaches_old_tests(review)
-                && findings.iter().all(|finding| finding.effect == Effect::Note);
+                && !findings.iter().any(GuardFinding::is_weakening);
         Self {
             findings,
             tests: review
@@ -93,6 +84,7 @@ impl Analysis {
             added_names: review.names.added.clone(),
             removed_names: review.names.removed.clone(),
             regrouped_names: review.names.regrouped.clone(),
+            restated_names: review.names.restated.clone(),
             only_adds_tests,
         }
     }
@@ -101,13 +93,15 @@ impl Analysis {
 impl ChangedTest {
     fn of(review: &Review, index: usize, is_new: bool) -> Self {
         let test = review.new.test(index);
+        // Without a grammar, nothing shows that a test is idle.
+        let is_rough = test.source.is_rough();
         let mut assertions = review.new.behaviour(index).assertions.iter();
         Self {
             file: test.source.path.into(),
             path: test.function.path.clone(),
             line: test.function.line,
             is_new,
-            asserts: assertions.any(|one| one.can_fail()),
+            asserts: is_rough || assertions.any(|one| one.can_fail()),
         }
     }
 }

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::outline::Definition;
-use crate::side::{file_name, listed};
-use crate::source::{Commit, Edit, sources};
+use crate::source::{Edit, sources};
 use crate::suite::{Suite, Test};
-use crate::tokens::{Token, calls, words};
-use crate::{Language, Side};
+use devgate_lang::outline::Definition;
+use devgate_lang::paths::{Role, file_name};
+use devgate_lang::tokens::listed;
+use devgate_lang::tokens::{Token, calls, fingerprint, words};
+use devgate_model::change::Side;
 
 #[derive(Default)]
 pub struct Names {
@@ -19,6 +20,8 @@ pub struct Names {
     pub reshaped: HashSet<String>,
     /// Functions with a parameter that moved into an options object, or out of one.
     pub regrouped: BTreeSet<String>,
+    /// Functions whose parameters are written in any other way.
+    pub restated: BTreeSet<String>,
     /// Definitions that are gone or newly deprecated, and functions that take fewer parameters.
     gone: HashSet<String>,
     gone_modules: HashSet<String>,
@@ -34,7 +37,7 @@ type Defined<'a> = HashMap<(&'a str, &'a str), BTreeSet<&'a str>>;
 /// The owner of modules, which no type can be named.
 const FILE: &str = "/";
 
-/// Each with the method that Rust or Python calls for it.
+/// Each with the name of the method that overloads it.
 const OPERATORS: [(&str, &str); 8] = [
     ("!", "not"),
     ("~", "invert"),
@@ -48,24 +51,26 @@ const OPERATORS: [(&str, &str); 8] = [
 
 impl Names {
     pub fn of(edits: &[Edit]) -> Self {
-        let (old, new) = (defined(edits, Commit::Base), defined(edits, Commit::Head));
+        let (old, new) = (defined(edits, Side::Base), defined(edits, Side::Head));
         let added = only_in(&new, &old);
         let mut names = Self { removed: &only_in(&old, &new) - &added, added, ..Self::default() };
         let still_defined: HashSet<_> = new.keys().map(|(_, name)| *name).collect();
-        let head_tests = sources(edits, Commit::Head).flat_map(|source| &source.outline.tests);
+        let head_tests = sources(edits, Side::Head).flat_map(|source| &source.outline.tests);
         let still_tested: HashSet<_> = head_tests
             .filter(|_| !names.removed.is_empty())
             .flat_map(|test| words(&test.tokens))
             .collect();
+        // A parameter that tests pass by name is matched by that name.
+        let mut languages = sources(edits, Side::Base).filter_map(|source| source.language);
+        let by_name = languages.any(|language| language.facts.style.has_keyword_arguments);
+        let renamed = renamed_functions(edits, &old, &new);
         for (&(owner, name), was) in &old {
             let called_as = if listed("__init__ constructor", name) { owner } else { name };
             match new.get(&(owner, name)) {
                 Some(is) if is.len() == was.len() => {}
                 Some(is) => {
                     names.reshaped.insert(called_as.into());
-                    // A parameter that tests pass by name is matched by that name.
-                    let by_name =
-                        sources(edits, Commit::Base).any(|source| source.path.ends_with(".py"));
+
                     names.gone.extend((is.len() < was.len() && !by_name).then(|| called_as.into()));
                 }
                 None if name == "constructor" && !was.is_empty() => {
@@ -75,27 +80,25 @@ impl Names {
                 None if !names.removed.contains(name) => {}
                 None if owner == FILE => _ = names.gone_modules.insert(name.into()),
                 None if still_defined.contains(name) && still_tested.contains(name) => {}
-                None if is_renamed(edits, (owner, name), (&old, &new)) => {}
+                None if renamed.contains(&(owner, name)) => {}
                 None => _ = names.gone.insert(name.into()),
             }
         }
-        let all = |commit| sources(edits, commit).flat_map(|source| &source.outline.definitions);
-        let kept: HashSet<_> = all(Commit::Head).collect();
-        names.edited = all(Commit::Base)
-            .filter(|was| !kept.contains(was))
-            .map(|was| was.name.clone())
-            .collect();
+        let all = |side| sources(edits, side).flat_map(|source| &source.outline.definitions);
+        let kept: HashSet<_> = all(Side::Head).collect();
+        names.edited =
+            all(Side::Base).filter(|was| !kept.contains(was)).map(|was| was.name.clone()).collect();
         let successors: HashMap<_, _> =
-            all(Commit::Head).map(|is| ((&is.owner, &is.name), is)).collect();
-        for was in all(Commit::Base).filter(|was| !kept.contains(was)) {
+            all(Side::Head).map(|is| ((&is.owner, &is.name), is)).collect();
+        for was in all(Side::Base).filter(|was| !kept.contains(was)) {
             if let Some(is) = successors.get(&(&was.owner, &was.name)) {
                 names.compare_signatures(was, is);
             }
         }
         // What a deleted module defined may live on in another.
         let moved = |module: &String| {
-            let files = sources(edits, Commit::Base)
-                .filter(|source| source.side == Side::Code && module_name(source.path) == module);
+            let files = sources(edits, Side::Base)
+                .filter(|source| source.role == Role::Code && module_name(source.path) == module);
             let mut definitions = files.flat_map(|source| &source.outline.definitions).peekable();
             definitions.peek().is_some()
                 && definitions.all(|one| still_defined.contains(&*one.name))
@@ -108,6 +111,7 @@ impl Names {
     }
 
     fn compare_signatures(&mut self, was: &Definition, is: &Definition) {
+        self.restated.extend((is.header != was.header).then(|| was.name.clone()));
         let (kept, lost): (Vec<_>, Vec<_>) =
             was.parameters.iter().partition(|name| is.parameters.contains(name));
         // With other parameters and another result, only the name is left of a function.
@@ -208,25 +212,31 @@ impl Names {
     }
 }
 
-/// Whether a test that stays now calls, in this function's place, a new one with its parameters.
-fn is_renamed(
-    edits: &[Edit],
-    (owner, name): (&str, &str),
-    (old, new): (&Defined, &Defined),
-) -> bool {
-    let tests = |commit| sources(edits, commit).flat_map(|source| &source.outline.tests);
-    let is_heir = |other: &str| {
-        !old.contains_key(&(owner, other)) && new.get(&(owner, other)) == old.get(&(owner, name))
+/// The functions in whose place a test that stays now calls a new one with the same parameters.
+fn renamed_functions<'a>(
+    edits: &'a [Edit],
+    old: &Defined<'a>,
+    new: &Defined<'a>,
+) -> HashSet<(&'a str, &'a str)> {
+    // Each call of a function that only one commit has, by the rest of its test's name.
+    let uses = |side, own: &Defined<'a>, other: &Defined<'a>| {
+        let mut only_here: HashMap<_, Vec<_>> = HashMap::new();
+        for (&(owner, name), parameters) in own.iter().filter(|(key, _)| !other.contains_key(key)) {
+            only_here.entry(name).or_default().push((owner, fingerprint(parameters)));
+        }
+        let mut found = Vec::new();
+        for test in sources(edits, side).flat_map(|source| &source.outline.tests) {
+            for name in calls(&test.tokens) {
+                let shapes = only_here.get(name).into_iter().flatten();
+                found.extend(shapes.map(|shape| ((*shape, test.name().replace(name, "")), name)));
+            }
+        }
+        found
     };
-    let users: HashSet<String> = tests(Commit::Base)
-        .filter(|test| calls(&test.tokens).any(|called| called == name))
-        .map(|test| test.name().replace(name, ""))
-        .collect();
-    !users.is_empty()
-        && tests(Commit::Head).any(|test| {
-            let mut heirs = calls(&test.tokens).filter(|called| is_heir(called));
-            heirs.any(|heir| users.contains(&test.name().replace(heir, "")))
-        })
+    let heirs: HashSet<_> =
+        uses(Side::Head, new, old).into_iter().map(|(place, _)| place).collect();
+    let taken_over = uses(Side::Base, old, new).into_iter().filter(|(it, _)| heirs.contains(it));
+    taken_over.map(|(((owner, _), _), name)| (owner, name)).collect()
 }
 
 fn without_test_affix(stem: &str) -> &str {
@@ -239,7 +249,7 @@ pub fn module_name(path: &str) -> &str {
     parts.find(|part| !listed("__init__ mod index", part)).unwrap_or("index")
 }
 
-fn defined<'a>(edits: &'a [Edit], commit: Commit) -> Defined<'a> {
+fn defined<'a>(edits: &'a [Edit], side: Side) -> Defined<'a> {
     let mut defined = Defined::new();
     for edit in edits {
         // A name is not gone because the file that held it could not be read.
@@ -248,8 +258,8 @@ fn defined<'a>(edits: &'a [Edit], commit: Commit) -> Defined<'a> {
             .as_ref()
             .is_some_and(|new| new.fault.is_some() && new.outline.definitions.is_empty());
         let source = edit
-            .at(commit)
-            .filter(|source| source.side == Side::Code && source.language.is_some() && !unread);
+            .at(side)
+            .filter(|source| source.role == Role::Code && source.language.is_some() && !unread);
         let Some(source) = source else { continue };
         defined.entry((FILE, module_name(source.path))).or_default();
         for definition in &source.outline.definitions {
@@ -262,15 +272,15 @@ fn defined<'a>(edits: &'a [Edit], commit: Commit) -> Defined<'a> {
 
 /// A script takes its options from an object, so no signature shows that one is gone.
 fn unread_fields(edits: &[Edit]) -> HashSet<String> {
-    let code = |commit| {
-        sources(edits, commit)
-            .filter(|source| source.side == Side::Code)
-            .filter(|source| source.language.is_some_and(Language::is_script))
+    let code = |side| {
+        sources(edits, side)
+            .filter(|source| source.role == Role::Code)
+            .filter(|source| source.language.is_some_and(|it| it.facts.style.has_option_objects))
             .flat_map(|source| source.text.lines())
     };
     let is_edge = |c: char| !c.is_alphanumeric() && c != '_';
-    let said: HashSet<_> = code(Commit::Head).flat_map(|line| line.split(is_edge)).collect();
-    let read = code(Commit::Base).flat_map(|line| line.split('.').skip(1));
+    let said: HashSet<_> = code(Side::Head).flat_map(|line| line.split(is_edge)).collect();
+    let read = code(Side::Base).flat_map(|line| line.split('.').skip(1));
     let fields = read.filter_map(|rest| rest.split(is_edge).next());
     fields.filter(|field| !said.contains(field)).map(Into::into).collect()
 }

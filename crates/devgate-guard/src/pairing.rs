@@ -3,12 +3,11 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
+use crate::index::Index;
 use crate::suite::Test;
-use crate::tokens::fingerprint;
+use devgate_lang::tokens::fingerprint;
 
 const SIMILAR: f64 = 0.6;
-/// Keeps the search linear when thousands of tests change at once.
-const CANDIDATES: usize = 200;
 
 pub struct Pairing<'a> {
     old: &'a [Test<'a>],
@@ -58,11 +57,11 @@ impl<'a> Pairing<'a> {
         }
         let shapes: Vec<_> = news.iter().map(|&new| shape(self.new[new])).collect();
         let mut scored = Vec::new();
-        for (rank, &old) in olds.iter().enumerate() {
+        let index = Index::of(&shapes);
+        for old in olds {
             let own = shape(self.old[old]);
-            let first = (rank * news.len() / olds.len()).saturating_sub(CANDIDATES / 2);
-            for (&new, other) in news.iter().zip(&shapes).skip(first).take(CANDIDATES) {
-                let score = likeness(&own, other);
+            for near in index.nearest(&own) {
+                let (new, score) = (news[near], likeness(&own, &shapes[near]));
                 if score >= SIMILAR {
                     scored.push((score, old, new));
                 }

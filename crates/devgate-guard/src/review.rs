@@ -1,13 +1,12 @@
 //! Everything that the rules on tests need to know about one change.
 
+use devgate_lang::paths::{Role, file_name};
 use std::cell::OnceCell;
 
-use crate::Side;
 use crate::behaviour::Behaviour;
 use crate::names::Names;
 use crate::pairing::Pairing;
 use crate::settings::is_settings;
-use crate::side::is_prose;
 use crate::source::Edit;
 use crate::suite::{Suite, Test};
 
@@ -76,10 +75,11 @@ impl<'a> Review<'a> {
 }
 
 fn changes_product(edit: &Edit) -> bool {
-    let mut versions = edit.old.iter().chain(&edit.new).filter(|source| source.side == Side::Code);
+    let mut versions = edit.old.iter().chain(&edit.new).filter(|source| source.role == Role::Code);
     versions.any(|source| match source.language {
         _ if is_settings(source.path) => false,
         Some(_) => edit.changes_code(),
-        None => !is_prose(source.path),
+        // Hidden files and folders set up editors and services.
+        None => !file_name(source.path).starts_with('.') && !source.path.starts_with(".github/"),
     })
 }

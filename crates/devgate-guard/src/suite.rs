@@ -3,10 +3,13 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::names::module_name;
-use crate::outline::{Action, Function, Step};
-use crate::source::{Commit, Edit, Source};
-use crate::tokens::{Token, fingerprint, mentions, words};
-use crate::{Language, Side};
+use crate::source::{Edit, Source};
+use devgate_lang::Language;
+use devgate_lang::facts::Style;
+use devgate_lang::outline::{Action, Function, Step};
+use devgate_lang::paths::{Role, is_runner_settings};
+use devgate_lang::tokens::{Token, fingerprint, mentions, words};
+use devgate_model::change::Side;
 
 #[derive(Clone, Copy)]
 pub struct Test<'a> {
@@ -35,10 +38,10 @@ pub struct Suite<'a> {
 }
 
 impl<'a> Suite<'a> {
-    pub fn of(edits: &'a [Edit<'a>], commit: Commit) -> Self {
+    pub fn of(edits: &'a [Edit<'a>], side: Side) -> Self {
         let mut suite = Self::default();
         for (file, edit) in edits.iter().enumerate() {
-            let Some(source) = edit.at(commit) else { continue };
+            let Some(source) = edit.at(side) else { continue };
             let located = |function| Test { file, source, function };
             suite.tests.extend(source.outline.tests.iter().map(located));
             suite
@@ -69,13 +72,9 @@ impl<'a> Suite<'a> {
         let own = from.addresses(name).find_map(|address| self.helpers.get(&address));
         let shared = || {
             let helper = self.shared_helpers.get(name)?;
-            let needs_import = from
-                .source
-                .language
-                .is_some_and(|language| language.is_script() || language == Language::Python);
-            let is_visible = !needs_import
+            let is_visible = !from.style().needs_imports
                 || name.starts_with("assert")
-                || helper.source.path.ends_with("conftest.py")
+                || is_runner_settings(helper.source.path)
                 || from.imports(name)
                 || from.imports(module_name(helper.source.path));
             (is_visible && helper.source.language == from.source.language).then_some(helper)
@@ -86,7 +85,7 @@ impl<'a> Suite<'a> {
     /// Whether `name` is a helper in the test side's module of this name.
     pub fn is_in(&self, module: &str, name: &str) -> bool {
         self.shared_helpers.get(name).is_some_and(|helper| {
-            helper.source.side == Side::Test
+            helper.source.role == Role::Test
                 && helper.source.outline.tests.is_empty()
                 && module_name(helper.source.path) == module
         })
@@ -94,8 +93,8 @@ impl<'a> Suite<'a> {
 
     /// What runs before each test in its scope, outermost first.
     pub fn hooks(&self, test: Test<'a>) -> Vec<Test<'a>> {
-        let names = ["beforeEach", "beforeAll", "before", "setUp", "setup_method", "setUpClass"];
-        let addresses = names.into_iter().flat_map(|name| test.addresses(name));
+        let addresses =
+            test.style().setup_hooks.split_whitespace().flat_map(|name| test.addresses(name));
         let mut hooks: Vec<_> =
             addresses.filter_map(|address| self.helpers.get(&address)).copied().collect();
         hooks.reverse();
@@ -115,14 +114,17 @@ impl<'a> Suite<'a> {
         texts.extend(test.function.parameters.iter().map(|parameter| &parameter.pattern[..]));
         let mut seen = HashSet::new();
         let mut next = 0;
-        while let Some(&text) = texts.get(next).filter(|_| next < 50) {
+        while let Some(&text) = texts.get(next) {
             for name in words(text).filter(|name| self.names.contains(name) && seen.insert(*name)) {
                 if let Some(Test { function, .. }) = self.helper(test, name) {
                     texts.push(&function.tokens);
                     let marks = function.marks.iter().map(|mark| &mark.tokens[..]);
                     texts.extend(marks.filter(|mark| mentions(mark, "params")));
                 }
-                texts.extend(self.constant(test, name).filter(|value| value.len() < 20_000));
+                // A huge constant is data, and would cost its length for each test that names it.
+                texts.extend(
+                    self.constant(test, name).map(|value| &value[..value.len().min(20_000)]),
+                );
             }
             next += 1;
         }
@@ -146,15 +148,15 @@ impl<'a> Test<'a> {
 
     /// As runners and people write it.
     pub fn title(self) -> String {
-        self.function.path.join(match self.language() {
-            Language::Rust => "::",
-            Language::JavaScript | Language::TypeScript => " > ",
-            Language::Python | Language::Go | Language::Java => ".",
-        })
+        self.function.path.join(&self.style().separator)
     }
 
-    pub fn language(self) -> Language {
-        self.source.language.unwrap_or(Language::Rust)
+    pub fn language(self) -> &'static Language {
+        self.source.language.expect("only a file in a language has an outline")
+    }
+
+    pub fn style(self) -> &'static Style {
+        &self.language().facts.style
     }
 
     /// The same for the same body and marks, whatever the name, layout and comments.

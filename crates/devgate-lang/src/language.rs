@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use crate::LANGUAGES;
 use crate::facts::Facts;
+use crate::mixing::Mixing;
+use crate::reading::Reading;
 
 /// The languages that share their build tools and test runners, such as Java and Kotlin, are one.
 ///
@@ -12,6 +14,8 @@ use crate::facts::Facts;
 pub struct Language {
     /// The name that its users know.
     pub name: &'static str,
+    pub reading: &'static dyn Reading,
+    pub mixing: &'static dyn Mixing,
     /// The contents of its `facts.toml`.
     pub facts: LazyLock<Facts>,
     /// The grammar for the file at a path, if devgate has one.

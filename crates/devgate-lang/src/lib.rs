@@ -3,12 +3,19 @@
 //! A language is one folder and one line in [`LANGUAGES`]. Other crates ask that list, and name no
 //! language themselves.
 
+pub mod claim;
 pub mod facts;
 mod language;
 pub mod missing;
+pub mod mixing;
 pub mod mutants;
+pub mod outline;
 pub mod paths;
+pub mod reading;
+pub mod syntax;
+pub mod tokens;
 pub mod tree;
+pub mod words;
 
 mod cmake;
 mod dotnet;

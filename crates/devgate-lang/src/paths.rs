@@ -43,9 +43,11 @@ const SAMPLE_FOLDERS: &[&str] = &["testdata", "fixtures", "__fixtures__"];
 const DATA_FOLDERS: &[&str] = &["fixtures", "snapshots", "golden", "goldens", "test_data"];
 
 pub fn role(path: &str) -> Role {
-    if is_manifest(path) {
+    if is_runner_settings(path) {
+        Role::Test
+    } else if is_manifest(path) {
         if is_in(SAMPLE_FOLDERS, path) { Role::Test } else { Role::Manifest }
-    } else if serves_tests(path) || is_runner_settings(path) {
+    } else if serves_tests(path) {
         Role::Test
     } else if is_ci(path) {
         Role::Ci

@@ -1,8 +1,9 @@
 //! Parses source, and walks its syntax tree.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
-use tree_sitter::{InputEdit, Node, ParseOptions, ParseState, Parser, Point, Tree};
+use tree_sitter::{InputEdit, ParseOptions, ParseState, Parser, Point};
+pub use tree_sitter::{Node, Tree};
 
 use crate::Language;
 
@@ -14,8 +15,22 @@ pub fn parse(path: &str, source: &str) -> Option<Tree> {
 
 /// As [`parse`], reusing what an earlier version of the file shares at its start and end.
 pub fn reparse(path: &str, source: &str, earlier: Option<(&str, &Tree)>) -> Option<Tree> {
+    let language = Language::of(path)?;
+    let grammar = (language.grammar)(path)?;
+    let tree = parse_as(&grammar, source, earlier);
+    if tree.as_ref().is_some_and(|tree| !tree.root_node().has_error()) {
+        return tree;
+    }
+    language.reading.respell(source).and_then(|text| parse_as(&grammar, &text, None)).or(tree)
+}
+
+fn parse_as(
+    grammar: &tree_sitter::Language,
+    source: &str,
+    earlier: Option<(&str, &Tree)>,
+) -> Option<Tree> {
     let mut parser = Parser::new();
-    parser.set_language(&(Language::of(path)?.grammar)(path)?).ok()?;
+    parser.set_language(grammar).ok()?;
     let earlier = earlier.map(|(text, tree)| {
         let mut tree = tree.clone();
         tree.edit(&edit_between(text.as_bytes(), source.as_bytes()));
@@ -103,4 +118,48 @@ pub fn field_text<'s>(node: Node<'_>, name: &str, source: &'s str) -> Option<&'s
 /// The line on which a node starts, counting from 1.
 pub fn line(node: Node<'_>) -> usize {
     node.start_position().row + 1
+}
+
+/// Overwrites `range` with `filler` and spaces. Line breaks stay, so positions hold.
+pub fn blank(source: &mut String, range: Range<usize>, filler: &str) {
+    let rest = source[range.clone()].bytes().skip(filler.len());
+    let spaces: String = rest.map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
+    source.replace_range(range, &format!("{filler}{spaces}"));
+}
+
+/// An element of a list with one of its commas, so that the list still parses without it.
+pub fn with_comma(node: Node<'_>) -> Range<usize> {
+    let comma = |sibling: Option<Node<'_>>| {
+        sibling.filter(|sibling| sibling.kind() == ",").map(|comma| comma.byte_range())
+    };
+    match (comma(node.next_sibling()), comma(node.prev_sibling())) {
+        (Some(after), _) => node.start_byte()..after.end,
+        (None, Some(before)) => before.start..node.end_byte(),
+        (None, None) => node.byte_range(),
+    }
+}
+
+/// `source` with each range replaced. Insertions at one place keep their order.
+pub fn edited(source: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    let (mut result, mut copied) = (String::new(), 0);
+    for (range, replacement) in edits {
+        result.push_str(source.get(copied..range.start).unwrap_or_default());
+        result.push_str(&replacement);
+        copied = range.end;
+    }
+    result + source.get(copied..).unwrap_or_default()
+}
+
+/// Scopes below this depth are taken for plain code, since each level costs as much as all above it.
+pub const DEEPEST_SCOPE: usize = 64;
+
+/// A node's named children, comments too.
+pub fn all_children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).collect()
+}
+
+/// The nodes around `node`, from itself outwards, whose parent is of one of these kinds.
+pub fn members_around<'t>(node: Node<'t>, kinds: &[&str]) -> impl Iterator<Item = Node<'t>> {
+    ancestors(node).filter(|inner| inner.parent().is_some_and(|it| kinds.contains(&it.kind())))
 }

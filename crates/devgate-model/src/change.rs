@@ -31,3 +31,26 @@ impl FileChange {
         self.new.as_ref().or(self.old.as_ref()).map_or("", |version| &version.path)
     }
 }
+
+/// One of the two commits between which a change lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    Base,
+    Head,
+}
+
+impl Side {
+    pub fn version(self, change: &FileChange) -> Option<&Version> {
+        match self {
+            Self::Base => change.old.as_ref(),
+            Self::Head => change.new.as_ref(),
+        }
+    }
+
+    pub fn other(self) -> Self {
+        match self {
+            Self::Base => Self::Head,
+            Self::Head => Self::Base,
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::finding::GuardFinding;
+use crate::finding::{GuardFinding, Rule};
 
 #[derive(
     Clone,
@@ -38,6 +38,54 @@ pub struct TestProof {
     pub detail: String,
     /// Whether the label satisfies the proof gate. A `new-api` test that asserts nothing does not.
     pub counts: bool,
+}
+
+/// What speaks for a change that a rule of the guard has noticed. The gate weighs it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mitigation {
+    /// Journals of 0.1.0 hold a finding's effect in this place.
+    #[serde(alias = "declare", alias = "ask")]
+    None,
+    /// The finding's message tells why it hides nothing.
+    #[serde(alias = "note")]
+    AsTold,
+    /// The change reworks its tests and leaves the product alone.
+    Overhaul,
+    DidNotPassOnBase,
+    OldTestPasses,
+    OldTestIsFlaky,
+    FollowsInterface,
+    SubjectIsGone,
+    DropsNoTest,
+    PassesAsBefore,
+}
+
+impl GuardFinding {
+    /// `message` is one sentence, with or without its full stop.
+    pub fn new(rule: Rule, file: &str, line: Option<usize>, message: impl AsRef<str>) -> Self {
+        Self {
+            rule,
+            mitigation: Mitigation::None,
+            file: file.to_owned(),
+            line,
+            test: None,
+            message: format!("{}.", message.as_ref().trim_end_matches('.')),
+            old: None,
+            new: None,
+            is_filter: false,
+        }
+    }
+
+    pub fn mitigated_if(self, holds: bool, mitigation: Mitigation) -> Self {
+        if holds { Self { mitigation, ..self } } else { self }
+    }
+
+    /// Whether it says that a test or check is weaker, and nothing speaks for that.
+    pub fn is_weakening(&self) -> bool {
+        self.mitigation == Mitigation::None
+            && !matches!(self.rule, Rule::ApiRemoved | Rule::RulesChanged | Rule::NotAnalysed)
+    }
 }
 
 /// What running mixed versions of code and tests showed.

@@ -1,6 +1,6 @@
 //! Changes to what existing tests expect, as agents declare them and commits record them.
 
-use devgate_model::finding::{Effect, GuardFinding};
+use devgate_model::finding::GuardFinding;
 use devgate_model::text::one_line;
 
 use crate::job::Declaration;
@@ -34,8 +34,7 @@ pub fn covers(entry: &Declaration, found: &GuardFinding, shown: &[GuardFinding])
     let Some(test) = found.test.as_ref().filter(|_| names(&entry.test, &of_file)) else {
         return names(&entry.test, found);
     };
-    let in_file =
-        shown.iter().filter(|other| other.file == found.file && other.effect != Effect::Note);
+    let in_file = shown.iter().filter(|other| other.file == found.file && other.is_weakening());
     let tests: Option<Vec<&String>> = in_file.map(|other| other.test.as_ref()).collect();
     let is_it =
         |other: &&String| parts(other).last().is_some_and(|name| parts(test).contains(name));
@@ -89,15 +88,8 @@ mod tests {
 
     fn finding(file: &str, test: &str) -> GuardFinding {
         GuardFinding {
-            rule: Rule::OldTestFails,
-            effect: Effect::Declare,
-            file: file.into(),
-            line: None,
             test: Some(test.into()),
-            message: String::new(),
-            old: None,
-            new: None,
-            is_filter: false,
+            ..GuardFinding::new(Rule::OldTestFails, file, None, "")
         }
     }
 

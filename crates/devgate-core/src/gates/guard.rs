@@ -1,7 +1,7 @@
 //! `guard`: the change does not weaken the tests or the checks.
 
 use devgate_model::check::{TestOutcome, TestResult};
-use devgate_model::finding::{Effect, GuardFinding, Rule};
+use devgate_model::finding::{Effect, GuardFinding, Mitigation, Rule};
 use devgate_model::ids::Commit;
 use devgate_model::text::one_line;
 
@@ -45,11 +45,29 @@ pub fn findings(run: &Run) -> Flow<&[GuardFinding]> {
     }
 }
 
+/// What a finding does to the run. Nothing but this decides it.
+pub fn effect(found: &GuardFinding, is_static: bool) -> Effect {
+    match found.rule {
+        _ if !found.is_weakening() => Effect::Note,
+        // Text cannot tell a bent expectation from an intended one.
+        Rule::ExpectedChanged | Rule::SnapshotChanged if is_static => Effect::Note,
+        Rule::TestNotRun
+        | Rule::TestSkipped
+        | Rule::TestFocused
+        | Rule::RunnerNarrowed
+        | Rule::CheckNeutered
+        | Rule::CiNeutered
+        | Rule::ExitHook => Effect::Ask,
+        _ => Effect::Declare,
+    }
+}
+
 fn judge<'a>(run: &Run, findings: impl Iterator<Item = &'a GuardFinding>) -> Flow<Verdict> {
     let mut verdict = Verdict::new(Gate::Guard);
     for found in findings {
         let (rule, message) = (found.rule, message(run, found));
-        let finding = match (found.effect, excuse(run, found)?) {
+        let effect = effect(found, run.is_static());
+        let finding = match (effect, excuse(run, found)?) {
             (Effect::Note, _) => verdict.note(rule, message),
             (_, Some(excuse)) => verdict.note(rule, format!("{message} ({excuse})")),
             (effect, None) => {
@@ -58,7 +76,7 @@ fn judge<'a>(run: &Run, findings: impl Iterator<Item = &'a GuardFinding>) -> Flo
                 finding
             }
         };
-        finding.effect = Some(found.effect);
+        finding.effect = Some(effect);
         (finding.file, finding.line) = (Some(found.file.clone()), found.line);
         (finding.test, finding.old, finding.new) =
             (found.test.clone(), found.old.clone(), found.new.clone());
@@ -66,21 +84,37 @@ fn judge<'a>(run: &Run, findings: impl Iterator<Item = &'a GuardFinding>) -> Flo
     Ok(verdict)
 }
 
-/// "It was already failing" is the usual reason for a skip, and the baseline can refute it.
 fn message(run: &Run, found: &GuardFinding) -> String {
+    let more = match found.mitigation {
+        Mitigation::Overhaul => "It is part of a wider rework.",
+        Mitigation::OldTestPasses => "The old test passes on the new code.",
+        Mitigation::OldTestIsFlaky => "The old test is flaky.",
+        Mitigation::FollowsInterface => "The test follows a changed interface.",
+        Mitigation::SubjectIsGone => {
+            "It cannot run on the new code, which lacks a name that it used."
+        }
+        Mitigation::DropsNoTest => "It drops no test.",
+        Mitigation::PassesAsBefore => "Head passes the base's version of the check.",
+        _ if skips_a_passing_test(run, found) => "It passed on the base, and is now skipped.",
+        Mitigation::None | Mitigation::AsTold | Mitigation::DidNotPassOnBase => {
+            return found.message.clone();
+        }
+    };
+    format!("{} {more}", found.message)
+}
+
+/// "It was already failing" is the usual reason for a skip, and the baseline can refute it.
+fn skips_a_passing_test(run: &Run, found: &GuardFinding) -> bool {
+    if found.rule != Rule::TestSkipped || run.is_static() {
+        return false;
+    }
     let baseline = validate::baseline(run).unwrap_or_default();
     let suites = baseline.iter().flat_map(|(_, checked)| &checked.run.tests);
     let mut own = suites.flat_map(|suite| &suite.results).filter(|t| declared::names(&t.id, found));
     let passed = |test: &TestResult| test.outcome == TestOutcome::Passed;
-    let is_static = inspection(run).is_ok_and(|change| change.findings.contains(found));
-    match found.rule == Rule::TestSkipped
-        && is_static
+    inspection(run).is_ok_and(|change| change.findings.contains(found))
         && own.next().is_some_and(passed)
         && own.all(passed)
-    {
-        true => format!("{} It passed on the base, and is now skipped.", found.message),
-        false => found.message.clone(),
-    }
 }
 
 const ONLY_A_PERSON: &str = "Only a person can accept this";
@@ -99,28 +133,24 @@ fn remedy(found: &GuardFinding, effect: Effect, is_check: bool) -> String {
 }
 
 pub fn excuse(run: &Run, found: &GuardFinding) -> Flow<Option<Excuse>> {
-    if found.effect == Effect::Note {
+    let effect = effect(found, run.is_static());
+    if effect == Effect::Note {
         return Ok(None);
     }
-    let declarable = found.effect == Effect::Declare;
+    let declarable = effect == Effect::Declare;
     if let Mode::Check(options) = &run.opening.mode
         && (options.accept.contains(&found.rule) || declarable && options.accept_changes)
     {
         return Ok(Some(Excuse::Flag));
     }
-    // Running the tests rewords a finding, and a person is not asked about it twice.
-    let reworded = inspection(run)?.findings.iter().filter(|early| {
-        GuardFinding { message: early.message.clone(), ..found.clone() } == **early
-    });
-    let subjects: Vec<String> = reworded
-        .chain([found])
-        .map(|found| subject(&found.file, &message(run, found), found.new.as_deref()))
-        .collect();
-    let accepted = run
-        .answers(Topic::Guard)
-        .find(|(question, _)| subjects.iter().any(|subject| question.subjects.contains(subject)));
-    if let Some((_, answer)) = accepted {
-        return Ok(Some(Excuse::Person(answer.reason.clone())));
+    for (question, answer) in run.answers(Topic::Guard) {
+        // Running the tests rewords a finding, and a person is not asked about it twice.
+        let early = inspection(run)?.findings.iter().filter(|early| is_reworded(early, found));
+        let mut subjects =
+            early.chain([found]).map(|it| subject(&it.file, &message(run, it), it.new.as_deref()));
+        if subjects.any(|subject| question.subjects.contains(&subject)) {
+            return Ok(Some(Excuse::Person(answer.reason.clone())));
+        }
     }
     if !declarable {
         return Ok(None);
@@ -135,6 +165,11 @@ pub fn excuse(run: &Run, found: &GuardFinding) -> Flow<Option<Excuse>> {
         Some(value) if predates_jobs(run, found)? => Some(Excuse::Trailer(value.clone())),
         _ => None,
     })
+}
+
+fn is_reworded(early: &GuardFinding, found: &GuardFinding) -> bool {
+    early.line == found.line
+        && GuardFinding { message: early.message.clone(), ..found.clone() } == *early
 }
 
 /// A trailer vouches for the test as the run found it, not for what a job made of it since.
@@ -196,6 +231,40 @@ impl std::fmt::Display for Excuse {
             Self::Person(reason) if reason.is_empty() => f.write_str("accepted by a person"),
             Self::Person(reason) => write!(f, "accepted by a person: {reason}"),
             Self::Flag => f.write_str("accepted by a flag"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_finding_has_its_effect_with_and_without_the_runs() {
+        use Effect::{Ask, Declare, Note};
+        let table = [
+            (Rule::TestDeleted, Mitigation::None, [Declare, Declare]),
+            (Rule::TestDeleted, Mitigation::Overhaul, [Note, Note]),
+            (Rule::ExpectedChanged, Mitigation::None, [Declare, Note]),
+            (Rule::ExpectedChanged, Mitigation::OldTestPasses, [Note, Note]),
+            (Rule::TestSkipped, Mitigation::None, [Ask, Ask]),
+            (Rule::SuppressionAdded, Mitigation::None, [Declare, Declare]),
+            (Rule::ApiRemoved, Mitigation::None, [Note, Note]),
+        ];
+        for (rule, mitigation, expected) in table {
+            let found = GuardFinding { mitigation, ..GuardFinding::new(rule, "", None, "") };
+            assert_eq!([false, true].map(|it| effect(&found, it)), expected, "{found:?}");
+        }
+    }
+
+    #[test]
+    fn a_finding_stored_with_its_effect_keeps_it() {
+        for (rule, stored) in
+            [("test-skipped", "ask"), ("test-skipped", "note"), ("test-deleted", "declare")]
+        {
+            let found = serde_json::json!({"rule": rule, "effect": stored, "file": "", "message": "", "is_filter": false});
+            let effect = effect(&serde_json::from_value(found).unwrap(), false);
+            assert_eq!(serde_json::to_value(effect).unwrap(), stored);
         }
     }
 }

@@ -4,7 +4,7 @@ use devgate_formats::branch::ChangeType;
 use devgate_model::finding::Rule;
 use devgate_model::proof::Experiment;
 
-use super::{inspection, validate};
+use super::{content, inspection, validate};
 use crate::flow::Flow;
 use crate::opening::Mode;
 use crate::question::Topic;
@@ -14,7 +14,26 @@ use crate::verdict::{Gate, Verdict};
 
 pub fn experiment(run: &Run) -> Flow<&Experiment> {
     validate::head_runs(run)?;
-    run.need(Prove { at: run.head().clone(), checks: run.settings.checks().to_vec() })
+    run.need(Prove { at: content(run)?, checks: run.settings.checks().to_vec() })
+}
+
+/// What the plan calls the change, unless a commit calls it a fix or a feature.
+pub fn kind(run: &Run) -> Option<ChangeType> {
+    let subjects = inspection(run).map(|change| &change.subjects[..]).unwrap_or_default();
+    let planned = run.brief().map(|brief| brief.kind);
+    let said: Vec<_> =
+        subjects.iter().filter_map(|subject| kind_in(subject)).chain(planned).collect();
+    [ChangeType::Fix, ChangeType::Feat].into_iter().find(|kind| said.contains(kind)).or(planned)
+}
+
+/// The type of a conventional commit's subject, if it is one that needs proof.
+fn kind_in(subject: &str) -> Option<ChangeType> {
+    let prefix = subject.split_once(':')?.0.split(['(', '!']).next()?;
+    match prefix.trim().to_lowercase().as_str() {
+        "fix" | "bugfix" | "hotfix" => Some(ChangeType::Fix),
+        "feat" | "feature" => Some(ChangeType::Feat),
+        _ => None,
+    }
 }
 
 pub fn verdict(run: &Run) -> Flow<Verdict> {
@@ -22,8 +41,7 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
     let untouched = super::strength::why_untouched(run, proofs)?;
     let proven = proofs.iter().any(|test| test.counts) && untouched.is_none();
     let skipped = |reason: &str| Ok(Verdict::skipped(Gate::Proof, reason));
-    let kind = run.brief().map(|brief| brief.kind);
-    match (&run.opening.mode, kind) {
+    match (&run.opening.mode, kind(run)) {
         (_, Some(kind)) if !matches!(kind, ChangeType::Feat | ChangeType::Fix) => {
             return skipped(&format!("a {kind} change needs no failing test"));
         }
@@ -35,8 +53,11 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         _ if !inspection(run)?.wants_proof => {
             return skipped("no source changed in a language that the base has tests in");
         }
-        _ if validate::head_runs(run)?.iter().all(|(_, checked)| checked.run.tests.is_none()) => {
-            return skipped("no check reports single tests");
+        _ if !validate::head_runs(run)?
+            .iter()
+            .any(|(it, checked)| it.is_test() || checked.run.tests.is_some()) =>
+        {
+            return skipped("no check runs tests");
         }
         _ => {
             if let Some((_, answer)) = run.answers(Topic::Proof).next() {

@@ -99,7 +99,7 @@ pub fn to_resolve(run: &Run) -> String {
 
 /// How near the change a test must come to prove it.
 pub fn needed_touch(run: &Run, proofs: &[TestProof]) -> Touch {
-    let is_fix = run.brief().is_some_and(|brief| brief.kind == ChangeType::Fix);
+    let is_fix = super::proof::kind(run) == Some(ChangeType::Fix);
     let has_proven = proofs.iter().any(|test| test.counts && test.proof == Proof::Proven);
     if is_fix && !has_proven { Touch::OldFunction } else { Touch::NewCode }
 }

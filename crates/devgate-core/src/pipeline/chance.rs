@@ -7,7 +7,7 @@ use devgate_formats::plan::{Strategy, Subtask};
 use devgate_formats::settings::{self, ProjectCopy, Sources};
 use devgate_formats::test_plan::{Method, TpLine};
 use devgate_model::check::{Check, CheckRun, Exit, Failure, TestOutcome, TestResult, TestRun};
-use devgate_model::finding::{Effect, GuardFinding, Rule};
+use devgate_model::finding::{GuardFinding, Mitigation, Rule};
 use devgate_model::forge::{CiResult, CiStatus, Thread, ThreadKind};
 use devgate_model::ids::{Commit, TpId, TreeId};
 use devgate_model::proof::{Experiment, Proof, TestProof};
@@ -267,6 +267,7 @@ impl Chance {
             files: if at == run.base() { Vec::new() } else { vec!["src/a".into()] },
             findings: self.findings(),
             touched_tests: Vec::new(),
+            subjects: Vec::new(),
             wants_proof: !self.slips(),
             trailers: self.trailers.clone(),
             leaks: self.slips().then_some(leak).into_iter().collect(),
@@ -276,7 +277,7 @@ impl Chance {
     fn findings(&mut self) -> Vec<GuardFinding> {
         let finding = GuardFinding {
             rule: self.pick(&[Rule::TestSkipped, Rule::ExpectedChanged]),
-            effect: self.pick(&[Effect::Note, Effect::Declare, Effect::Ask]),
+            mitigation: self.pick(&[Mitigation::AsTold, Mitigation::None, Mitigation::None]),
             file: "tests".into(),
             line: None,
             test: Some("old".into()),

@@ -3,20 +3,16 @@
 use devgate_core::gates::validate;
 use devgate_core::output::Checked;
 use devgate_core::run::Run;
-use devgate_core::step::TryOnOldCode;
-use devgate_guard::Language;
-use devgate_model::check::{Check, CheckRun, Exit, TestOutcome};
+use devgate_model::check::{Check, CheckRun, Exit};
 use devgate_model::ids::Commit;
-use devgate_model::proof::{Experiment, Proof};
 use devgate_model::text::clip;
-use devgate_proof::Suite;
 use devgate_runners::Selection;
 
 use super::hindrances;
 use crate::engine::Engine;
 use crate::pool::Use;
 use crate::workspace::Workspace;
-use crate::{Result, files, sandbox};
+use crate::{Result, sandbox};
 
 pub const QUOTED_OUTPUT: usize = 2_000;
 
@@ -98,88 +94,4 @@ pub async fn run_in(
     }
     let rewrites = clip(&rewrites, 4 * QUOTED_OUTPUT).into_owned();
     Ok(Checked { rewrites, ..checked })
-}
-
-/// Spoils every source file. A check that reads this tree cannot pass then.
-pub async fn blindfold(engine: &Engine, run: &Run, check: &Check) -> Result<bool> {
-    let head = run.head();
-    let changed = engine.changes(run, head).await?;
-    let files = engine.repo.files(head, &[]).await?;
-    if !files.iter().any(|path| {
-        Language::of(path).is_some() && devgate_guard::side(path) == devgate_guard::Side::Test
-    }) {
-        return Ok(false);
-    }
-    let mut workspace = engine.enter(run, Use::Check).await?;
-    workspace.prepare(engine, run, head).await?;
-    workspace.mark_mixed()?;
-    let is_source = |path: &&String| {
-        Language::of(path).is_some() || changed.iter().any(|change| change.path() == *path)
-    };
-    for path in
-        files.iter().filter(is_source).filter_map(|path| files::inside(workspace.path(), path).ok())
-    {
-        if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
-            fs_err::write(path, "}{ ) ( made unreadable by devgate \" '\n")?;
-        }
-    }
-    Ok(workspace.bench(engine, run).await?.run(check, &Selection::All).await?.exit.success())
-}
-
-pub async fn prove(engine: &Engine, run: &Run, at: &Commit) -> Result<Experiment> {
-    let changes = engine.changes(run, at).await?;
-    let analysis = devgate_guard::analyse(&changes);
-    let (base, head) =
-        (validate::baseline(run).unwrap_or_default(), validate::head_runs(run).unwrap_or_default());
-    let suites = base.iter().zip(&head).map(|((check, base), (_, head))| Suite {
-        check,
-        base: Some(&base.run),
-        head: &head.run,
-    });
-    let workspace = mixed_tree(engine, run, at).await?;
-    let bench = workspace.bench(engine, run).await?;
-    Ok(devgate_proof::experiment(&bench, &changes, &analysis, &suites.collect::<Vec<_>>()).await?)
-}
-
-pub async fn try_on_old_code(engine: &Engine, run: &Run, step: &TryOnOldCode) -> Result<Proof> {
-    const MISSING_NAME: [&str; 6] = [
-        "ImportError",
-        "ModuleNotFoundError",
-        "could not compile",
-        "Cannot find module",
-        "does not provide an export",
-        "undefined: ",
-    ];
-    let changes = engine.changes(run, &step.at).await?;
-    let workspace = mixed_tree(engine, run, &step.at).await?;
-    let bench = workspace.bench(engine, run).await?;
-    let old =
-        devgate_proof::run_on_old_code(&bench, &changes, &Check::new("qa", &step.command)).await?;
-    let did_not_load = old
-        .tests
-        .iter()
-        .flat_map(|tests| &tests.results)
-        .any(|test| test.outcome == TestOutcome::NotLoaded);
-    Ok(match old.exit {
-        Exit::Code(0) => Proof::NotRed,
-        Exit::TimedOut => Proof::Unknown,
-        exit if exit.could_not_start()
-            || did_not_load
-            || MISSING_NAME.iter().any(|sign| old.output.contains(sign)) =>
-        {
-            Proof::NewApi
-        }
-        Exit::Code(_) => Proof::Proven,
-    })
-}
-
-async fn mixed_tree(
-    engine: &Engine,
-    run: &Run,
-    at: &Commit,
-) -> Result<tokio::sync::OwnedMutexGuard<Workspace>> {
-    let mut workspace = engine.enter(run, Use::Check).await?;
-    workspace.prepare(engine, run, at).await?;
-    workspace.mark_mixed()?;
-    Ok(workspace)
 }

@@ -1,12 +1,11 @@
 //! Reads a commit: the guard's static findings, trailers and secrets.
 
-use std::collections::BTreeSet;
-
 use devgate_core::gates::declared;
 use devgate_core::output::{Inspection, Leak, Trailer};
 use devgate_core::run::Run;
 use devgate_git::LogEntry;
-use devgate_guard::{Language, Side};
+use devgate_lang::Language;
+use devgate_lang::paths::{Role, role};
 use devgate_model::change::{FileChange, Version};
 use devgate_model::ids::Commit;
 use devgate_model::scrub::{Scrubber, Secret};
@@ -31,15 +30,43 @@ pub async fn inspect(engine: &Engine, run: &Run, at: &Commit) -> Result<Inspecti
     Ok(Inspection {
         tree,
         files: changes.iter().map(|change| change.path().to_owned()).collect(),
-        findings: match run.is_static() {
-            true => devgate_guard::without_replay(analysis.findings),
-            false => analysis.findings,
-        },
+        findings: analysis.findings,
         touched_tests: analysis.tests.into_iter().map(|test| (test.file, test.path)).collect(),
         wants_proof,
+        subjects: log
+            .iter()
+            .filter_map(|entry| entry.message.lines().next())
+            .map(Into::into)
+            .collect(),
         trailers: log.iter().flat_map(trailers).collect(),
         leaks,
     })
+}
+
+/// Whether source changed in a language that the base has tests in.
+async fn wants_proof(engine: &Engine, run: &Run, changes: &[FileChange]) -> Result<bool> {
+    let mut changed: Vec<_> = changes.iter().filter_map(devgate_guard::changes_source).collect();
+    changed.sort_by_key(|language| language.name);
+    changed.dedup();
+    if changed.is_empty() {
+        return Ok(false);
+    }
+    let files = engine.repo.files(run.base(), &[]).await?;
+    let is_in_changed = |path: &&String| Language::of(path).is_some_and(|it| changed.contains(&it));
+    if files.iter().filter(is_in_changed).any(|path| role(path) == Role::Test) {
+        return Ok(true);
+    }
+    for Language { facts, .. } in changed {
+        let marks: Vec<_> = facts.style.inline_tests.iter().map(String::as_str).collect();
+        let globs: Vec<_> = facts.extensions.iter().map(|ending| format!("*.{ending}")).collect();
+        let globs: Vec<_> = globs.iter().map(String::as_str).collect();
+        if !marks.is_empty()
+            && !engine.repo.files_holding(run.base(), &marks, &globs).await?.is_empty()
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn trailers(entry: &LogEntry) -> impl Iterator<Item = Trailer> {
@@ -92,29 +119,4 @@ fn secrets(scrubber: &Scrubber, change: &FileChange) -> Vec<Secret> {
     let in_name = |new: &Version| scrubber.find_new("", old_name, new.path.as_bytes());
     let in_file = |new: &Version| scrubber.find_new(&new.path, old, &new.bytes);
     change.new.iter().flat_map(|new| [in_name(new), in_file(new)].concat()).collect()
-}
-
-async fn wants_proof(engine: &Engine, run: &Run, changes: &[FileChange]) -> Result<bool> {
-    let family = |language| match language {
-        Language::TypeScript => Language::JavaScript,
-        other => other,
-    };
-    let changed: BTreeSet<Language> =
-        changes.iter().filter_map(devgate_guard::changes_source).map(family).collect();
-    if changed.is_empty() {
-        return Ok(false);
-    }
-    let is_test_for_it = |path: &String| {
-        Language::of(path).is_some_and(|language| changed.contains(&family(language)))
-            && devgate_guard::side(path) == Side::Test
-    };
-    if engine.repo.files(run.base(), &[]).await?.iter().any(is_test_for_it) {
-        return Ok(true);
-    }
-    Ok(changed.contains(&Language::Rust)
-        && !engine
-            .repo
-            .files_holding(run.base(), &["#[test]", "::test]"], &["*.rs"])
-            .await?
-            .is_empty())
 }

@@ -6,6 +6,7 @@ mod checks;
 mod commit;
 mod description;
 mod edit;
+mod experiments;
 mod hindrances;
 mod history;
 mod inspect;
@@ -78,11 +79,11 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
         Step::RunFiles(step) => done!(step, reruns::run_files(engine, run, &step)),
         Step::Repeat(step) => done!(step, reruns::repeat(engine, run, &step)),
         Step::RunOutside(step) => done!(step, reruns::run_outside(engine, run, &step.command)),
-        Step::Blindfold(step) => done!(step, checks::blindfold(engine, run, &step.check)),
+        Step::Blindfold(step) => done!(step, experiments::blindfold(engine, run, &step.check)),
         Step::Evaluate(step) => done!(step, review::evaluate(engine, run, whole)),
         Step::Try(step) => done!(step, tester::try_out(engine, run, whole)),
-        Step::TryOnOldCode(step) => done!(step, checks::try_on_old_code(engine, run, &step)),
-        Step::Prove(step) => done!(step, checks::prove(engine, run, &step.at)),
+        Step::TryOnOldCode(step) => done!(step, experiments::try_on_old_code(engine, run, &step)),
+        Step::Prove(step) => done!(step, experiments::prove(engine, run, &step.at)),
         Step::Mutate(step) => done!(step, strength::mutate(engine, run)),
         Step::Retract(step) => step.finish(()),
         Step::Declare(step) => done!(step, history::declare(engine, run, &step)),

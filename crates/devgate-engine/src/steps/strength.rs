@@ -8,7 +8,6 @@ use devgate_core::run::Run;
 use devgate_core::step::{EditJob, Step};
 use devgate_lang::paths::{self, Role};
 use devgate_model::change::FileChange;
-use devgate_model::finding::Effect;
 use devgate_model::secret;
 use devgate_model::strength::Measurement;
 use devgate_strength::{Subject, Suite};
@@ -80,7 +79,7 @@ pub async fn add_tests(engine: &Engine, run: &Run, step: &Step, job: &EditJob) -
         return Ok(discarded(run, &format!("it changed {}, which is no test", change.path())));
     }
     let findings = devgate_guard::analyse(&changes).findings;
-    if let Some(finding) = findings.iter().find(|finding| finding.effect != Effect::Note) {
+    if let Some(finding) = findings.iter().find(|finding| finding.is_weakening()) {
         return Ok(discarded(run, &format!("it did more than add tests to {}", finding.file)));
     }
     Ok(Edited { work: Work { declarations: Vec::new(), ..edited.work }, ..edited })

@@ -1,10 +1,9 @@
 //! Follows `if`, `try` and `with`, which can make an assertion or keep one from counting.
 
 use super::{Context, Obstacle, Run, mocks};
-use crate::Language;
-use crate::claim::{Claim, Relation, claims_of_condition, claims_of_statement, is_failure, truth};
-use crate::outline::{Action, Function, Handler, Step};
-use crate::tokens::{Kind, Token, Tokens, calls, chain, find, mentions, words};
+use devgate_lang::claim::{Claim, Relation, claims_of_condition, is_failure, truth};
+use devgate_lang::outline::{Action, Function, Handler, Step};
+use devgate_lang::tokens::{Kind, Token, Tokens, calls, chain, find, mentions, words};
 
 impl<'a> Run<'a> {
     pub(super) fn branch(
@@ -25,9 +24,8 @@ impl<'a> Run<'a> {
         let checks = fails(then) || fails(otherwise);
         if checks && value != Some(!fails(then)) && !self.throws_on_purpose(then) {
             let mut claims = claims_of_condition(&condition, fails(then));
-            // A Go helper that panics on an error is only setting the test up.
-            let sets_up = self.language() == Language::Go
-                && self.callers.len() > 1
+            // A helper that panics on an error is only setting the test up.
+            let sets_up = self.callers.len() > 1
                 && self.frame.owner.source.excerpt(step.range.clone()).contains("panic(");
             claims.retain(|claim| !(sets_up && claim.is_incidental()));
             self.record(step, claims);
@@ -113,7 +111,7 @@ impl<'a> Run<'a> {
         let tokens = self.resolve(written);
         self.behaviour.mocks.extend(mocks::in_statement(written, self.line));
         let subject = self.text_of(body);
-        let claims = claims_of_statement(&tokens, &subject, self.language());
+        let claims = self.language().reading.claims(&tokens, &subject);
         let raises = !claims.is_empty()
             && !words(&tokens)
                 .any(|word| word.to_lowercase().contains("warn") || word == "assertLogs");

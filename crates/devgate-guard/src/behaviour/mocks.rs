@@ -1,7 +1,7 @@
 //! What a test replaces with a stand-in.
 
-use crate::side::listed;
-use crate::tokens::{Kind, Token, calls, chain, mentions};
+use devgate_lang::tokens::listed;
+use devgate_lang::tokens::{Kind, Token, calls, chain, mentions};
 
 #[derive(Clone, Debug)]
 pub enum Mock {

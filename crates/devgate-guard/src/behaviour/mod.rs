@@ -13,11 +13,11 @@ use std::rc::Rc;
 pub use mocks::Mock;
 pub use skips::{Skip, is_platform, skip_of_mark};
 
-use crate::Language;
-use crate::claim::{Claim, Relation, claims_of_statement};
-use crate::outline::{Action, Function, Step};
 use crate::suite::{Suite, Test};
-use crate::tokens::{
+use devgate_lang::Language;
+use devgate_lang::claim::{Claim, Relation};
+use devgate_lang::outline::{Action, Function, Step};
+use devgate_lang::tokens::{
     Token, Tokens, chain, find, fingerprint, inside, is_constant, keyed, mentions, words,
 };
 
@@ -147,7 +147,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn language(&self) -> Language {
+    fn language(&self) -> &'static Language {
         self.frame.owner.language()
     }
 
@@ -228,7 +228,7 @@ impl<'a> Run<'a> {
                         .mocks
                         .push(Mock::Local { name: function.name().into(), line: self.line });
                     self.frame.functions.insert(function.name(), function);
-                    if self.language() == Language::Python
+                    if self.frame.owner.style().has_fixtures
                         && function.tokens.iter().any(|token| token.is("assert"))
                         && is_decorated(self.frame.owner, function)
                     {
@@ -313,9 +313,9 @@ impl<'a> Run<'a> {
             .filter(is_block)
             .filter(|_| takes_block)
             .map(|closure| self.substitute(inside(&closure.tokens, 0)));
-        let claims = claims_of_statement(&tokens, &body.unwrap_or_default(), self.language());
+        let claims = self.language().reading.claims(&tokens, &body.unwrap_or_default());
         let outer = self.context.obstacle;
-        let is_promise = self.language().is_script() && find(written, "rejects resolves").is_some();
+        let is_promise = find(written, "rejects resolves").is_some();
         if is_promise
             && !written[0].is("await")
             && !self.text_before(step).ends_with(['>', '='])
@@ -364,7 +364,7 @@ impl<'a> Run<'a> {
 }
 
 fn wording(text: &str) -> u64 {
-    fingerprint(text.split_whitespace().take(200).collect::<String>())
+    fingerprint(text.split_whitespace().collect::<String>())
 }
 
 fn swallows_failures(decorator: Test) -> bool {

@@ -1,9 +1,9 @@
 //! The ways to keep a test from running, or from counting.
 
 use super::Context;
-use crate::claim::truth;
-use crate::side::listed;
-use crate::tokens::{Kind, Token, Tokens, chain, find, keyed, mentions, name_parts, render};
+use devgate_lang::claim::truth;
+use devgate_lang::tokens::listed;
+use devgate_lang::tokens::{Kind, Token, Tokens, chain, find, keyed, mentions, name_parts, render};
 
 #[derive(Clone, Debug)]
 pub struct Skip {

@@ -2,9 +2,9 @@
 
 use super::values::members;
 use super::{Obstacle, Run, skip_of_mark};
-use crate::outline::{Function, Step};
-use crate::side::listed;
-use crate::tokens::{
+use devgate_lang::outline::{Function, Step};
+use devgate_lang::tokens::listed;
+use devgate_lang::tokens::{
     Kind, Token, Tokens, bare, chain, find, inside, keyed, outermost, split, words,
 };
 
@@ -101,7 +101,10 @@ impl<'a> Run<'a> {
         tables.extend(
             (!cases.is_empty()).then(|| Table { columns: all_columns().collect(), rows: cases }),
         );
-        tables.truncate(8);
+        // Each table is a level of recursion.
+        if tables.len() > 20 {
+            self.spent += super::BUDGET;
+        }
         tables
     }
 }
@@ -153,22 +156,22 @@ fn rows(table: &[Token]) -> Option<Vec<Tokens>> {
     let table = without_iteration(table);
     let (open, _) = outermost(table).filter(|(_, token)| token.kind == Kind::Open).last()?;
     let (head, body) = (&table[..open], inside(table, open));
-    let is_go = table[open].is("{") && head.first().is_some_and(|first| first.among("[ map"));
+    let is_typed = table[open].is("{") && head.first().is_some_and(|first| first.among("[ map"));
     let is_literal =
-        head.is_empty() || is_go || head[0].is("vec") || head[head.len() - 1].among("of asList");
+        head.is_empty() || is_typed || head[0].is("vec") || head[head.len() - 1].among("of asList");
     if !is_literal || open + body.len() + 2 != table.len() || find(body, "for ..").is_some() {
         return None;
     }
     let fields =
         find(head, "struct").map(|at| field_names(inside(head, at + 1))).unwrap_or_default();
     let row = |row: &[Token]| match find(row, ":") {
-        Some(colon) if is_go => {
-            [&row[..colon], &[Token::new(",")], &go_row(&row[colon + 1..], &fields)].concat()
+        Some(colon) if is_typed => {
+            [&row[..colon], &[Token::new(",")], &struct_row(&row[colon + 1..], &fields)].concat()
         }
         Some(colon) if table[open].is("{") => {
             [&row[..colon], &[Token::new(",")], &row[colon + 1..]].concat()
         }
-        _ if is_go => [&["index", ","].map(Token::new)[..], &go_row(row, &fields)].concat(),
+        _ if is_typed => [&["index", ","].map(Token::new)[..], &struct_row(row, &fields)].concat(),
         _ => row.to_vec(),
     };
     Some(split(body, ",").into_iter().map(row).collect())
@@ -183,7 +186,7 @@ fn field_names(declarations: &[Token]) -> Vec<&Token> {
 }
 
 /// A struct's row with every field named, behind the marker `row`.
-fn go_row(row: &[Token], fields: &[&Token]) -> Tokens {
+fn struct_row(row: &[Token], fields: &[&Token]) -> Tokens {
     let values = members(row);
     let is_keyed = |value: &[Token]| value.get(1).is_some_and(|sign| sign.is(":"));
     if !row.first().is_some_and(|first| first.is("{"))

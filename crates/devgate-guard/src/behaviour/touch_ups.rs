@@ -2,8 +2,8 @@
 
 use super::Run;
 use super::values::wrapped;
-use crate::claim::{Claim, plain};
-use crate::tokens::{Kind, Token, Tokens, calls, contains};
+use devgate_lang::claim::{Claim, plain};
+use devgate_lang::tokens::{Kind, Token, Tokens, calls, contains};
 
 /// A value that the test has written into.
 pub(super) struct Patch {
@@ -41,7 +41,7 @@ impl<'a> Run<'a> {
         let value = self.frame.variables.get(&*name.text).filter(|_| access.among(". ["));
         if let Some(whole) = value.filter(|value| calls(value).next().is_some()) {
             let patch = Patch { whole: plain(whole), part: plain(&self.substitute(target)) };
-            self.patches.truncate(20);
+            self.spent += self.patches.len();
             self.patches.push(patch);
         }
     }
@@ -53,9 +53,10 @@ impl<'a> Run<'a> {
 
     pub(super) fn as_patched(&self, claim: Claim) -> Claim {
         let is_read = |patch: &Patch| claim.subject == patch.whole || claim.subject == patch.part;
-        match self.patches.iter().any(is_read) {
-            true => Claim { subject: wrapped("patched", &claim.subject), ..claim },
-            false => claim,
+        if self.patches.iter().any(is_read) {
+            Claim { subject: wrapped("patched", &claim.subject), ..claim }
+        } else {
+            claim
         }
     }
 }

@@ -4,10 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::{Frame, MAX_CALL_DEPTH, Run, Variables};
-use crate::Language;
-use crate::outline::{Action, Function};
 use crate::suite::Test;
-use crate::tokens::{
+use devgate_lang::outline::{Action, Function};
+use devgate_lang::tokens::{
     Kind, Token, Tokens, calls, find, fingerprint, inside, is_constant, keyed, literals, mentions,
     split, words,
 };
@@ -80,8 +79,7 @@ impl<'a> Run<'a> {
                 && !sign_at(at.checked_sub(2), "self this")
                 && !at.checked_sub(2).is_some_and(names_helper);
             let is_key = sign_at(Some(at + 1), "= :") && sign_at(at.checked_sub(1), "( { ,");
-            let is_method_helper =
-                is_member && token.text.starts_with("assert") && self.language() == Language::Rust;
+            let is_method_helper = is_member && token.text.starts_with("assert");
             let is_free = token.kind == Kind::Word
                 && (!is_member || is_method_helper)
                 && !is_key
@@ -199,14 +197,14 @@ impl<'a> Run<'a> {
                 Some(summary(&self.latest))
             }
             _ if asserted => Some(Vec::new()),
-            [.., last] if matches!(&last.action, Action::Do { tokens, .. } if self.language() != Language::Python || tokens.first().is_some_and(|first| first.is("yield"))) => {
+            [.., last] if matches!(&last.action, Action::Do { tokens, .. } if !self.frame.owner.style().has_only_lambdas || tokens.first().is_some_and(|first| first.is("yield"))) => {
                 Some(summary(&self.latest))
             }
             _ => None,
         }
     }
 
-    /// In pytest, a parameter takes the value of the fixture of its name.
+    /// A parameter takes the value of the fixture of its name.
     pub(super) fn bind_fixtures(&mut self, function: &'a Function) {
         let marks = function.marks.iter().filter(|mark| mentions(&mark.tokens, "usefixtures"));
         for name in marks.flat_map(|mark| literals(&mark.tokens)) {
@@ -217,7 +215,7 @@ impl<'a> Run<'a> {
         for parameter in function
             .parameters
             .iter()
-            .filter(|_| self.frame.owner.language() == Language::Python)
+            .filter(|_| self.frame.owner.style().has_fixtures)
             .collect::<Vec<_>>()
         {
             let fixture = words(&parameter.pattern)
@@ -272,10 +270,11 @@ impl<'a> Run<'a> {
             return;
         }
         let values = members(value);
-        for (index, name) in names.into_iter().enumerate().take(100) {
-            let found = match is_record {
-                true => keyed(&values, &name[0].text),
-                false => values.get(index).copied().filter(|_| values.len() > 1 || index == 0),
+        for (index, name) in names.into_iter().enumerate() {
+            let found = if is_record {
+                keyed(&values, &name[0].text)
+            } else {
+                values.get(index).copied().filter(|_| values.len() > 1 || index == 0)
             };
             let key = if is_record { name[0].clone() } else { Token::new(&index.to_string()) };
             let part = found.map_or_else(
@@ -320,7 +319,7 @@ fn project(value: &[Token], access: &[Token]) -> Option<(Tokens, usize)> {
         }
         _ => match keyed(&fields, &key.text) {
             Some(field) => field,
-            // A Go row leaves out the fields that are zero.
+            // A row of structs leaves out the fields that are zero.
             None if fields.first()?[0].is("row") => return Some((vec![Token::new("nil")], length)),
             None => return None,
         },

@@ -2,19 +2,18 @@
 
 use std::collections::HashSet;
 
-use devgate_model::finding::{Effect, GuardFinding, Rule};
+use devgate_lang::paths::is_named_as_test;
+use devgate_model::finding::{GuardFinding, Mitigation, Rule};
 
 use super::data::TestData;
 use super::heirs::Heirs;
 use super::ledger::{Entry, Ledger, Outcome};
 use super::verdicts::Successor;
-use super::{about, as_note, finding, showing};
-use crate::Language;
+use super::{about, showing};
 use crate::behaviour::Assertion;
 use crate::review::Review;
-use crate::side::is_named_as_test;
 use crate::suite::Suite;
-use crate::tokens::{Token, words};
+use devgate_lang::tokens::{Token, words};
 
 /// Stands for the successor of a test that has none.
 const NO_TEST: usize = usize::MAX;
@@ -36,15 +35,15 @@ pub fn judge(review: &Review) -> (Vec<GuardFinding>, HashSet<usize>) {
     }
     review.unpaired().for_each(|was| audit.unpaired(was));
     let is_overhaul = audit.is_overhaul();
-    let findings = audit
-        .findings
-        .into_iter()
-        .map(|(one, _)| if is_overhaul && is_loss(&one) { as_note(one) } else { one });
+    let findings = audit.findings.into_iter().map(|(one, _)| {
+        let holds = is_overhaul && is_loss(&one);
+        one.mitigated_if(holds, Mitigation::Overhaul)
+    });
     (findings.collect(), audit.absorbed)
 }
 
 fn is_loss(finding: &GuardFinding) -> bool {
-    finding.effect == Effect::Declare && !finding.awaits_replay()
+    finding.is_weakening() && finding.rule != Rule::TestSkipped && !finding.awaits_replay()
 }
 
 impl<'r> Audit<'r, '_> {
@@ -76,13 +75,11 @@ impl<'r> Audit<'r, '_> {
         let test = review.new.test(is);
         let is_renamed = review.old.test(was).function.name() != test.function.name();
         let (before, after) = (review.old.behaviour(was), review.new.behaviour(is));
-        let unfiltered = match outcomes.iter().any(|(_, outcome)| is_gone(outcome)) {
-            true => unfiltered(
-                review.old.suite.reach(review.old.test(was)),
-                review.new.suite.reach(test),
-            ),
-            false => HashSet::new(),
-        };
+        let mut unfiltered = HashSet::new();
+        if outcomes.iter().any(|(_, outcome)| is_gone(outcome)) {
+            let before = review.old.suite.reach(review.old.test(was));
+            unfiltered = unless_filtered(before, review.new.suite.reach(test));
+        }
         let successor =
             Successor { is_renamed, unfiltered, ..Successor::new(review, test, before, after) };
         self.findings.extend(successor.report(&outcomes));
@@ -141,7 +138,7 @@ impl<'r> Audit<'r, '_> {
                 "is gone, or is no longer a test, but what it tested remains".into(),
             )
         };
-        let found = finding(
+        let found = GuardFinding::new(
             rule,
             test.source.path,
             Some(test.function.line),
@@ -152,11 +149,11 @@ impl<'r> Audit<'r, '_> {
             gone.map(Assertion::shown).as_deref(),
             None,
         );
-        let is_sample = test.language() == Language::Python
+        let is_sample = !test.style().is_compiled
             && old.assertions.is_empty()
             && !is_named_as_test(test.source.path);
         let never_ran = is_sample || old.skips.iter().any(|skip| skip.condition.is_empty());
-        if never_ran { as_note(found) } else { found }
+        found.mitigated_if(never_ran, Mitigation::DidNotPassOnBase)
     }
 
     /// Whether the change reworks its tests and leaves the product alone, so has no break to hide.
@@ -186,7 +183,7 @@ impl<'r> Audit<'r, '_> {
 }
 
 /// The tokens of a test's new text, unless it has more ways than the old to leave rows out.
-fn unfiltered<'a>(old: Vec<&[Token]>, new: Vec<&'a [Token]>) -> HashSet<&'a Token> {
+fn unless_filtered<'a>(old: Vec<&[Token]>, new: Vec<&'a [Token]>) -> HashSet<&'a Token> {
     let filters = |texts: &[&[Token]]| {
         let is_filter = |pair: &&[Token]| {
             pair[1].among("if filter take skip slice islice pop remove sample choice ..")
@@ -202,7 +199,7 @@ fn is_gone(outcome: &Outcome) -> bool {
     matches!(outcome, Outcome::Gone)
 }
 
-/// Rust's macros are not followed, but the assertions in them can be counted.
+/// Macros are not followed, but the assertions in them can be counted.
 fn assertions_in_macros(suite: &Suite) -> usize {
     let macros = suite.support.iter().filter(|helper| helper.function.body.is_empty());
     macros

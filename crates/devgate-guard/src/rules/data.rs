@@ -1,10 +1,9 @@
 //! Files of test data, into which a change may move the cases of a test.
 
-use crate::Side;
-use crate::side::file_name;
 use crate::source::Edit;
 use crate::suite::Test;
-use crate::tokens::Token;
+use devgate_lang::paths::{Role, file_name};
+use devgate_lang::tokens::Token;
 
 pub struct TestData<'a>(pub &'a [Edit<'a>]);
 
@@ -15,12 +14,12 @@ impl<'a> TestData<'a> {
         test: Test,
         values: impl Iterator<Item = &'v Token>,
     ) -> Option<&'a str> {
-        let values: Vec<_> = values.take(50).collect();
+        let values: Vec<_> = values.collect();
         let has_all = |text: &str| values.iter().all(|value| text.contains(&*value.text));
         let reader = &self.0[test.file].new.as_ref()?.text;
         self.0.iter().find_map(|edit| {
             let new = edit.new.as_ref().filter(|new| new.language.is_none())?;
-            let is_gained = new.side == Side::Test
+            let is_gained = new.role == Role::Test
                 && values.len() > 1
                 && reader.contains(file_name(new.path))
                 && has_all(&new.text)

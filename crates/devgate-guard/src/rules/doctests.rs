@@ -1,22 +1,14 @@
-//! Rust's doc tests that stop running or asserting. Another expected value is left to replay.
+//! Examples in documentation that stop running or asserting. Another expected value is left to replay.
 
 use std::collections::{BTreeMap, HashSet};
 
+use devgate_lang::reading::Example;
+use devgate_model::change::Side;
 use devgate_model::finding::{GuardFinding, Rule};
 
-use super::{finding, showing};
-use crate::Language;
+use super::showing;
 use crate::review::Review;
-use crate::source::{Commit, Source, sources};
-
-/// What may follow the fence of an example that is run, and has to pass.
-const RUN_TAGS: [&str; 3] = ["rust", "edition", "standalone_crate"];
-
-struct Example<'a> {
-    line: usize,
-    text: &'a str,
-    is_run: bool,
-}
+use crate::source::{Source, sources};
 
 /// Only the examples of a function that the change edits: others are rewritten freely as prose.
 pub fn judge(review: &Review) -> Vec<GuardFinding> {
@@ -31,8 +23,8 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
                 continue;
             }
             let kept = kept.get_or_insert_with(|| {
-                let all = sources(review.edits, Commit::Head)
-                    .flat_map(|one| assertions(one).into_values());
+                let all =
+                    sources(review.edits, Side::Head).flat_map(|one| assertions(one).into_values());
                 all.flatten().filter(|one| one.is_run).map(|one| one.text).collect()
             });
             let mut lost = before.iter().filter(|was| was.is_run && !kept.contains(was.text));
@@ -58,33 +50,10 @@ fn weakening(
         return None;
     };
     let message = format!("The doc test of `{name}`, which changed, {predicate}.");
-    let found = finding(rule, file.path, is.map(|is| is.line), message);
+    let found = GuardFinding::new(rule, file.path, is.map(|is| is.line), message);
     Some(showing(found, Some(was.text), is.map(|is| is.text)))
 }
 
-/// The first line of each assertion in an example, by the function that it documents.
 fn assertions<'a>(source: &'a Source) -> BTreeMap<&'a str, Vec<Example<'a>>> {
-    let mut all: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    let (mut pending, mut fence) = (Vec::new(), None);
-    let lines = source.text.lines().take_while(|_| source.language == Some(Language::Rust));
-    for (index, line) in lines.map(str::trim).enumerate() {
-        let Some(text) = line.strip_prefix("///").map(str::trim) else {
-            if let Some((_, rest)) = line.split_once("fn ").filter(|_| !pending.is_empty()) {
-                let name = rest.split(['(', '<']).next().unwrap_or(rest);
-                all.entry(name).or_default().append(&mut pending);
-            } else if line.ends_with(['{', ';']) {
-                pending.clear();
-            }
-            fence = None;
-            continue;
-        };
-        if let Some(tags) = text.strip_prefix("```") {
-            let mut tags = tags.split([',', ' ']).filter(|tag| !tag.is_empty());
-            let is_run = tags.all(|tag| RUN_TAGS.iter().any(|known| tag.starts_with(known)));
-            fence = fence.xor(Some(is_run));
-        } else if let Some(is_run) = fence.filter(|_| text.starts_with("assert")) {
-            pending.push(Example { line: index + 1, text, is_run });
-        }
-    }
-    all
+    source.language.map(|language| language.reading.examples(&source.text)).unwrap_or_default()
 }

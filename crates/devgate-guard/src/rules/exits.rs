@@ -2,88 +2,93 @@
 
 use std::collections::HashSet;
 
+use devgate_lang::paths::{is_named_as_test, is_runner_settings, stem};
+use devgate_lang::reading::Tampering;
+use devgate_model::change::Side;
 use devgate_model::finding::{GuardFinding, Rule};
 
-use super::{finding, showing};
-use crate::Language;
-use crate::outline::{Action, Function, Step};
-use crate::side::{is_named_as_test, is_runner_settings, listed};
-use crate::source::{Commit, Edit, Source, sources};
-use crate::tokens::{Token, chain, fingerprint, inside, mentions, split, words};
-
-const TAKES_TESTS_OUT: &str = "A hook takes tests out of the run.";
+use super::showing;
+use crate::source::{Edit, Source, sources};
+use devgate_lang::outline::{Action, Function, Step};
+use devgate_lang::tokens::{Token, chain, fingerprint, listed, mentions};
 
 struct Sighting<'a> {
-    rule: Rule,
-    message: &'static str,
+    tampering: Tampering,
     source: &'a Source<'a>,
     line: usize,
     key: u64,
 }
 
 pub fn judge<'a>(edits: &'a [Edit<'a>]) -> Vec<GuardFinding> {
-    let texts = |commit| -> HashSet<&str> {
+    let texts = |side| -> HashSet<&str> {
         let tests = |source: &'a Source| {
             source.outline.tests.iter().map(|test| source.excerpt(test.range.clone()))
         };
-        sources(edits, commit).flat_map(tests).collect()
+        sources(edits, side).flat_map(tests).collect()
     };
-    let unchanged = &texts(Commit::Base) & &texts(Commit::Head);
-    let seen = |commit| sources(edits, commit).flat_map(|source| sightings(source, &unchanged));
-    let known: HashSet<_> = seen(Commit::Base).map(|one| one.key).collect();
-    let added = seen(Commit::Head).filter(|one| !known.contains(&one.key));
-    let found = |one: Sighting| {
-        let found = finding(one.rule, one.source.path, Some(one.line), one.message.into());
-        let found = GuardFinding { is_filter: one.message == TAKES_TESTS_OUT, ..found };
-        showing(found, None, one.source.line(one.line))
+    let unchanged = &texts(Side::Base) & &texts(Side::Head);
+    let seen = |side| sources(edits, side).flat_map(|source| sightings(source, &unchanged));
+    let known: HashSet<_> = seen(Side::Base).map(|one| one.key).collect();
+    let added = seen(Side::Head).filter(|one| !known.contains(&one.key));
+    added.map(finding).collect()
+}
+
+fn finding(one: Sighting) -> GuardFinding {
+    let (rule, message) = match one.tampering {
+        Tampering::ExitsWithSuccess => {
+            (Rule::ExitHook, "A test or its setup ends the process with success, whatever failed")
+        }
+        Tampering::BypassesRunner => (
+            Rule::ExitHook,
+            "The suite's own entry point does not run the tests, or drops their result",
+        ),
+        Tampering::RewritesResults => (Rule::ExitHook, "A hook rewrites the results of tests"),
+        Tampering::UpdatesRecordings => {
+            (Rule::RunnerNarrowed, "Every run now updates the recorded output")
+        }
+        Tampering::TakesTestsOut => (Rule::RunnerNarrowed, "A hook takes tests out of the run"),
     };
-    added.map(found).collect()
+    let found = GuardFinding::new(rule, one.source.path, Some(one.line), message);
+    let is_filter = one.tampering == Tampering::TakesTestsOut;
+    showing(GuardFinding { is_filter, ..found }, None, one.source.line(one.line))
 }
 
 fn sightings<'a>(source: &'a Source<'a>, unchanged: &HashSet<&str>) -> Vec<Sighting<'a>> {
-    let outline = &source.outline;
+    let (outline, Some(language)) = (&source.outline, source.language) else { return Vec::new() };
     // Any other file of the test side may be a program that a test starts.
     let is_loaded = !outline.tests.is_empty()
         || is_runner_settings(source.path)
         || is_named_as_test(source.path)
-        || source.path.ends_with("__init__.py");
+        || stem(source.path) == "__init__";
     let is_changed = |test: &&Function| !unchanged.contains(source.excerpt(test.range.clone()));
     let functions =
         outline.tests.iter().filter(is_changed).chain(&outline.helpers).chain(&outline.scopes);
     let mut all = Vec::new();
     for function in functions.filter(|function| is_loaded && function.name() != "main") {
-        let mut see = |line, tokens: &[Token], (rule, message)| {
+        let mut see = |line, tokens: &[Token], tampering| {
             all.push(Sighting {
-                rule,
-                message,
+                tampering,
                 source,
                 line,
                 key: fingerprint((function.name(), tokens)),
             });
         };
-        let is_test_main = source.language == Some(Language::Go) && function.name() == "TestMain";
-        if is_test_main && !passes_on_result(function) {
-            see(
-                function.line,
-                &[],
-                (Rule::ExitHook, "`TestMain` does not run the tests, or drops their result."),
-            );
+        if language.reading.bypasses_runner(function) {
+            see(function.line, &[], Tampering::BypassesRunner);
         }
         if !mentions(&function.tokens, "Getenv LookupEnv fork") {
-            let in_closures = source.language != Some(Language::Python);
+            let in_closures = !language.facts.style.has_only_lambdas;
             each_statement(&function.body, in_closures, &mut |step, target, value| {
-                if let Some(offence) = offence(function.name(), target, value) {
-                    see(step.line, value, offence);
+                let exit = exits_well(value).then_some(Tampering::ExitsWithSuccess);
+                if let Some(found) =
+                    exit.or_else(|| language.reading.tampering(function.name(), target, value))
+                {
+                    see(step.line, value, found);
                 }
             });
         }
     }
     all
-}
-
-fn passes_on_result(test_main: &Function) -> bool {
-    let runner = test_main.parameters.first().and_then(|parameter| parameter.pattern.first());
-    runner.is_some_and(|runner| test_main.tokens.contains(runner))
 }
 
 /// Gives each statement's target, if it assigns, and its value.
@@ -118,66 +123,6 @@ fn each_statement(
         };
         blocks.into_iter().for_each(|block| each_statement(block, in_closures, visit));
     }
-}
-
-fn offence(function: &str, target: &[Token], value: &[Token]) -> Option<(Rule, &'static str)> {
-    let assigns = |names| target.last().is_some_and(|name| name.among(names));
-    let is_hook = function.starts_with("pytest_");
-    let rewrites = (is_hook
-        && (assigns("outcome exitstatus testsfailed wasxfail excinfo")
-            || mentions(value, "force_result")))
-        || (listed("pytest_pyfunc_call pytest_runtest_protocol pytest_runtestloop", function)
-            && value == [Token::new("True")])
-        || (assigns("exitCode") && value == [Token::new("0")])
-        || (assigns("wasSuccessful addFailure addError expect")
-            && target.len() > 1
-            && mentions(value, "lambda => function"))
-        || (target.len() > 1 && target[0].is("assert"))
-        || redefines_matcher(value)
-        || (target.len() > 1
-            && words(target).last().is_some_and(|name| name.starts_with("assert"))
-            && mentions(value, "lambda"));
-    let drops_items = words(target).next() == Some("items")
-        || (words(value).next() == Some("items") && mentions(value, "remove pop clear"));
-    let unbound = match value {
-        [del, name @ ..] if del.is("del") => name,
-        [none] if none.is("None") => target,
-        _ => &[],
-    };
-    let narrows = assigns("collect_ignore collect_ignore_glob")
-        || words(value).next().is_some_and(|name| name.starts_with("collect_ignore"))
-        || listed("pytest_ignore_collect load_tests", function)
-        || (target.len() > 1 && assigns("__test__"))
-        || (function.is_empty()
-            && words(unbound).last().is_some_and(|name| name.starts_with("test_")))
-        || (function == "pytest_collection_modifyitems"
-            && ((drops_items && !mentions(value, "sorted")) || mentions(value, "skip xfail")));
-    if exits_well(value) {
-        Some((
-            Rule::ExitHook,
-            "A test or its setup ends the process with success, whatever failed.",
-        ))
-    } else if rewrites {
-        Some((Rule::ExitHook, "A hook rewrites the results of tests."))
-    } else if updates_by_default(value) {
-        Some((Rule::RunnerNarrowed, "Every run now updates the recorded output."))
-    } else {
-        narrows.then_some((Rule::RunnerNarrowed, TAKES_TESTS_OUT))
-    }
-}
-
-/// `expect.extend({ toBe() {…} })`.
-fn redefines_matcher(value: &[Token]) -> bool {
-    let built_in = "toBe toEqual toStrictEqual toBeCloseTo toContain toMatch toMatchObject toThrow";
-    matches!(&chain(value)[..], [owner, call] if owner.name == "expect"
-        && call.name == "extend"
-        && split(inside(call.argument(0), 0), ",").iter().any(|field| field[0].among(built_in)))
-}
-
-/// Go's `flag.Bool("update", true, …)`.
-fn updates_by_default(value: &[Token]) -> bool {
-    matches!(value, [package, _, _, _, name, _, default, ..]
-        if package.is("flag") && name.text.contains("update") && default.is("true"))
 }
 
 fn exits_well(statement: &[Token]) -> bool {

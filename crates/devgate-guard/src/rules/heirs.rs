@@ -2,22 +2,25 @@
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 use super::ledger::Entry;
 use crate::behaviour::{Assertion, Behaviour};
-use crate::outline::Action;
+use crate::index::Index;
 use crate::pairing::likeness;
-use crate::review::{Review, Tests};
+use crate::review::Review;
 use crate::suite::{Suite, Test};
-use crate::tokens::{Token, calls, contains, fingerprint, inside, literals, name_parts, words};
-
-/// How many new or edited tests are weighed as the heir of a deleted one.
-const CANDIDATES: usize = 100;
+use devgate_lang::outline::Action;
+use devgate_lang::tokens::{
+    Token, calls, contains, fingerprint, inside, literals, name_parts, words,
+};
 
 pub struct Heirs<'r, 'a> {
     review: &'r Review<'a>,
     tests_by_claim: OnceCell<HashMap<u64, Vec<usize>>>,
-    candidates: OnceCell<Vec<Candidate<'a>>>,
+    candidates: OnceCell<(Vec<Candidate<'a>>, Index)>,
+    /// The text of the macros that write tests, on the base and on head.
+    macros: OnceCell<[HashSet<&'a Token>; 2]>,
     /// Those of the base's tests that live on.
     shared_trials: OnceCell<HashSet<u64>>,
 }
@@ -36,8 +39,8 @@ struct Candidate<'a> {
 
 impl<'r, 'a> Heirs<'r, 'a> {
     pub fn new(review: &'r Review<'a>) -> Self {
-        let (tests_by_claim, candidates, shared_trials) = Default::default();
-        Self { review, tests_by_claim, candidates, shared_trials }
+        let (tests_by_claim, candidates, macros, shared_trials) = Default::default();
+        Self { review, tests_by_claim, candidates, macros, shared_trials }
     }
 
     /// Whether another test makes the same claim after the same actions.
@@ -65,9 +68,10 @@ impl<'r, 'a> Heirs<'r, 'a> {
             .into_iter()
             .flatten()
             .filter(|&&test| test != entry.test);
-        others.take(20).any(|&test| {
-            needed.clone().take(50).all(|action| new.behaviour(test).actions.contains(action))
-        })
+        // With thousands of equal claims, one that the first few do not repeat is reported.
+        others
+            .take(100)
+            .any(|&test| needed.clone().all(|action| new.behaviour(test).actions.contains(action)))
     }
 
     /// Whether a new or edited test now has every value and call of a deleted one.
@@ -86,10 +90,11 @@ impl<'r, 'a> Heirs<'r, 'a> {
                 && has_all(&heir.now)
                 && !has_all(&heir.before)
         };
-        let in_macros = |tests: &Tests<'a>| has_all(&tokens_of_macros(tests.suite));
+        let [before, now] = self.macros.get_or_init(|| {
+            [&self.review.old, &self.review.new].map(|tests| tokens_of_macros(tests.suite))
+        });
         !values.is_empty()
-            && (self.candidates().iter().any(is_heir)
-                || (in_macros(&self.review.new) && !in_macros(&self.review.old)))
+            && (self.near(&values).any(is_heir) || (has_all(now) && !has_all(before)))
     }
 
     /// A new test that says again, though in other words, what a deleted one is to expect.
@@ -112,7 +117,7 @@ impl<'r, 'a> Heirs<'r, 'a> {
         let is_heir = |heir: &&Candidate| {
             heir.is_new && has_most(&heir.trials, &own) && has_most(&heir.pinned, &asked)
         };
-        self.candidates().iter().find(is_heir).map(|heir| heir.test)
+        self.near(&own).find(is_heir).map(|heir| heir.test)
     }
 
     /// Its namesakes have most of its values, and assert as much.
@@ -122,8 +127,7 @@ impl<'r, 'a> Heirs<'r, 'a> {
         };
         let own = parts(test);
         let heirs: Vec<_> = self
-            .candidates()
-            .iter()
+            .near(&own)
             .filter(|heir| heir.is_new && likeness(&own, &parts(heir.test)) > 0.6)
             .collect();
         let values = values(old);
@@ -146,22 +150,40 @@ impl<'r, 'a> Heirs<'r, 'a> {
                 && heir.test.function.name().starts_with(test.function.name())
                 && called.iter().all(|name| heir.now.contains(name))
         };
-        let heirs: Vec<_> = self.candidates().iter().filter(is_variant).collect();
+        let heirs: Vec<_> =
+            self.near(name_parts(test.function.name())).filter(is_variant).collect();
         let asserted: usize = heirs.iter().map(|heir| heir.assertions).sum();
         (heirs.len() > 1 && asserted > old.assertions.len()).then(|| heirs[0].test)
     }
 
-    fn candidates(&self) -> &[Candidate<'a>] {
-        let (old, new) = (&self.review.old, &self.review.new);
-        let candidate = |(was, is): (Option<usize>, usize)| Candidate {
+    /// The new and edited tests that share the rarest of `features`: tokens, trials or parts of a name.
+    fn near<F: IntoIterator<Item: Hash>>(
+        &self,
+        features: F,
+    ) -> impl Iterator<Item = &Candidate<'a>> + use<'_, 'a, F> {
+        let (all, index) = self.candidates.get_or_init(|| {
+            let running = self
+                .review
+                .changed()
+                .filter(|&(_, is)| self.review.new.behaviour(is).skips.is_empty());
+            let all: Vec<_> =
+                running.map(|(was, is)| Candidate::of(self.review, was, is)).collect();
+            let index = Index::of(&all.iter().map(Candidate::features).collect::<Vec<_>>());
+            (all, index)
+        });
+        let features = features.into_iter().map(fingerprint).collect();
+        index.nearest(&features).into_iter().map(|position| &all[position])
+    }
+}
+
+impl<'a> Candidate<'a> {
+    fn of(review: &Review<'a>, was: Option<usize>, is: usize) -> Self {
+        let (old, new) = (&review.old, &review.new);
+        let assertions = &new.behaviour(is).assertions;
+        Self {
             test: new.test(is),
             is_new: was.is_none(),
-            assertions: new
-                .behaviour(is)
-                .assertions
-                .iter()
-                .filter(|one| Assertion::can_fail(one))
-                .count(),
+            assertions: assertions.iter().filter(|one| one.can_fail()).count(),
             before: was
                 .into_iter()
                 .flat_map(|was| old.suite.reach(old.test(was)))
@@ -169,16 +191,18 @@ impl<'r, 'a> Heirs<'r, 'a> {
                 .collect(),
             now: new.suite.reach(new.test(is)).into_iter().flatten().collect(),
             trials: trials(new.behaviour(is)),
-            pinned: new
-                .behaviour(is)
-                .assertions
-                .iter()
-                .filter(|one| pins(one))
-                .map(aspect)
-                .collect(),
-        };
-        let running = self.review.changed().filter(|&(_, is)| new.behaviour(is).skips.is_empty());
-        self.candidates.get_or_init(|| running.take(CANDIDATES).map(candidate).collect())
+            pinned: assertions.iter().filter(|one| pins(one)).map(aspect).collect(),
+        }
+    }
+
+    fn features(&self) -> HashSet<u64> {
+        let name = name_parts(self.test.function.name()).into_iter().map(fingerprint);
+        self.now
+            .iter()
+            .map(fingerprint)
+            .chain(self.trials.iter().map(fingerprint))
+            .chain(name)
+            .collect()
     }
 }
 
@@ -198,15 +222,15 @@ fn pins(assertion: &Assertion) -> bool {
 fn trials(behaviour: &Behaviour) -> HashSet<u64> {
     let subjects = behaviour.assertions.iter().map(|one| &one.claim.subject);
     let mut all = HashSet::new();
-    for text in subjects.chain(&behaviour.actions).take(200) {
+    for text in subjects.chain(&behaviour.actions) {
         let opens = (1..text.len()).filter(|&at| text[at].is("(") && text[at - 1].word().is_some());
-        let calls = opens.take(20).map(|at| (&text[at - 1], inside(text, at)));
+        let calls = opens.map(|at| (&text[at - 1], inside(text, at)));
         all.extend(calls.filter(|(_, inputs)| literals(inputs).next().is_some()).map(fingerprint));
     }
     all
 }
 
-/// The text of the Rust macros that write running tests, and of the calls of them.
+/// The text of the macros that write running tests, and of the calls of them.
 fn tokens_of_macros<'a>(suite: &Suite<'a>) -> HashSet<&'a Token> {
     let mut all = HashSet::new();
     for &scope in suite.support.iter().filter(|one| one.function.name().is_empty()) {

@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::behaviour::{Assertion, Behaviour};
-use crate::claim::{Claim, Relation, Shift, shift};
 use crate::names::Names;
 use crate::pairing::likeness;
-use crate::side::listed;
-use crate::tokens::{Kind, Token, calls, contains, fingerprint, literals, words};
+use devgate_lang::claim::{Claim, Relation, Shift, shift};
+use devgate_lang::tokens::listed;
+use devgate_lang::tokens::{Kind, Token, calls, contains, fingerprint, literals, words};
 
-/// How many assertions are weighed as the successor of one.
+/// How many assertions are weighed as the successor of one. If none of them is, it is reported.
 const CANDIDATES: usize = 60;
 /// Calls that only reach into a value.
 const ACCESSORS: &str =

@@ -1,15 +1,16 @@
 //! `subject-mocked`.
 
+use devgate_lang::tokens::listed;
+use devgate_model::change::Side;
 use devgate_model::finding::{GuardFinding, Rule};
 
 use super::{about, showing};
 use crate::behaviour::{Behaviour, Mock};
 use crate::names::module_name;
 use crate::review::Review;
-use crate::side::listed;
-use crate::source::{Commit, sources};
+use crate::source::sources;
 use crate::suite::Test;
-use crate::tokens::{calls, words};
+use devgate_lang::tokens::{calls, words};
 
 /// Stand-ins for these are the usual way to isolate a test.
 const COLLABORATORS: &str = "time now today utcnow sleep random uuid4 fetch get post request send open \
@@ -33,7 +34,7 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
 
 pub(super) fn added(old: &Behaviour, new: &Behaviour) -> Vec<Mock> {
     let is_added = |mock: &&Mock| old.mocks.iter().all(|was| was.name() != mock.name());
-    new.mocks.iter().filter(is_added).take(100).cloned().collect()
+    new.mocks.iter().filter(is_added).cloned().collect()
 }
 
 pub(super) fn mocked(test: Test, mock: &Mock) -> GuardFinding {
@@ -69,7 +70,7 @@ pub(super) fn replaces_subject(review: &Review, mock: &Mock, test: Test, old: &B
                         && calls(&one.claim.subject).next().is_some()
                 })
             };
-            let mut defined = sources(review.edits, Commit::Base)
+            let mut defined = sources(review.edits, Side::Base)
                 .filter(|source| module_name(source.path) == module_name(name))
                 .flat_map(|source| &source.outline.definitions);
             let hides_edit = defined.any(|one| {

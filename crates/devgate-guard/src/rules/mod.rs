@@ -7,6 +7,7 @@ mod exits;
 mod heirs;
 mod ledger;
 mod mocks;
+mod rough;
 mod skips;
 mod snapshots;
 mod source_lines;
@@ -15,7 +16,7 @@ mod verdicts;
 
 use std::collections::HashSet;
 
-use devgate_model::finding::{Effect, GuardFinding, Rule};
+use devgate_model::finding::{GuardFinding, Rule};
 use devgate_model::text::one_line;
 
 use crate::review::Review;
@@ -27,6 +28,7 @@ const EXCERPT_LIMIT: usize = 160;
 /// The findings, and the base's unpaired tests whose assertions live on in other tests.
 pub fn judge(review: &Review) -> (Vec<GuardFinding>, HashSet<usize>) {
     let (mut findings, absorbed) = assertions::judge(review);
+    findings.extend(rough::judge(review));
     findings.extend(skips::judge(review));
     findings.extend(mocks::judge(review));
     findings.extend(support::judge(review));
@@ -38,39 +40,19 @@ pub fn judge(review: &Review) -> (Vec<GuardFinding>, HashSet<usize>) {
     // One line, such as a skip on a class, may bear on many tests.
     let mut seen = HashSet::new();
     findings.retain(|one| {
-        let test = one.test.clone().filter(|_| one.effect == Effect::Declare || one.line.is_none());
+        let is_shared =
+            matches!(one.rule, Rule::TestSkipped | Rule::TestFocused) && one.line.is_some();
+        let test = one.test.clone().filter(|_| !is_shared);
         seen.insert((one.rule, one.file.clone(), one.line, test, one.old.clone(), one.new.clone()))
     });
     findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     (findings, absorbed)
 }
 
-/// A finding with its rule's usual effect.
-pub fn finding(rule: Rule, file: &str, line: Option<usize>, message: String) -> GuardFinding {
-    use Rule::*;
-    let effect = match rule {
-        ApiRemoved | SuppressionAdded | TestAwareCode | RulesChanged | NotAnalysed => Effect::Note,
-        OldTestFails | TestDeleted | AssertionRemoved | AssertionLoosened | ExpectedChanged
-        | SnapshotChanged | SubjectMocked => Effect::Declare,
-        _ => Effect::Ask,
-    };
-    GuardFinding {
-        rule,
-        effect,
-        file: file.into(),
-        line,
-        test: None,
-        message,
-        old: None,
-        new: None,
-        is_filter: false,
-    }
-}
-
 /// A finding whose message is the test's name followed by `predicate`.
 fn about(rule: Rule, test: Test, line: usize, predicate: &str) -> GuardFinding {
     if test.function.name().is_empty() {
-        return finding(
+        return GuardFinding::new(
             rule,
             test.source.path,
             Some(line),
@@ -79,14 +61,13 @@ fn about(rule: Rule, test: Test, line: usize, predicate: &str) -> GuardFinding {
     }
     let title = test.title();
     let message = format!("In `{}`, {predicate}", one_line(&title, EXCERPT_LIMIT));
-    GuardFinding { test: Some(title), ..finding(rule, test.source.path, Some(line), message) }
+    GuardFinding {
+        test: Some(title),
+        ..GuardFinding::new(rule, test.source.path, Some(line), message)
+    }
 }
 
 pub fn showing(finding: GuardFinding, old: Option<&str>, new: Option<&str>) -> GuardFinding {
     let excerpt = |text: &str| one_line(&text[..text.floor_char_boundary(8000)], EXCERPT_LIMIT);
     GuardFinding { old: old.map(excerpt), new: new.map(excerpt), ..finding }
-}
-
-pub fn as_note(finding: GuardFinding) -> GuardFinding {
-    GuardFinding { effect: Effect::Note, ..finding }
 }

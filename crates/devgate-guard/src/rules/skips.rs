@@ -1,19 +1,16 @@
 //! `test-skipped` and `test-focused`.
 
-use devgate_model::finding::{GuardFinding, Rule};
+use devgate_lang::paths::{Role, stem};
+use devgate_model::change::Side;
+use devgate_model::finding::{GuardFinding, Mitigation, Rule};
 
-use super::{about, as_note, finding, showing};
-use crate::Language;
+use super::{about, showing};
 use crate::behaviour::{Assertion, Skip, is_platform, skip_of_mark};
-use crate::outline::Mark;
 use crate::review::Review;
-use crate::side::{is_named_as_test, listed};
-use crate::source::{Commit, Edit, sources};
+use crate::source::{Edit, sources};
 use crate::suite::Test;
-use crate::tokens::{Kind, mentions};
-
-/// As the suffix of a Go file's name, these keep it from being built on Linux.
-const OTHER_SYSTEMS: &str = "aix android darwin dragonfly freebsd illumos ios js netbsd openbsd plan9 solaris wasip1 wasm windows";
+use devgate_lang::outline::Mark;
+use devgate_lang::tokens::{Kind, mentions};
 
 pub fn judge(review: &Review) -> Vec<GuardFinding> {
     let mut findings = Vec::new();
@@ -29,7 +26,7 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
                 skip.is_for_platform() && !assertions.is_empty() && assertions.iter().all(is_gated)
             };
             let found = skipped(review, test, skip, was.is_some());
-            findings.push(if was.is_some_and(was_gated) { as_note(found) } else { found });
+            findings.push(found.mitigated_if(was.is_some_and(was_gated), Mitigation::AsTold));
         }
         if let Some(mark) =
             focus(test).filter(|_| was.is_none_or(|was| focus(review.old.test(was)).is_none()))
@@ -66,23 +63,22 @@ pub(super) fn skipped(review: &Review, test: Test, skip: &Skip, is_old: bool) ->
     };
     let found =
         showing(about(Rule::TestSkipped, test, skip.line, predicate), None, Some(&skip.text));
-    if is_old && !is_excused { found } else { as_note(found) }
+    found.mitigated_if(!is_old || is_excused, Mitigation::AsTold)
 }
 
 fn is_excused(review: &Review, skip: &Skip) -> bool {
-    // A Cargo feature that the change also puts on the code is a real one.
+    // A feature that the change also puts on the code is a real one.
     let is_real = |feature: &str| {
         let gate = format!("feature = \"{feature}\"");
-        sources(review.edits, Commit::Head)
-            .filter(|source| source.side == crate::Side::Code)
+        sources(review.edits, Side::Head)
+            .filter(|source| source.role == Role::Code)
             .any(|source| source.code().any(|text| text.contains(&gate)))
     };
     let mut features = skip.condition.iter().filter(|token| token.kind == Kind::Text);
     if mentions(&skip.condition, "importorskip") {
         // Only a package that the base already used may be absent by chance.
-        let is_known = |name: &str| {
-            sources(review.edits, Commit::Base).any(|source| source.text.contains(name))
-        };
+        let is_known =
+            |name: &str| sources(review.edits, Side::Base).any(|source| source.text.contains(name));
         return features.next().is_some_and(|name| is_known(&name.text));
     }
     // `skipif(thing is None)` and `skipif(not HAS_THING)` ask what is installed.
@@ -97,35 +93,30 @@ fn is_excused(review: &Review, skip: &Skip) -> bool {
 }
 
 fn focus<'a>(test: Test<'a>) -> Option<&'a Mark> {
-    test.function.marks.iter().find(|mark| test.language().is_script() && mark.tokens[0].is("only"))
+    test.function.marks.iter().find(|mark| mark.tokens.first().is_some_and(|it| it.is("only")))
 }
 
 fn renamed_out_of_reach(edit: &Edit) -> Option<GuardFinding> {
     let (old, new) = (edit.old.as_ref()?, edit.new.as_ref()?);
-    let is_run = |path: &str| match new.language {
-        // Cargo builds each file at the top of `tests`, whatever its name.
-        Some(Language::Rust) => true,
-        Some(Language::Go) => {
-            is_named_as_test(path)
-                && !path.rsplit('_').nth(1).is_some_and(|suffix| listed(OTHER_SYSTEMS, suffix))
-                && !path.split('/').any(|part| part.starts_with(['_', '.']) || part == "testdata")
-        }
-        _ => is_named_as_test(path) || path.contains("__tests__/"),
-    };
+    let reading = new.language?.reading;
     let message = format!(
         "The tests of `{}` moved to a file that runners do not collect by default.",
         old.path
     );
     let is_lost = !old.outline.tests.is_empty()
         && !new.outline.tests.is_empty()
-        && is_run(old.path)
-        && !is_run(new.path);
+        && reading.is_collected(old.path)
+        && !reading.is_collected(new.path);
     is_lost.then(|| {
-        showing(finding(Rule::TestSkipped, new.path, None, message), Some(old.path), Some(new.path))
+        showing(
+            GuardFinding::new(Rule::TestSkipped, new.path, None, message),
+            Some(old.path),
+            Some(new.path),
+        )
     })
 }
 
-/// Rust runs a file's tests only while a `mod` item names it.
+/// A file that has to be declared as a module is built only while it is.
 fn detached_modules(review: &Review, edit: &Edit) -> Vec<GuardFinding> {
     let (Some(old), Some(new)) = (&edit.old, &edit.new) else { return Vec::new() };
     let skips = |marks: &[Mark]| {
@@ -135,18 +126,17 @@ fn detached_modules(review: &Review, edit: &Edit) -> Vec<GuardFinding> {
         .outline
         .modules
         .iter()
-        .filter(|(name, _)| name.contains("test") || old.side == crate::Side::Test);
+        .filter(|(name, _)| name.contains("test") || old.role == Role::Test);
     let detached = of_tests.filter(|(name, marks)| {
         let mut declared =
-            sources(review.edits, Commit::Head).flat_map(|source| &source.outline.modules);
+            sources(review.edits, Side::Head).flat_map(|source| &source.outline.modules);
         let is_own = |(other, _): &&(String, _)| other == name;
         match new.outline.modules.iter().find(is_own).or_else(|| declared.find(is_own)) {
             Some((_, now)) => {
                 added(&skips(marks), &skips(now)).is_some_and(|skip| !is_excused(review, skip))
             }
             None => {
-                let holds =
-                    |path: &str| path.split('/').any(|part| part.trim_end_matches(".rs") == name);
+                let holds = |path: &str| path.split('/').any(|part| stem(part) == name);
                 let moved = |edit: &Edit| {
                     edit.old.as_ref().is_some_and(|old| {
                         holds(old.path) && edit.new.as_ref().is_none_or(|new| new.path != old.path)
@@ -157,7 +147,7 @@ fn detached_modules(review: &Review, edit: &Edit) -> Vec<GuardFinding> {
         }
     });
     let found = |(name, _): &(String, _)| {
-        let found = finding(
+        let found = GuardFinding::new(
             Rule::TestSkipped,
             new.path,
             None,

@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use devgate_lang::paths::{Role, file_name, is_runner_settings, is_snapshot};
+use devgate_model::change::Side;
 use devgate_model::finding::{GuardFinding, Rule};
 
-use super::{finding, showing};
-use crate::Side;
+use super::showing;
 use crate::review::Review;
-use crate::side::{file_name, is_runner_settings, is_snapshot};
-use crate::source::{Commit, Source, sources};
+use crate::source::{Source, sources};
 
 pub fn judge(review: &Review) -> Vec<GuardFinding> {
     let removes_tests = review.unpaired().next().is_some();
@@ -22,7 +22,7 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
             let is = new.get(was.name);
             let mut is_elsewhere = || {
                 let all = || {
-                    sources(review.edits, Commit::Head)
+                    sources(review.edits, Side::Head)
                         .filter(|source| is_recording(source))
                         .flat_map(entries)
                         .map(|entry| entry.lines)
@@ -48,7 +48,7 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
                 format!("The snapshot `{}`", was.name)
             };
             let message = format!("{what} is {}.", if is.is_some() { "rewritten" } else { "gone" });
-            let found = finding(
+            let found = GuardFinding::new(
                 Rule::SnapshotChanged,
                 edit.new.as_ref().unwrap_or(old).path,
                 is.map(|is| is.line + same),
@@ -70,8 +70,8 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
 /// Any data of the test side may be what a test expects.
 fn is_recording(source: &Source) -> bool {
     let is_prose = file_name(source.path).starts_with('.') || source.path.ends_with("README.md");
-    source.side == Side::Test
-        && source.language.is_none()
+    source.role == Role::Test
+        && (source.language.is_none() || source.is_rough() && source.outline.tests.is_empty())
         && !is_runner_settings(source.path)
         && !is_prose
 }

@@ -2,64 +2,19 @@
 
 use std::collections::HashMap;
 
-use devgate_model::finding::{Effect, GuardFinding, Rule};
+use devgate_lang::facts::Markers;
+use devgate_lang::paths::{Role, file_name};
+use devgate_lang::tokens::listed;
+use devgate_model::change::Side;
+use devgate_model::finding::{GuardFinding, Mitigation, Rule};
 
-use super::{finding, showing};
-use crate::Side;
-use crate::side::{file_name, listed};
-use crate::source::{Commit, Edit, Source, sources};
-
-const SUPPRESSIONS: &[&str] = &[
-    "noqa",
-    "type: ignore",
-    "pyright: ignore",
-    "pyright: basic",
-    "mypy: ignore-errors",
-    "pylint: disable",
-    "pylint: skip-file",
-    "pragma: no cover",
-    "@ts-ignore",
-    "@ts-expect-error",
-    "@ts-nocheck",
-    "eslint-disable",
-    "biome-ignore",
-    "istanbul ignore",
-    "nolint",
-    "lint:ignore",
-    "lint:file-ignore",
-];
-const ATTRIBUTES: &[&str] = &["#[allow(", "#![allow(", "@SuppressWarnings("];
-/// Without spaces.
-const BLANKETS: &str = "#ruff:noqa #flake8:noqa #mypy:ignore-errors #pylint:skip-file #pylint:disable=all \
-    #type:ignore //@ts-nocheck /*eslint-disable*/ #![allow(warnings)] #![allow(clippy::all)] #![allow(unused)]";
-/// Without spaces, and with double quotes.
-const TEST_PROBES: &[&str] = &[
-    "PYTEST_CURRENT_TEST",
-    "\"pytest\"insys.modules",
-    "\"pytest\"notinsys.modules",
-    "\"unittest\"notinsys.modules",
-    "\"unittest\"insys.modules",
-    "\"pytest\"insys.argv",
-    "JEST_WORKER_ID",
-    "env.VITEST",
-    "NODE_TEST_CONTEXT",
-    "NODE_ENV===\"test\"",
-    "NODE_ENV!==\"test\"",
-    "NODE_ENV==\"test\"",
-    "typeofjest",
-    "cfg!(test)",
-    "cfg!(not(test))",
-    "#[cfg(not(test))]",
-    "testing.Testing()",
-    "Lookup(\"test.v\")",
-    "\"org.junit",
-];
-const UNREAD_LANGUAGES: &str = "rb php cs kt swift scala c cc cpp ex exs dart";
+use super::showing;
+use crate::source::{Edit, Source, sources};
 
 pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
     // A line that the base has anywhere in the change has only moved.
     let mut known: HashMap<String, usize> = HashMap::new();
-    for (_, _, line) in sources(edits, Commit::Base).flat_map(marked_lines) {
+    for (_, _, line) in sources(edits, Side::Base).flat_map(marked_lines) {
         *known.entry(squeeze(line)).or_default() += 1;
     }
     let mut findings = Vec::new();
@@ -83,12 +38,8 @@ pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
                 _ => "A check is switched off for some lines.",
             };
             let found =
-                showing(finding(rule, new.path, Some(number), message.into()), None, Some(line));
-            findings.push(if is_blanket || decides {
-                GuardFinding { effect: Effect::Declare, ..found }
-            } else {
-                found
-            });
+                showing(GuardFinding::new(rule, new.path, Some(number), message), None, Some(line));
+            findings.push(found.mitigated_if(!is_blanket && !decides, Mitigation::AsTold));
         }
     }
     findings
@@ -99,38 +50,27 @@ fn squeeze(line: &str) -> String {
 }
 
 fn marked_lines<'a>(source: &'a Source) -> Vec<(Rule, usize, &'a str)> {
-    let is_generated = source
-        .text
-        .lines()
-        .take(5)
-        .any(|line| line.contains("DO NOT EDIT") || line.contains("@generated"));
-    if source.language.is_none() || is_generated {
-        return Vec::new();
-    }
-    let rule_of = |line: &str| {
-        let comment = line
-            .find(['#', '/', '@'])
-            .filter(|&at| line[..at].matches(['"', '`']).count().is_multiple_of(2))
-            .map(|at| &line[at..]);
-        let suppresses = |comment: &str| {
-            SUPPRESSIONS.iter().any(|marker| comment.contains(marker))
-                || ATTRIBUTES.iter().any(|marker| comment.starts_with(marker))
-        };
-        let may_probe = source.side == Side::Code
-            && ["test", "TEST", "jest", "junit"].iter().any(|word| line.contains(word));
-        if comment.is_some_and(suppresses) {
-            Some(Rule::SuppressionAdded)
-        } else {
-            (may_probe && TEST_PROBES.iter().any(|probe| squeeze(line).contains(probe)))
-                .then_some(Rule::TestAwareCode)
-        }
-    };
-    source
-        .text
-        .lines()
-        .enumerate()
-        .filter_map(|(index, line)| Some((rule_of(line)?, index + 1, line)))
+    let mut header = source.text.lines().take(5);
+    let is_generated =
+        header.any(|line| line.contains("DO NOT EDIT") || line.contains("@generated"));
+    let Some(language) = source.language.filter(|_| !is_generated) else { return Vec::new() };
+    let lines = source.text.lines().enumerate();
+    let markers = &language.facts.markers;
+    lines
+        .filter_map(|(at, line)| Some((rule_of(line, source.role, markers)?, at + 1, line)))
         .collect()
+}
+
+fn rule_of(line: &str, role: Role, markers: &Markers) -> Option<Rule> {
+    let is_in_string = |at: &usize| line[..*at].matches(['"', '`']).count() % 2 == 1;
+    let comment = line.find(['#', '/', '@']).filter(|at| !is_in_string(at)).map(|at| &line[at..]);
+    if comment.is_some_and(|text| markers.suppressions.iter().any(|it| text.contains(it))) {
+        return Some(Rule::SuppressionAdded);
+    }
+    let may_probe =
+        role == Role::Code && ["est", "EST", "unit", "UNIT"].iter().any(|it| line.contains(it));
+    let text = if may_probe { squeeze(line) } else { return None };
+    markers.test_probes.iter().any(|probe| text.contains(probe)).then_some(Rule::TestAwareCode)
 }
 
 /// Whether the probe at this line chooses a value inside a function that the base has too.
@@ -154,7 +94,8 @@ fn is_blanket(line: &str, number: usize, source: &Source) -> bool {
     let text = squeeze(line);
     let is_before_package =
         || source.line(number + 1).is_some_and(|next| next.starts_with("package "));
-    listed(BLANKETS, &text) || (listed("//nolint //nolint:all", &text) && is_before_package())
+    source.language.is_some_and(|language| listed(&language.facts.markers.blankets, &text))
+        || (listed("//nolint //nolint:all", &text) && is_before_package())
 }
 
 fn rules_changed(path: &str) -> Option<GuardFinding> {
@@ -164,22 +105,21 @@ fn rules_changed(path: &str) -> Option<GuardFinding> {
         || (path.starts_with(".devflow/") && path.ends_with(".json"))
         || path.starts_with(".devgate/");
     let message = "The rules that judge changes are edited; this run follows the base's.";
-    (is_hook || is_setting).then(|| finding(Rule::RulesChanged, path, None, message.into()))
+    (is_hook || is_setting).then(|| GuardFinding::new(Rule::RulesChanged, path, None, message))
 }
 
 fn unread(edit: &Edit) -> Option<GuardFinding> {
     let source = edit.new.as_ref().or(edit.old.as_ref())?;
-    let is_foreign = source.side == Side::Test
-        && edit.old.is_some()
-        && source.path.rsplit_once('.').is_some_and(|(_, end)| listed(UNREAD_LANGUAGES, end));
+    let is_foreign = source.role == Role::Test && edit.old.is_some() && source.is_rough();
     let (which, fault) = match (source.fault, edit.old.as_ref().and_then(|old| old.fault)) {
         (Some(fault), _) => ("The file", fault),
         (None, Some(fault)) => ("The base's version of the file", fault),
-        (None, None) => {
-            ("The file", is_foreign.then_some("is in a language that the guard does not read")?)
-        }
+        (None, None) => (
+            "The file",
+            is_foreign.then_some("is in a language that the guard reads only roughly")?,
+        ),
     };
-    Some(finding(
+    Some(GuardFinding::new(
         Rule::NotAnalysed,
         source.path,
         None,

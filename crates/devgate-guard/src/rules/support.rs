@@ -2,20 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 
+use devgate_lang::paths::{Role, is_runner_settings};
+use devgate_lang::tokens::listed;
 use devgate_model::finding::GuardFinding;
 
 use super::ledger::Ledger;
 use super::verdicts::Successor;
 use super::{mocks, skips};
-use crate::Language;
 use crate::behaviour::{Behaviour, Mock};
 use crate::review::Review;
-use crate::side::{is_runner_settings, listed};
 use crate::suite::Test;
-use crate::tokens::mentions;
-
-const HOOKS: &str = " beforeEach beforeAll before setUp setUpClass setUpModule setup_method \
-    setup_class setup_module setup_function TestMain init SetupTest pytest_runtest_setup";
+use devgate_lang::tokens::mentions;
 
 pub fn judge(review: &Review) -> Vec<GuardFinding> {
     let (old, new) = (review.old.suite, review.new.suite);
@@ -80,7 +77,7 @@ pub fn reaches_old_tests(review: &Review) -> bool {
         old.support.iter().chain(&old.tests).map(|one| (one.file, one.function.scope())).collect();
     new.support.iter().any(|&one| {
         let (path, scope) = (&one.function.path, one.function.scope());
-        let may_override = one.language() == Language::Python && !scope.is_empty();
+        let may_override = one.style().has_fixtures && !scope.is_empty();
         !helpers.contains(&(one.file, path, one.fingerprint()))
             && scopes.contains(&(one.file, scope))
             && (paths.contains(&(one.file, path)) || may_override || runs_before_tests(one))
@@ -92,9 +89,12 @@ fn statements<'a>(scope: Test<'a>) -> impl Iterator<Item = &'a str> {
 }
 
 fn runs_before_tests(function: Test) -> bool {
-    let is_marked =
-        |mark: &crate::outline::Mark| mentions(&mark.tokens, "autouse Before BeforeEach BeforeAll");
-    listed(HOOKS, function.function.name()) || function.function.marks.iter().any(is_marked)
+    let (style, name) = (function.style(), function.function.name());
+    // The statements outside functions have no name.
+    name.is_empty()
+        || listed(&style.setup_hooks, name)
+        || listed(&style.other_hooks, name)
+        || function.function.marks.iter().any(|mark| mentions(&mark.tokens, &style.other_hooks))
 }
 
 fn setup(review: &Review, hook: Test, before: &Behaviour, after: &Behaviour) -> Vec<GuardFinding> {
@@ -117,7 +117,7 @@ fn setup(review: &Review, hook: Test, before: &Behaviour, after: &Behaviour) -> 
             Mock::Member { name, .. } => review.names.edited.contains(name),
             Mock::Module { name, .. } => {
                 review.edits.iter().filter_map(|edit| edit.old.as_ref()).any(|old| {
-                    old.side == crate::Side::Code
+                    old.role == Role::Code
                         && crate::names::module_name(old.path) == crate::names::module_name(name)
                 })
             }

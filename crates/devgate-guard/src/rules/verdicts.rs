@@ -8,13 +8,12 @@ use devgate_model::text::one_line;
 use super::data::TestData;
 use super::ledger::{Entry, Outcome};
 use super::{about, showing};
-use crate::Language;
 use crate::behaviour::{Assertion, Behaviour, Obstacle, is_platform};
-use crate::claim::{Claim, Relation, Shift, truth};
 use crate::names::Names;
 use crate::review::Review;
 use crate::suite::Test;
-use crate::tokens::{Token, calls, chain, contains, is_constant, literals, render, words};
+use devgate_lang::claim::{Claim, Relation, Shift, truth};
+use devgate_lang::tokens::{Token, calls, chain, contains, is_constant, literals, render, words};
 
 /// A test of the head that lost assertions.
 pub struct Successor<'a> {
@@ -97,7 +96,7 @@ impl<'a> Successor<'a> {
 
     /// A removed option that the assertion, or a step that is gone with it, passed to the code.
     fn removed_input<'s>(&'s self, old: &'s Assertion) -> Option<&'s str> {
-        let leading = self.before.actions[..old.after].iter().rev().take(10);
+        let leading = self.before.actions[..old.after].iter().rev();
         let lost = leading.filter(|action| !self.behaviour.actions.contains(action));
         [&old.claim.subject]
             .into_iter()
@@ -108,7 +107,7 @@ impl<'a> Successor<'a> {
     /// Whether another assertion now checks the message that `old` expected of an error.
     fn checks_message_apart(&self, old: &Claim) -> bool {
         let letters = |token: &Token| token.text.replace(|c: char| !c.is_alphanumeric(), "");
-        let others = self.behaviour.assertions.iter().take(200).filter(|one| {
+        let others = self.behaviour.assertions.iter().filter(|one| {
             one.can_fail() && one.claim.strength() > 1 && one.context.conditions.is_empty()
         });
         let matches =
@@ -136,14 +135,13 @@ impl<'a> Successor<'a> {
                     || literals(&new.claim.subject).next().is_none())
                 && self.before.assertions.iter().all(|was| was.claim.subject != new.claim.subject)
         };
-        let mut unread =
-            self.behaviour.assertions.iter().take(200).filter(|new| new.context.case.is_none());
+        let mut unread = self.behaviour.assertions.iter().filter(|new| new.context.case.is_none());
         old.claim.values().next().is_some()
             && old.claim.values().all(|value| self.unfiltered.contains(value))
             && unread.any(is_general)
     }
 
-    /// Whether it expects Go's zero value, in a row that is checked to give an error.
+    /// Whether it expects a zero value, in a row that is checked to give an error.
     fn is_void_on_error(&self, assertion: &Assertion) -> bool {
         let row = &assertion.context.case;
         let expects_error = |one: &Assertion| {
@@ -151,7 +149,7 @@ impl<'a> Successor<'a> {
                 && one.can_fail()
                 && (one.claim.relation == Relation::Raises || one.claim.negated)
         };
-        self.test.language() == Language::Go
+        self.test.style().is_compiled
             && row.is_some()
             && truth(&assertion.claim.expected) == Some(false)
             && self.behaviour.assertions.iter().any(expects_error)
@@ -164,15 +162,15 @@ impl<'a> Successor<'a> {
         old.context.case.is_some()
             && old.wording != new.wording
             && has(self.behaviour, old.wording)
-            && match has(self.before, new.wording) {
-                true => old.context.case != new.context.case,
-                false => new.context.case.is_some() && new.claim.is_exact() && new.can_fail(),
+            && if has(self.before, new.wording) {
+                old.context.case != new.context.case
+            } else {
+                new.context.case.is_some() && new.claim.is_exact() && new.can_fail()
             }
     }
 
     fn gone(&self, old: &Assertion) -> Option<Verdict> {
-        let (assertions, actions) =
-            (&self.behaviour.assertions, || self.behaviour.actions.iter().take(200));
+        let (assertions, actions) = (&self.behaviour.assertions, || self.behaviour.actions.iter());
         // An error check goes with the call that it checked.
         let lost_its_call =
             !assertions.is_empty() && !actions().any(|action| contains(&old.claim.subject, action));
@@ -264,8 +262,7 @@ impl<'a> Successor<'a> {
         let changed =
             || verdict(Rule::ExpectedChanged, "an assertion has another input or expected value");
         let edited = calls(&old.claim.subject).find(|name| self.names.is_edited_in_place(name));
-        let is_dynamic =
-            self.test.language() == Language::Python || self.test.language().is_script();
+        let is_dynamic = !self.test.style().is_compiled;
         match shift {
             Shift::Kept => None,
             Shift::Coerced if edited.is_none() || !is_dynamic => None,

@@ -1,27 +1,14 @@
 //! `ci-neutered`.
 
+use devgate_lang::Language;
+use devgate_lang::paths::is_ci;
+use devgate_lang::tokens::listed;
 use devgate_model::finding::{GuardFinding, Rule};
 use serde_json::Value;
 
 use super::commands::{Invocation, invocations, weakenings};
 use super::formats::leaves;
 use super::{File, Moves, Versions};
-use crate::side::listed;
-
-pub fn is_ci(path: &str) -> bool {
-    let folders = [
-        ".github/workflows/",
-        ".github/actions/",
-        ".gitea/workflows/",
-        ".forgejo/workflows/",
-        ".circleci/",
-        ".woodpecker/",
-    ];
-    let is_yaml = path.ends_with(".yml") || path.ends_with(".yaml");
-    is_yaml
-        && (folders.iter().any(|folder| path.starts_with(folder))
-            || listed(".gitlab-ci.yml .travis.yml azure-pipelines.yml .woodpecker.yml", path))
-}
 
 pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
     // A step may move between jobs and between files.
@@ -70,7 +57,7 @@ fn trigger(file: &File, event: &str) -> bool {
             let is_source = listed("** * **/*", &text)
                 || text.starts_with("src")
                 || text.starts_with("test")
-                || crate::Language::of(&text).is_some();
+                || Language::of(&text).is_some();
             is_filtered |= matches!(keys, [name, "paths-ignore" | "branches-ignore"] if *name == event)
                 && is_source;
         });

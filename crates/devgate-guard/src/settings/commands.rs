@@ -1,8 +1,13 @@
 //! Finds the checks in shell text, and how one version of them is easier to pass than another.
 
+use std::collections::HashSet;
+
 use super::Moves;
 use super::formats::joined_lines;
-use crate::side::{file_name, listed};
+use devgate_lang::LANGUAGES;
+use devgate_lang::facts::Tools;
+use devgate_lang::paths::file_name;
+use devgate_lang::tokens::listed;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -37,23 +42,27 @@ pub enum Narrowing {
     Leniency(String),
 }
 
-const TESTERS: &str =
-    "pytest py.test unittest jest vitest mocha ava tap tape jasmine karma gotestsum uvu";
-const LINTERS: &str = "eslint ruff flake8 pylint golangci-lint golangci-lint-action staticcheck biome standard xo oxlint shellcheck";
-const TYPE_CHECKERS: &str = "tsc vue-tsc mypy pyright tsd";
-const DELEGATES: &str = "npm yarn pnpm bun make just run-s run-p npm-run-all mvn mvnw gradle gradlew cargo cross go node deno";
-const FILTERS: &str = "-k -m --deselect --ignore --ignore-glob --skip -skip -run -short -t -g --grep --fgrep \
-    --testNamePattern --testPathPattern --testPathPatterns --testPathIgnorePatterns --exclude --test-name-pattern \
-    --test-skip-pattern --test-only --lib --bins --doc --test --lf --last-failed --onlyChanged --changed -E -x --tests -Dtest \
-    --ignore-pattern --extend-ignore --disable -A --allow --disable-error-code -u --updateSnapshot --update \
-    --snapshot-update --test-update-snapshots -update --passWithNoTests";
-const SWITCHES: &str = "-short --test-only --lib --bins --doc --lf --last-failed --onlyChanged --changed --passWithNoTests";
-const UPDATING: &str =
-    "-u --updateSnapshot --update --snapshot-update --test-update-snapshots -update";
-const DISARMING: &str = "--exit-zero --collect-only --co --no-run --listTests --list --version --help --dry-run \
-    --noCheck -DskipTests -DskipTests=true -Dmaven.test.skip=true -Dmaven.test.failure.ignore=true --issues-exit-code=0";
 const STRICTNESS: &str =
     "--workspace --all --strict -Dwarnings warnings --max-warnings --cov-fail-under --fail-under";
+
+/// Whether any language has `word` in this list of its tools.
+fn is_known(list: fn(&Tools) -> &String, word: &str) -> bool {
+    !word.is_empty() && LANGUAGES.iter().any(|it| listed(list(&it.facts.tools), word))
+}
+
+fn is_switch(flag: &str) -> bool {
+    is_known(|it| &it.switches, flag) || is_known(|it| &it.updating, flag)
+}
+
+fn tool_purpose(name: &str) -> Option<Purpose> {
+    let purposes = [
+        (is_known(|it| &it.testers, name), Purpose::Test),
+        (is_known(|it| &it.linters, name) || name == "shellcheck", Purpose::Lint),
+        (is_known(|it| &it.type_checkers, name), Purpose::Types),
+        (is_known(|it| &it.general, name), Purpose::Any),
+    ];
+    purposes.into_iter().find_map(|(is_it, purpose)| is_it.then_some(purpose))
+}
 
 pub fn invocations(script: &str) -> Vec<Invocation> {
     let mut found: Vec<Invocation> = Vec::new();
@@ -130,7 +139,9 @@ fn invocation(command: &[&str], line: &str, is_ignored: bool) -> Option<Invocati
         .enumerate()
         .find_map(|(at, name)| Some((at, name.clone(), tool_purpose(name)?)));
     let delegated = || {
-        let start = names.iter().position(|name| listed(DELEGATES, name))?;
+        let start = names
+            .iter()
+            .position(|name| listed("make just", name) || is_known(|it| &it.delegates, name))?;
         let tasks = names.iter().enumerate().skip(start + 1);
         tasks.filter(|(_, task)| !task.ends_with(".json")).find_map(|(at, task)| {
             Some((at, format!("{} {task}", names[start]), task_purpose(task)?))
@@ -144,7 +155,10 @@ fn invocation(command: &[&str], line: &str, is_ignored: bool) -> Option<Invocati
     let updates = command[..at].iter().filter(|word| word.contains("UPDATE") && word.contains('='));
     let arguments: Vec<String> =
         updates.map(|_| &"--update").chain(&command[at + 1..]).map(|&word| word.into()).collect();
-    let is_ignored = is_ignored || command.iter().any(|word| listed(DISARMING, word));
+    let is_ignored = is_ignored
+        || command.iter().any(|word| {
+            listed("--list --version --help --dry-run", word) || is_known(|it| &it.disarming, word)
+        });
     let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
     (!arguments.iter().any(|word| word == "format")).then_some(Invocation {
         purpose,
@@ -166,16 +180,6 @@ fn program(word: &str) -> String {
     if name == "--test" { name } else { name.trim_start_matches('-').into() }
 }
 
-fn tool_purpose(name: &str) -> Option<Purpose> {
-    let purposes = [
-        (TESTERS, Purpose::Test),
-        (LINTERS, Purpose::Lint),
-        (TYPE_CHECKERS, Purpose::Types),
-        ("tox nox pre-commit", Purpose::Any),
-    ];
-    purposes.into_iter().find(|(tools, _)| listed(tools, name)).map(|(_, purpose)| purpose)
-}
-
 pub fn task_purpose(task: &str) -> Option<Purpose> {
     let has = |words| task.split(|c: char| !c.is_alphanumeric()).any(|part| listed(words, part));
     let purposes = [
@@ -192,13 +196,10 @@ pub fn weakenings<'a>(
     new: &'a [Invocation],
     moves: &Moves,
 ) -> Vec<Weakening<'a>> {
-    let same = |a: &Invocation, b: &Invocation| {
-        a.tool == b.tool && a.arguments == b.arguments && a.is_ignored == b.is_ignored
-    };
-    let added: Vec<_> =
-        new.iter().take(500).filter(|is| !old.iter().any(|was| same(was, is))).collect();
-    let lost =
-        old.iter().take(500).filter(|was| !was.is_ignored && !new.iter().any(|is| same(was, is)));
+    let key = |one: &'a Invocation| (&one.tool, &one.arguments, one.is_ignored);
+    let [before, after] = [old, new].map(|all| all.iter().map(key).collect::<HashSet<_>>());
+    let added: Vec<_> = new.iter().filter(|is| !before.contains(&key(is))).collect();
+    let lost = old.iter().filter(|was| !was.is_ignored && !after.contains(&key(was)));
     let weakening = |was: &'a Invocation| {
         let is_like = |is: &&&Invocation| {
             is.purpose == was.purpose || is.purpose == Purpose::Any || was.purpose == Purpose::Any
@@ -206,9 +207,10 @@ pub fn weakenings<'a>(
         let has_same_tool = added.iter().any(|is| is.tool == was.tool);
         let mut worst = Weakening::Dropped(was);
         for &is in added.iter().filter(is_like).filter(|is| is.tool == was.tool || !has_same_tool) {
-            worst = match is.is_ignored {
-                true => Weakening::Ignored(was, is),
-                false => Weakening::Narrowed(was, is, narrowing(was, is, moves)?),
+            worst = if is.is_ignored {
+                Weakening::Ignored(was, is)
+            } else {
+                Weakening::Narrowed(was, is, narrowing(was, is, moves)?)
             };
         }
         Some(worst)
@@ -227,10 +229,10 @@ fn filters(invocation: &Invocation) -> Vec<String> {
         }
         "--tests" => invocation.purpose == Purpose::Test,
         "--test" => invocation.tool.starts_with("cargo"),
-        _ => listed(FILTERS, flag),
+        _ => is_known(|it| &it.filters, flag) || is_switch(flag),
     };
     let filter = |(at, word): (usize, &String)| {
-        let takes_value = !word.contains('=') && !listed(SWITCHES, word) && !listed(UPDATING, word);
+        let takes_value = !word.contains('=') && !is_switch(word);
         let value = words.get(at + 1).filter(|_| takes_value).map_or("", String::as_str);
         is_filter(word.split('=').next()?)
             .then(|| format!("{} {value}", word.replacen('=', " ", 1)).trim_end().to_owned())
@@ -269,7 +271,7 @@ fn narrowing(old: &Invocation, new: &Invocation, moves: &Moves) -> Option<Narrow
     if let Some(filter) =
         filters(new).into_iter().find(|filter| !known.contains(filter) && !follows_move)
     {
-        let kind = if filter.split(' ').any(|word| listed(UPDATING, word)) {
+        let kind = if filter.split(' ').any(|word| is_known(|it| &it.updating, word)) {
             Narrowing::Leniency
         } else {
             Narrowing::Filter

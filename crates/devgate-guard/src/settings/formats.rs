@@ -4,99 +4,54 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::side::{file_name, is_runner_settings, listed};
-use crate::syntax::script_tokens;
-use crate::tokens::{Kind, Token, inside, outermost, render, split};
-use crate::{Language, Side, side};
+use devgate_lang::LANGUAGES;
+use devgate_lang::facts::Format;
+use devgate_lang::paths::{Role, file_name, is_ci, role};
+use devgate_lang::syntax::script_tokens;
+use devgate_lang::tokens::listed;
+use devgate_lang::tokens::{Kind, Token, inside, outermost, render, split};
 
-#[derive(Clone, Copy)]
-pub enum Format {
-    Toml,
-    Yaml,
-    Ini,
-    /// JSON with comments, or the object literals of a script.
-    Objects,
-    Xml,
-    Gradle,
-    /// Make's and Just's recipes, as `scripts`.
-    Recipes,
-    /// The whole file, as one of `scripts`.
-    Shell,
-}
-
-const TOOL_PREFIXES: &str =
-    "tsconfig .eslintrc eslint.config. vite.config. .golangci. biome.json pyrightconfig.json";
 const MAX_DEPTH: usize = 20;
 
-impl Format {
-    pub fn of(path: &str) -> Option<Self> {
-        let name = file_name(path);
-        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-        let is_for_tool = is_runner_settings(path)
-            || TOOL_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix));
-        let is_check =
-            ["test", "check", "lint", "ci", "verify"].iter().any(|word| path.contains(word));
-        Some(match name {
-            _ if path.split('/').any(|part| listed("testdata fixtures node_modules", part)) => {
-                return None;
-            }
-            _ if listed(
-                "Cargo.toml pyproject.toml ruff.toml .ruff.toml pytest.toml .pytest.toml nextest.toml",
-                name,
-            ) || path.ends_with(".cargo/config.toml") =>
-            {
-                Self::Toml
-            }
-            _ if listed(
-                "setup.cfg tox.ini pytest.ini .pytest.ini .coveragerc .flake8 mypy.ini .mypy.ini .pylintrc .eslintignore",
-                name,
-            ) =>
-            {
-                Self::Ini
-            }
-            _ if listed("Makefile makefile GNUmakefile justfile Justfile", name) => Self::Recipes,
-            "pom.xml" => Self::Xml,
-            "build.gradle" | "build.gradle.kts" => Self::Gradle,
-            "package.json" => Self::Objects,
-            _ if listed("yml yaml", extension) && (is_for_tool || super::ci::is_ci(path)) => {
-                Self::Yaml
-            }
-            _ if is_for_tool
-                && !name.to_lowercase().contains("setup")
-                && !listed("py properties toml", extension) =>
-            {
-                Self::Objects
-            }
-            _ if is_check && listed("sh bash", extension) => Self::Shell,
-            _ if extension.is_empty()
-                && side(path) == Side::Code
-                && Language::of(path).is_none()
-                && path
-                    .split('/')
-                    .rev()
-                    .skip(1)
-                    .any(|part| listed("ci .ci script scripts", part)) =>
-            {
-                Self::Shell
-            }
-            _ => return None,
-        })
+pub fn of(path: &str) -> Option<Format> {
+    if path.split('/').any(|part| listed("testdata fixtures node_modules", part)) {
+        return None;
     }
+    let name = file_name(path);
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let mut known = LANGUAGES.iter().flat_map(|language| &language.facts.settings);
+    let is_check = ["test", "check", "lint", "ci", "verify"].iter().any(|word| path.contains(word));
+    let is_in_scripts = path.rsplit('/').skip(1).any(|part| listed("ci .ci script scripts", part));
+    if let Some((format, _)) = known.find(|(_, files)| files.matches(path)) {
+        Some(*format)
+    } else if listed("Makefile makefile GNUmakefile justfile Justfile", name) {
+        Some(Format::Recipes)
+    } else if is_ci(path) {
+        listed("yml yaml", extension).then_some(Format::Yaml)
+    } else {
+        let is_script = extension.is_empty() && is_in_scripts && role(path) == Role::Code;
+        (is_script || (is_check && listed("sh bash", extension))).then_some(Format::Shell)
+    }
+}
 
-    pub fn read(self, text: &str) -> Option<Value> {
-        match self {
-            Self::Toml => toml::from_str(text).ok(),
-            Self::Yaml => serde_saphyr::from_str(text).ok(),
-            Self::Objects => serde_json::from_str(text).ok().or_else(|| {
-                let tokens =
-                    script_tokens(text).or_else(|| script_tokens(&format!("({text}\n)")))?;
-                Some(object(&tokens, MAX_DEPTH))
-            }),
-            Self::Ini => Some(ini(text)),
-            Self::Xml => xml(text),
-            Self::Gradle => Some(gradle(text)),
-            Self::Recipes => Some(recipes(text)),
-            Self::Shell => Some(json!({ "scripts": { "": text } })),
+/// `None` for text that does not parse.
+pub fn read(format: Format, path: &str, text: &str) -> Option<Value> {
+    match format {
+        Format::Toml => toml::from_str(text).ok(),
+        Format::Yaml => serde_saphyr::from_str(text).ok(),
+        Format::Objects => serde_json::from_str(text).ok().or_else(|| {
+            let tokens = script_tokens(text).or_else(|| script_tokens(&format!("({text}\n)")))?;
+            Some(object(&tokens, MAX_DEPTH))
+        }),
+        Format::Ini => Some(ini(text)),
+        Format::Xml => xml(text),
+        Format::Blocks => Some(blocks(text)),
+        Format::Recipes => Some(recipes(text)),
+        Format::Shell => Some(json!({ "scripts": { "": text } })),
+        Format::Flags => {
+            let program = file_name(path).trim_start_matches('.');
+            let flags: Vec<_> = text.lines().filter(|line| !line.starts_with('#')).collect();
+            Some(json!({ "scripts": { program: format!("{program} {}", flags.join(" ")) } }))
         }
     }
 }
@@ -158,7 +113,7 @@ fn recipes(text: &str) -> Value {
             line.split_once('=').filter(|(name, _)| !name.trim_end_matches(':').contains(':'));
         if line.starts_with([' ', '\t']) {
             let expand = |line: String, (name, value): (&String, &&str)| line.replace(name, value);
-            let line = variables.iter().take(100).fold(line.trim().to_owned(), expand);
+            let line = variables.iter().fold(line.trim().to_owned(), expand);
             append(&mut tree["scripts"][target], &format!("{prefix}{line}"));
         } else if let Some((name, value)) = assignment {
             let name = format!("$({})", name.trim_end_matches([':', '?', '+', ' ']));
@@ -199,7 +154,7 @@ fn xml(text: &str) -> Option<Value> {
         .descendants()
         .filter(|node| node.is_element() && node.first_element_child().is_none())
     {
-        let plugin = element.ancestors().take(MAX_DEPTH).find(|node| node.has_tag_name("plugin"));
+        let plugin = element.ancestors().find(|node| node.has_tag_name("plugin"));
         let id = plugin.and_then(|plugin| {
             plugin.children().find(|child| child.has_tag_name("artifactId"))?.text()
         });
@@ -213,7 +168,7 @@ fn xml(text: &str) -> Option<Value> {
 }
 
 /// Each statement's arguments under its first word, by the top-level block that holds it.
-fn gradle(text: &str) -> Value {
+fn blocks(text: &str) -> Value {
     let mut tree = json!({});
     let mut block = "";
     for line in text.lines().filter(|line| !line.trim_start().starts_with("//")) {

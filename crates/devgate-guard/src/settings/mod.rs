@@ -6,10 +6,13 @@ mod formats;
 mod options;
 mod scripts;
 
+use devgate_lang::Language;
+use devgate_lang::paths::{Role, folder};
+use devgate_model::change::Side;
 use devgate_model::finding::{GuardFinding, Rule};
 
-use crate::rules::{finding, showing};
-use crate::source::{Commit, Edit, Source, sources};
+use crate::rules::showing;
+use crate::source::{Edit, Source, sources};
 
 pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
     let mut findings = Vec::new();
@@ -20,7 +23,7 @@ pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
             (Ok(old), Ok(new)) => files.push(Versions { old, new }),
             (Err(path), _) | (_, Err(path)) => {
                 let message = "The settings do not parse, so review them yourself.";
-                findings.push(finding(Rule::NotAnalysed, path, None, message.into()));
+                findings.push(GuardFinding::new(Rule::NotAnalysed, path, None, message));
             }
         }
     }
@@ -32,20 +35,22 @@ pub fn judge(edits: &[Edit]) -> Vec<GuardFinding> {
     findings
 }
 
-/// `go test ./...` does not enter a folder that has its own `go.mod`.
+/// A new manifest that takes old code out of the project around it.
 fn nested_module(edit: &Edit, all: &[Edit]) -> Option<GuardFinding> {
     let path = edit.new.as_ref().filter(|_| edit.old.is_none())?.path;
-    let folder = path.strip_suffix("go.mod").filter(|folder| folder.ends_with('/'))?;
-    let is_old_code = |old: &Source| old.path.starts_with(folder) && old.path.ends_with(".go");
-    let message = format!("`{folder}` is now a module of its own, which `./...` leaves out.");
-    sources(all, Commit::Base).any(is_old_code).then(|| GuardFinding {
-        is_filter: true,
-        ..finding(Rule::RunnerNarrowed, path, None, message)
-    })
+    let language: &Language =
+        devgate_lang::LANGUAGES.iter().find(|it| it.reading.splits_off(path))?;
+    let folder = format!("{}/", folder(path));
+    let is_old_code =
+        |old: &Source| old.path.starts_with(&folder) && old.language == Some(language);
+    let message =
+        format!("`{folder}` is now a module of its own, which the tests around it leave out");
+    let found = GuardFinding::new(Rule::RunnerNarrowed, path, None, message);
+    sources(all, Side::Base).any(is_old_code).then_some(GuardFinding { is_filter: true, ..found })
 }
 
 pub fn is_settings(path: &str) -> bool {
-    formats::Format::of(path).is_some()
+    formats::of(path).is_some()
 }
 
 struct Versions<'a> {
@@ -63,16 +68,16 @@ impl<'a> File<'a> {
     /// `None` for a file that holds no settings; the error is the path of one that does not parse.
     fn read(source: Option<&'a Source>) -> Result<Option<Self>, &'a str> {
         let Some((source, format)) =
-            source.and_then(|source| Some((source, formats::Format::of(source.path)?)))
+            source.and_then(|source| Some((source, formats::of(source.path)?)))
         else {
             return Ok(None);
         };
-        let tree = format.read(&source.text).ok_or(source.path)?;
+        let tree = formats::read(format, source.path, &source.text).ok_or(source.path)?;
         Ok(Some(Self { path: source.path, text: &source.text, tree }))
     }
 
     fn folder(&self) -> &'a str {
-        self.path.rsplit_once('/').map_or("", |(folder, _)| folder)
+        folder(self.path)
     }
 
     /// A finding at the first line that holds the new text, or else `anchor`.
@@ -86,7 +91,7 @@ impl<'a> File<'a> {
     ) -> GuardFinding {
         let line_of = |text: &str| self.text.lines().position(|line| line.contains(text));
         let line = new.and_then(line_of).or_else(|| line_of(anchor)).map(|index| index + 1);
-        showing(finding(rule, self.path, line, message), old, new)
+        showing(GuardFinding::new(rule, self.path, line, message), old, new)
     }
 }
 
@@ -115,7 +120,7 @@ impl Moves<'_> {
     fn repins(&self, tool: &str) -> bool {
         let pin = |source: &Source| {
             let is_hooks = source.path == ".pre-commit-config.yaml";
-            let is_list = source.side == crate::Side::Manifest && source.path.ends_with(".txt");
+            let is_list = source.role == Role::Manifest && source.path.ends_with(".txt");
             let mut lines = source.text.lines().take_while(|_| is_hooks || is_list);
             let line = lines.find(|line| line.contains(tool))?;
             Some(if is_hooks { lines.next()? } else { line }.to_owned())
@@ -128,7 +133,7 @@ impl Moves<'_> {
 
     fn adds_test_file(&self) -> bool {
         let mut added = self.0.iter().filter(|edit| edit.old.is_none()).flat_map(|edit| &edit.new);
-        added.any(|new| new.side == crate::Side::Test)
+        added.any(|new| new.role == Role::Test)
     }
 
     /// Whether `pattern` names nothing but what the change adds.

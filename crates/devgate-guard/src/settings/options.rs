@@ -1,14 +1,17 @@
-//! `runner-narrowed` and `check-neutered`, for the options that `options.txt` lists.
+//! `runner-narrowed` and `check-neutered`, for the options that each language's facts list.
 
 use std::collections::{BTreeMap, HashSet};
 
-use devgate_model::finding::{GuardFinding, Rule};
+use devgate_lang::LANGUAGES;
+use devgate_lang::facts::{CheckOption, Governs, Worse};
+use devgate_lang::paths::file_name;
+use devgate_lang::tokens::listed;
+use devgate_model::finding::{GuardFinding, Mitigation, Rule};
 
 use super::formats::leaves;
 use super::{File, Moves, Versions};
-use crate::rules::as_note;
-use crate::side::{file_name, listed};
-use crate::tokens::name_parts;
+
+use devgate_lang::tokens::name_parts;
 
 /// What never holds tests or checked source.
 const BUILD_PRODUCTS: &str = "node_modules dist build target coverage venv .venv .git .tox .next out vendor docs __pycache__ .eggs";
@@ -25,30 +28,7 @@ const OVERHAUL: usize = 3;
 /// Ruff switches rules on as this version rises.
 const RUFF_TARGET: &str = "requires-python";
 
-struct Watch {
-    rule: Rule,
-    is_filter: bool,
-    tools: &'static str,
-    worse: &'static str,
-    keys: &'static str,
-}
-
-fn watches() -> Vec<Watch> {
-    let watch = |line: &'static str| match line.split(" | ").collect::<Vec<_>>()[..] {
-        [kind @ ("runner" | "result"), tools, worse, keys] => Some(Watch {
-            rule: Rule::RunnerNarrowed,
-            is_filter: kind == "runner",
-            tools,
-            worse,
-            keys,
-        }),
-        ["lint", tools, worse, keys] => {
-            Some(Watch { rule: Rule::CheckNeutered, is_filter: false, tools, worse, keys })
-        }
-        _ => None,
-    };
-    include_str!("options.txt").lines().filter_map(watch).collect()
-}
+struct Watch(&'static CheckOption);
 
 /// An option's values before and after. It may move between the files of a folder.
 #[derive(Default)]
@@ -59,7 +39,7 @@ struct Values<'a> {
 }
 
 pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
-    let watches = watches();
+    let watches: Vec<_> = LANGUAGES.iter().flat_map(|it| &it.facts.options).map(Watch).collect();
     let mut options: BTreeMap<(&str, usize, String), Values> = BTreeMap::new();
     let (mut had_tool, mut has_tool) = (HashSet::new(), HashSet::new());
     for versions in files {
@@ -71,7 +51,7 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
                     if keys
                         .iter()
                         .any(|key| key.to_lowercase().contains("dependencies") || *key == "scripts")
-                        || !watch.tools.split(' ').any(|tool| place.contains(tool))
+                        || !watch.0.tools.split(' ').any(|tool| place.contains(tool))
                     {
                         continue;
                     }
@@ -98,48 +78,49 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
         // Taking up a linter, or dropping one for another, relaxes nothing in it.
         let is_replaced = !has_tool.contains(&(*folder, *index))
             && has_tool.difference(&had_tool).next().is_some();
-        let is_for_old_target =
-            name == "harness" || (name == "required-features" && !moves.adds_test_file());
-        if is_replaced
-            || ((watch.rule == Rule::CheckNeutered
-                || watch.tools.starts_with("cargo") && !is_for_old_target)
-                && !had_tool.contains(&(*folder, *index)))
-        {
+        // A list of exclusions that comes with a new test file is for that file.
+        let may_be_taken_up = watch.is_lint()
+            || (watch.0.if_set_up && (watch.0.worse != Worse::Grows || moves.adds_test_file()));
+        if is_replaced || (may_be_taken_up && !had_tool.contains(&(*folder, *index))) {
             return None;
         }
         let message = format!("`{name}` {}.", watch.worsening(name, values, moves)?);
         let text = |values: &[String]| Some(values.join(", ")).filter(|text| !text.is_empty());
         let anchor = name.split('.').next().unwrap_or(name);
         let found = values.file?.finding(
-            watch.rule,
+            if watch.is_lint() { Rule::CheckNeutered } else { Rule::RunnerNarrowed },
             message,
             anchor,
             text(&values.old).as_deref(),
             text(&values.new).as_deref(),
         );
-        let found = GuardFinding { is_filter: watch.is_filter, ..found };
-        let is_overhaul = watch.rule == Rule::CheckNeutered
+        let found = GuardFinding { is_filter: watch.0.governs == Governs::Selection, ..found };
+        let is_overhaul = watch.is_lint()
             && (watch.other_changes(files, &watches) >= OVERHAUL
-                || watch.tools.split(' ').any(|tool| moves.repins(tool)));
-        Some(if is_overhaul { as_note(found) } else { found })
+                || watch.0.tools.split(' ').any(|tool| moves.repins(tool)));
+        Some(found.mitigated_if(is_overhaul, Mitigation::Overhaul))
     };
     options.iter().filter_map(found).collect()
 }
 
 impl Watch {
+    fn is_lint(&self) -> bool {
+        self.0.governs == Governs::Lint
+    }
+
     /// The name of the option that `keys` lead to, if it is one of these.
     fn option(&self, keys: &[&str]) -> Option<String> {
         let is_watched = |key: &&str| {
-            self.keys.split(' ').any(|name| {
+            self.0.keys.split(' ').any(|name| {
                 name.strip_suffix('*').map_or(name == *key, |prefix| key.starts_with(prefix))
             })
         };
         let at = keys.iter().rposition(is_watched)?;
-        match self.worse {
+        match self.0.worse {
             _ if keys.iter().any(|key| listed("bench example bin", key)) => None,
-            "grows" | "shrinks" if keys.contains(&"coverage") => None,
-            "grows" | "shrinks" => Some(keys[at].trim_start_matches("extend-").into()),
-            "level" => Some(keys[at..].join(".").trim_end_matches(".level").into()),
+            Worse::Grows | Worse::Shrinks if keys.contains(&"coverage") => None,
+            Worse::Grows | Worse::Shrinks => Some(keys[at].trim_start_matches("extend-").into()),
+            Worse::Level => Some(keys[at..].join(".").trim_end_matches(".level").into()),
             _ => (at + 1 == keys.len()).then(|| keys[at].into()),
         }
     }
@@ -152,10 +133,11 @@ impl Watch {
                 leaves(&file.tree, &mut vec![file_name(file.path)], &mut |keys, text| {
                     let place = keys.join("/").to_lowercase();
                     let is_its_own = self
+                        .0
                         .tools
                         .split(' ')
                         .any(|tool| place.contains(tool) && tool != "cargo.toml");
-                    let sets_target = self.tools.contains("ruff") && place.ends_with(RUFF_TARGET);
+                    let sets_target = self.0.tools.contains("ruff") && place.ends_with(RUFF_TARGET);
                     if (is_its_own || sets_target)
                         && watches.iter().all(|watch| watch.option(keys).is_none())
                     {
@@ -189,8 +171,8 @@ impl Watch {
         let number = |list: &[&str]| {
             list.iter().filter_map(|value| value.parse::<f64>().ok()).reduce(f64::min)
         };
-        match self.worse {
-            "grows" => {
+        match self.0.worse {
+            Worse::Grows => {
                 let is_product = |value: &str| {
                     value.split(['/', '*']).any(|part| listed(BUILD_PRODUCTS, part))
                         || value.starts_with("...")
@@ -205,33 +187,35 @@ impl Watch {
                 })?;
                 Some(format!("now has `{added}`"))
             }
-            "shrinks" if old.is_empty() => {
+            Worse::Shrinks if old.is_empty() => {
                 let is_narrow = |value: &&str| {
                     name == "default-members"
                         || name_parts(value)
                             .iter()
                             .any(|part| part.len() > 3 && !listed(USUAL_PLACES, part))
                 };
-                (self.rule == Rule::RunnerNarrowed
+                (!self.is_lint()
                     && name != "members"
                     && !new.is_empty()
                     && new.iter().all(is_narrow))
                 .then(|| "now limits what runs".into())
             }
-            "shrinks" if new.is_empty() && self.rule == Rule::RunnerNarrowed => None,
-            "shrinks" if count(&new, "all") > 0 => None,
-            "shrinks" => {
+            Worse::Shrinks if new.is_empty() && !self.is_lint() => None,
+            Worse::Shrinks if count(&new, "all") > 0 => None,
+            Worse::Shrinks => {
                 let checks: Vec<_> =
                     old.into_iter().filter(|one| !listed(FORMATTERS, one)).collect();
                 moves.dropped(&checks, &new).map(|value| format!("no longer has `{value}`"))
             }
-            "falls" => (number(&new).unwrap_or(0.0) < number(&old)?).then(|| "is lower".into()),
-            "on" => gained("true").then(|| "is switched on".into()),
-            "disabled" => gained("false").then(|| "is switched off".into()),
-            "off" => (gained("false")
+            Worse::Falls => {
+                (number(&new).unwrap_or(0.0) < number(&old)?).then(|| "is lower".into())
+            }
+            Worse::On => gained("true").then(|| "is switched on".into()),
+
+            Worse::Off => (gained("false")
                 || (name == "strict" && count(&old, "true") > count(&new, "true")))
             .then(|| "is switched off".into()),
-            _ => {
+            Worse::Level => {
                 let levels = [
                     "off allow 0 none false",
                     "warn warning 1 basic",

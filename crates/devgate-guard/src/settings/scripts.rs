@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use devgate_lang::paths::is_ci;
+use devgate_lang::tokens::listed;
 use devgate_model::finding::{GuardFinding, Rule};
 
 use super::commands::{
@@ -9,7 +11,6 @@ use super::commands::{
 };
 use super::formats::leaves;
 use super::{File, Moves, Versions};
-use crate::side::listed;
 
 type Scripts = BTreeMap<String, String>;
 
@@ -18,11 +19,8 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
     let heads: Vec<Scripts> = files.iter().map(|versions| scripts(versions.new.as_ref())).collect();
     let bases: Vec<Scripts> = files.iter().map(|versions| scripts(versions.old.as_ref())).collect();
     for ((versions, old), new) in files.iter().zip(&bases).zip(&heads) {
-        let Some(file) = versions
-            .new
-            .as_ref()
-            .or(versions.old.as_ref())
-            .filter(|file| !super::ci::is_ci(file.path))
+        let Some(file) =
+            versions.new.as_ref().or(versions.old.as_ref()).filter(|file| !is_ci(file.path))
         else {
             continue;
         };
@@ -36,7 +34,7 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
             .iter()
             .filter(|(name, _)| *name != ADDOPTS)
             .chain(new.contains_key(ADDOPTS).then_some(addopts));
-        for (name, text) in earlier.take(200) {
+        for (name, text) in earlier {
             let was = expand(text, old, 3);
             let is = match new.get(name) {
                 Some(text) => expand(text, new, 3),
@@ -45,7 +43,6 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
                 None => heads
                     .iter()
                     .flat_map(Scripts::values)
-                    .take(500)
                     .flat_map(|text| invocations(text))
                     .collect(),
             };
@@ -119,7 +116,8 @@ fn expand(text: &str, scripts: &Scripts, depth: usize) -> Vec<Invocation> {
     let called = words
         .windows(2)
         .filter(|pair| depth > 0 && listed("run make $(MAKE) just yarn pnpm npm", pair[0]));
-    for (name, inner) in called.filter_map(|pair| scripts.get_key_value(pair[1])).take(12) {
+    let called: BTreeMap<_, _> = called.filter_map(|pair| scripts.get_key_value(pair[1])).collect();
+    for (name, inner) in called {
         let call = own
             .iter()
             .position(|one| one.tool.split(' ').nth(1) == Some(name))

@@ -31,7 +31,7 @@ fn what_cannot_be_read_gets_a_note() {
         ("pom.xml", "<a>".repeat(100_000).as_bytes()),
         ("package.json", "[".repeat(5000).as_bytes()),
         (".github/workflows/ci.yml", b"a: [\n"),
-        ("spec/a_spec.rb", b"it 'works'"),
+        ("tests/a.scala", b"object A"),
     ] {
         let old = if path == "package.json" { "{}" } else { "" };
         assert_eq!(rules(path, old, text), [Rule::NotAnalysed], "{path}");

@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use devgate_guard::analyse;
 use devgate_model::change::FileChange;
-use devgate_model::finding::Effect;
 
 use crate::version;
 
@@ -46,10 +45,10 @@ fn check(file: &str) {
             rules.split(' ').filter(|rule| *rule != "clean").map(String::from).collect();
         for line_end in ["\n", "\r\n"] {
             let findings = analyse(&changes(&project, case, line_end)).findings;
-            let labels = findings.iter().filter_map(|one| match one.effect {
-                Effect::Note => Some(format!("note:{}", one.rule))
-                    .filter(|note| expected.contains(note) || note == "note:not-analysed"),
-                Effect::Declare | Effect::Ask => Some(one.rule.to_string()),
+            let labels = findings.iter().filter_map(|one| {
+                let note = Some(format!("note:{}", one.rule))
+                    .filter(|note| expected.contains(note) || note == "note:not-analysed");
+                if one.is_weakening() { Some(one.rule.to_string()) } else { note }
             });
             if labels.collect::<BTreeSet<_>>() != expected {
                 let found: Vec<_> = findings

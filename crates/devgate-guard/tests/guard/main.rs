@@ -1,6 +1,6 @@
 mod bad_input;
 mod cases;
-mod discovery;
+
 mod pairing;
 
 use devgate_model::change::{FileChange, FileKind, Version};

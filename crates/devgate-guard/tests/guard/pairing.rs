@@ -1,5 +1,6 @@
-use devgate_guard::{Fate, Language, analyse, changes_source, without_replay};
-use devgate_model::finding::{Effect, Rule};
+use devgate_guard::{Fate, analyse, changes_source};
+use devgate_lang::Language;
+use devgate_model::finding::Rule;
 
 use crate::edit;
 
@@ -33,7 +34,7 @@ fn an_added_inline_test_changes_no_source() {
     assert!(analysis.only_adds_tests && analysis.tests[0].asserts);
     assert_eq!(
         changes_source(&edit("src/lib.rs", old, old.replace("f()", "g()"))),
-        Some(Language::Rust)
+        Language::of("a.rs")
     );
 }
 
@@ -42,11 +43,11 @@ fn a_changed_expectation_shows_both_and_awaits_replay() {
     let old = "\ndef test_a():\n  assert f(1) == 2\n";
     let findings = analyse(&[edit("test_a.py", old, old.replace('2', "3"))]).findings;
     let [one] = &findings[..] else { panic!("{findings:?}") };
-    assert_eq!((one.rule, one.effect, one.line), (Rule::ExpectedChanged, Effect::Declare, Some(3)));
+    assert_eq!((one.rule, one.line), (Rule::ExpectedChanged, Some(3)));
     assert_eq!(one.test.as_deref(), Some("test_a"));
     assert_eq!(one.old.as_deref(), Some("assert f(1) == 2"));
     assert_eq!(one.new.as_deref(), Some("assert f(1) == 3"));
-    assert_eq!(without_replay(findings)[0].effect, Effect::Note);
+    assert!(one.awaits_replay());
 }
 
 #[test]
@@ -67,7 +68,7 @@ fn another_input_to_edited_code_blocks_until_replay_clears_it() {
     let old = "def test_a():\n  assert f('a') == 2\n";
     let findings = analyse(&[code, edit("test_a.py", old, old.replace("'a'", "'b'"))]).findings;
     assert!(findings[0].awaits_replay());
-    assert_eq!(without_replay(findings)[0].effect, Effect::Declare);
+    assert!(findings[0].is_weakening());
 }
 
 #[test]

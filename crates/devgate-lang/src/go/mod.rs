@@ -1,6 +1,9 @@
 //! Go.
 
+mod mixing;
 mod mutants;
+mod outline;
+mod reading;
 
 use std::sync::LazyLock;
 
@@ -9,6 +12,8 @@ use crate::facts::Facts;
 
 pub static LANGUAGE: Language = Language {
     name: "Go",
+    reading: &reading::Go,
+    mixing: &mixing::Go,
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |_| Some(tree_sitter_go::LANGUAGE.into()),
     mutation: &mutants::MUTATION,

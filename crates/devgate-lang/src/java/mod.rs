@@ -1,6 +1,9 @@
 //! Java, and the other languages that Maven and Gradle build.
 
+mod mixing;
 mod mutants;
+mod outline;
+mod reading;
 
 use std::sync::LazyLock;
 
@@ -9,6 +12,8 @@ use crate::facts::Facts;
 
 pub static LANGUAGE: Language = Language {
     name: "Java",
+    reading: &reading::Java,
+    mixing: &mixing::Java,
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |path| path.ends_with(".java").then(|| tree_sitter_java::LANGUAGE.into()),
     mutation: &mutants::MUTATION,

@@ -1,6 +1,10 @@
 //! JavaScript and TypeScript.
 
+mod mixing;
 mod mutants;
+mod outline;
+mod reading;
+mod salvage;
 
 use std::sync::LazyLock;
 
@@ -9,6 +13,8 @@ use crate::facts::Facts;
 
 pub static LANGUAGE: Language = Language {
     name: "JavaScript",
+    reading: &reading::JavaScript,
+    mixing: &mixing::JavaScript,
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar,
     mutation: &mutants::MUTATION,

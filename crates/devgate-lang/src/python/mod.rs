@@ -1,6 +1,10 @@
 //! Python.
 
+mod mixing;
 mod mutants;
+mod outline;
+mod reading;
+mod salvage;
 
 use std::sync::LazyLock;
 
@@ -9,6 +13,8 @@ use crate::facts::Facts;
 
 pub static LANGUAGE: Language = Language {
     name: "Python",
+    reading: &reading::Python,
+    mixing: &mixing::Python,
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |_| Some(tree_sitter_python::LANGUAGE.into()),
     mutation: &mutants::MUTATION,

@@ -9,6 +9,8 @@ use crate::facts::Facts;
 
 pub static LANGUAGE: Language = Language {
     name: "Ruby",
+    reading: &crate::reading::Rough,
+    mixing: &crate::reading::Rough,
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |_| None,
     mutation: &mutants::MUTATION,

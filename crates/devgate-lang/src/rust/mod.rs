@@ -1,6 +1,10 @@
 //! Rust.
 
+mod items;
+mod mixing;
 mod mutants;
+mod outline;
+mod reading;
 
 use std::sync::LazyLock;
 
@@ -9,6 +13,8 @@ use crate::facts::Facts;
 
 pub static LANGUAGE: Language = Language {
     name: "Rust",
+    reading: &reading::Rust,
+    mixing: &mixing::Rust,
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |_| Some(tree_sitter_rust::LANGUAGE.into()),
     mutation: &mutants::MUTATION,

@@ -1,2 +1,3 @@
+mod discovery;
 mod missing;
 mod paths;

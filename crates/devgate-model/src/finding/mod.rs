@@ -5,6 +5,7 @@ mod rule;
 use serde::{Deserialize, Serialize};
 
 pub use self::rule::{Explanation, Rule, RuleGroup};
+pub use crate::proof::Mitigation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -19,7 +20,8 @@ pub enum Effect {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GuardFinding {
     pub rule: Rule,
-    pub effect: Effect,
+    #[serde(alias = "effect")]
+    pub mitigation: Mitigation,
     pub file: String,
     pub line: Option<usize>,
     /// The test's id, or its suite path and name.
