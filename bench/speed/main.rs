@@ -1,7 +1,8 @@
 //! Prints each measure of speed and cost beside its baseline, taken in the same run.
 //!
-//! `cargo bench --bench speed [-- traffic|overhead|large|scale|once|batch]`
+//! `cargo bench --bench speed [-- traffic|overhead|large|scale|once|database|batch]`
 
+mod database;
 mod once;
 mod overhead;
 mod scale;
@@ -16,12 +17,13 @@ use std::time::Instant;
 fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, fn()); 6] = [
+    let parts: [(&str, fn()); 7] = [
         ("traffic", traffic::run),
         ("overhead", overhead::small),
         ("large", overhead::large),
         ("scale", scale::run),
         ("once", once::run),
+        ("database", database::run),
         ("batch", overhead::batch),
     ];
     for (name, run) in parts {

@@ -81,9 +81,16 @@ fn a_released_binary_is_used_only_if_its_sum_is_right() {
     let pack = format!("cd {release}; tar czf {name}.tar.gz {name}");
     world.sh(&format!("{pack}; shasum -a 256 -b {name}.tar.gz > {name}.tar.gz.sha256"));
     let server = format!("file://{}", world.repo().display());
-    let inputs = [("GITHUB_SERVER_URL", &*server), ("ACTION_REPOSITORY", "team/devgate"), ("ACTION_REF", tag)];
+    let inputs = [
+        ("GITHUB_SERVER_URL", &*server),
+        ("ACTION_REPOSITORY", "team/devgate"),
+        ("ACTION_REF", tag),
+    ];
     step(&world, "find.sh", &inputs).exits(0);
-    assert_eq!(world.read(world.read("../output").trim().trim_start_matches("binary=")), "released");
+    assert_eq!(
+        world.read(world.read("../output").trim().trim_start_matches("binary=")),
+        "released"
+    );
     world.write(&format!("{release}/{name}/devgate"), "replaced").sh(&pack);
     step(&world, "find.sh", &inputs).exits(2).says("does not match its published checksum");
 }

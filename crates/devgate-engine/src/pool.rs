@@ -14,37 +14,12 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::lock::Lock;
 use crate::store::Store;
+pub use crate::workspace::Use;
 use crate::workspace::Workspace;
 use crate::{Error, Result, files};
 
 const CHILDREN_END_WITHIN: Duration = Duration::from_secs(30);
 const SPARE_ROOM: u64 = 4 << 20;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Use {
-    /// Where agents edit, and where the `test` job tries the change.
-    Agent,
-    /// Filled from commits alone. No agent can write it.
-    Check,
-    /// For jobs that only read.
-    Review,
-    /// The base, for the `test` job to compare with.
-    Old,
-    /// A parallel subtask's.
-    Part(usize),
-}
-
-impl Use {
-    fn folder(self) -> String {
-        match self {
-            Self::Agent | Self::Part(0) => "agent".into(),
-            Self::Check => "check".into(),
-            Self::Review => "review".into(),
-            Self::Old => "old".into(),
-            Self::Part(index) => format!("part-{index}"),
-        }
-    }
-}
 
 pub struct Slot {
     path: PathBuf,

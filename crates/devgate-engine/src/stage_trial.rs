@@ -22,10 +22,8 @@ pub async fn try_world(engine: &Engine, run: &Run) -> Result<()> {
     let log = engine.new_log("prepare")?;
     files::write_whole(&log, &output)?;
     let quoted = sandbox::explain(&run.settings, &devgate_model::text::clip(&output, 2_000));
-    let message = format!(
-        "{what} on the base: `{command}`, {exit}\n{quoted}\n(whole output: {})",
-        log.display()
-    );
+    let message =
+        format!("{what} on the base: `{command}`, {exit}\n{quoted}\n(log: {})", log.display());
     let reload = if run.is_check() { "" } else { ", then resume with --reload" };
     let hint = format!(
         "try it with `devgate exec -- true`; mend it, or the settings in devgate.toml{reload}"

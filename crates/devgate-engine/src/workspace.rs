@@ -1,6 +1,7 @@
 //! One tree of a slot: brought to a commit, set up, and kept warm.
 
 mod children;
+mod purpose;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -15,9 +16,9 @@ use devgate_services::Live;
 use serde::{Deserialize, Serialize};
 
 pub use self::children::Grounds;
+pub use self::purpose::Use;
 use crate::copied::{self, copied_digest};
 use crate::lock::Lock;
-use crate::pool::Use;
 use crate::stage::Needs;
 use crate::{Error, Result, files, sandbox, store};
 

@@ -132,6 +132,10 @@ impl Launcher {
         self
     }
 
+    pub fn is_isolated(&self) -> bool {
+        self.is_isolated
+    }
+
     /// Names a loopback port of one of the run's own servers, which isolated children reach too.
     pub fn reaching(mut self, port: u16) -> Self {
         self.own_ports.push(port);

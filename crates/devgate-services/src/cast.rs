@@ -30,6 +30,9 @@ const CI_SYSTEMS: [&str; 12] = [
     "TF_BUILD",
 ];
 
+/// The lists of variables that projects commit. The later one wins.
+const COMMITTED: [&str; 2] = [".env", ".env.test"];
+
 /// What lies around a run.
 pub struct Outside<'a> {
     /// The user's environment.
@@ -151,6 +154,7 @@ impl Cast {
             ));
         }
         self.revive_dead_ends();
+        self.override_committed(declared, outside);
         addresses.extend(self.fates.extract_if(.., |_, fate| *fate == Fate::Passed));
         let as_they_are = outside.variables.iter().filter(|(name, _)| addresses.contains_key(name));
         self.passed = as_they_are.cloned().collect();
@@ -167,6 +171,30 @@ impl Cast {
         for (name, fate) in redirect(&variables, &mut self.world, &mut route) {
             if let Fate::Replaced(value) = fate {
                 self.world.env.insert(name, value);
+            }
+        }
+    }
+
+    /// A committed `.env` cannot be rewritten, but its loaders let the environment win. Only an
+    /// address that must mean one of the project's own services is overridden.
+    fn override_committed(&mut self, declared: &World, outside: &Outside) {
+        if declared.services.is_empty() {
+            return;
+        }
+        let mut paths = COMMITTED.map(str::to_owned).to_vec();
+        paths.retain(|path| !outside.copy.contains(path));
+        let files = settings_file::read_all(outside.checkout, &paths);
+        let variables = files.iter().flat_map(|(path, text)| settings_file::variables(path, text));
+        let variables = Vec::from_iter(BTreeMap::from_iter(variables));
+        let mut route = |_: &mut World, to: Destination| {
+            let own = to.store.and_then(Store::kind).and_then(|kind| declared.service_of(kind));
+            own.filter(|_| is_nearby(to.host))
+                .map_or(Route::AsItIs, |name| Route::Service(name.into()))
+        };
+        for (name, fate) in redirect(&variables, &mut self.world, &mut route) {
+            let is_set = outside.variables.iter().any(|(set, _)| *set == name);
+            if let (Fate::Replaced(value), false) = (fate, is_set) {
+                self.world.env.entry(name).or_insert(value);
             }
         }
     }

@@ -10,14 +10,17 @@ mod footprint;
 mod kinds;
 mod live;
 pub mod local;
+mod opening;
 mod pack;
 mod port;
 mod program;
 mod scratch;
 mod server;
 mod settings_file;
+mod sqlite;
 mod stage;
 mod templates;
+mod tripwire;
 mod watch;
 
 use std::io;
@@ -26,7 +29,8 @@ use devgate_model::check::Exit;
 
 pub use self::cast::{Cast, Outside};
 pub use self::live::Live;
-pub use self::stage::{Stage, Venue};
+pub use self::opening::Venue;
+pub use self::stage::Stage;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use devgate_model::secret;
 use devgate_model::service::address::Fate;
 use devgate_model::service::connection::NOWHERE;
 use devgate_model::service::placeholder::{self, Placeholder};
@@ -22,6 +23,8 @@ use crate::settings_file::is_dotenv;
 pub struct Live {
     pub(crate) servers: Vec<Server>,
     port: Option<Port>,
+    /// For code that may do anything, and so gets nothing of the user's.
+    is_isolated: bool,
     variables: BTreeMap<String, String>,
     /// What the files that were rewritten held before.
     replaced: Vec<(PathBuf, Vec<u8>)>,
@@ -30,8 +33,9 @@ pub struct Live {
 
 impl Live {
     /// Claims the ports and folders. Nothing runs yet.
-    pub(crate) fn new(cast: &Cast) -> Result<Self, Error> {
+    pub(crate) fn new(cast: &Cast, is_isolated: bool) -> Result<Self, Error> {
         let mut live = Self::default();
+        live.is_isolated = is_isolated;
         live.port = Some(Port::claim()?);
         let means: Vec<Means> =
             cast.world.services.keys().map(|name| cast.means_of(name)).collect::<Result<_, _>>()?;
@@ -72,7 +76,7 @@ impl Live {
                     .extend(defaults.into_iter().map(|(name, value)| (name.to_owned(), value)));
             }
         }
-        variables.extend(cast.passed.clone());
+        variables.extend(cast.passed.clone().into_iter().filter(|_| !self.is_isolated));
         for (name, fate) in &cast.fates {
             if let Fate::Replaced(value) = fate {
                 variables.insert(name.clone(), self.fill(value));
@@ -81,6 +85,15 @@ impl Live {
         variables
             .extend(cast.world.env.iter().map(|(name, value)| (name.clone(), self.fill(value))));
         variables
+    }
+
+    /// Gives these servers, by their numbers, the ports that are paired with them, and takes
+    /// their own in exchange. A second call undoes it.
+    pub(crate) fn swap_ports(&mut self, cast: &Cast, ports: &mut [(usize, Port)]) {
+        for (number, port) in ports {
+            std::mem::swap(&mut self.servers[*number].port, port);
+        }
+        self.variables = self.variables_of(cast);
     }
 
     /// `text` with its placeholders filled in.
@@ -102,9 +115,12 @@ impl Live {
     pub(crate) fn rewrite_files(&mut self, cast: &Cast, tree: &Path) -> io::Result<()> {
         for file in &cast.files {
             let path = tree.join(&file.path);
-            if let Some(before) =
-                replace_copy(tree, &path, file.render(&|value| Some(self.fill(value))).as_bytes())?
-            {
+            let mut text = file.render(&|value| Some(self.fill(value)));
+            if self.is_isolated {
+                let secrets = secret::in_file(&file.path, file.render(&|_| None).as_bytes());
+                text = secrets.iter().fold(text, |text, secret| text.replace(&secret.value, ""));
+            }
+            if let Some(before) = replace_copy(tree, &path, text.as_bytes())? {
                 self.replaced.push((path, before));
             }
         }

@@ -82,6 +82,15 @@ impl Server {
         self.service.kind.map(kinds::of)
     }
 
+    /// Whether its data lies in a folder that devgate can copy.
+    pub fn can_be_saved(&self) -> bool {
+        matches!(self.means, Means::Program(_))
+    }
+
+    pub fn is_command(&self) -> bool {
+        matches!(self.means, Means::Command(_))
+    }
+
     pub fn data(&self) -> PathBuf {
         self.folder.join("data")
     }
@@ -318,6 +327,15 @@ impl Server {
         }
     }
 
+    /// Ends it, whatever becomes of its data.
+    pub fn abandon(&mut self) {
+        self.discard();
+        if let Some((child, id)) = self.running.take() {
+            drop(child);
+            self.scratch.forget(id);
+        }
+    }
+
     fn failure(&self, exit: Exit, cause: &str) -> Error {
         let log = std::fs::read(self.log()).unwrap_or_default();
         let log = without_escapes(&decode_lossy(&log));
@@ -346,11 +364,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.discard();
-        if let Some((child, id)) = self.running.take() {
-            drop(child);
-            self.scratch.forget(id);
-        }
+        self.abandon();
     }
 }
 

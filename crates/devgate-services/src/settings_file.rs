@@ -10,6 +10,7 @@ use devgate_lang::paths::{file_name, is_installed, join, stem};
 use devgate_model::service::World;
 use devgate_model::service::address::{Fate, Router, redirect};
 use devgate_model::service::connection::{NOWHERE, urls};
+use devgate_model::service::placeholder::{self, Part, Placeholder, services_in};
 use devgate_model::text::{INPUT_LIMIT, decode_lossy};
 use regex::Regex;
 
@@ -61,6 +62,11 @@ pub fn is_dotenv(path: &str) -> bool {
         && name
             .split(['.', '-', '_'])
             .any(|word| word.ends_with("env") || word == "envrc" || word == "vars")
+}
+
+pub fn variables(path: &str, text: &str) -> Vec<(String, String)> {
+    let assignments = assignments(path, text).into_iter();
+    assignments.map(|it| (it.name, text[it.value].to_owned())).collect()
 }
 
 struct Assignment {
@@ -129,6 +135,12 @@ impl SettingsFile {
         self.assignments.sort_by_key(|it| it.value.start);
     }
 
+    pub fn leads_to(&self, service: &str) -> bool {
+        self.fates.values().any(|fate| {
+            matches!(fate, Fate::Replaced(value) if services_in(value).any(|name| name == service))
+        })
+    }
+
     /// The file with `fill` applied to each replacement. Where that gives none, as while no
     /// service runs, the address is withheld.
     pub fn render(&self, fill: &dyn Fn(&str) -> Option<String>) -> String {
@@ -161,8 +173,7 @@ impl SettingsFile {
 
 /// A replacement with no service behind it.
 fn led_nowhere(replacement: &str) -> String {
-    use devgate_model::service::placeholder::{Part, Placeholder, fill};
-    fill(replacement, |found| {
+    placeholder::fill(replacement, |found| {
         let Placeholder::Service { part, .. } = found else { return None };
         let value = match part.parse().ok()? {
             Part::Host | Part::Url => NOWHERE,

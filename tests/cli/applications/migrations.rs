@@ -102,3 +102,37 @@ fn a_host_job_gets_the_runs_settings_from_exec() {
         world.devgate_command(&["exec", "--", "psql", "-Atc", "select count(*) from items"]);
     assert_eq!(Ran::by(exec.current_dir(tree.join("migrations"))).exits(0).stdout, "0\n");
 }
+
+#[test]
+#[ignore = "needs Redis"]
+fn only_a_prepare_that_fills_a_commands_service_runs_every_time() {
+    for (target, runs) in [("$REDIS_PORT", 1), ("{other.port}", 2)] {
+        let world = World::empty().with_programs(&["redis"]);
+        let settings = format!(
+            "prepare = 'echo >> $TMPDIR/prepared; redis-cli -p {target} set n 1'\n\
+             [env]\nOTHER = '{{other.port}}'\n[services]\nredis = {{}}\n\
+             other = {{ run = 'redis-server --bind 127.0.0.1 --port {{port}} --save \"\"' }}"
+        );
+        world.write("devgate.toml", settings);
+        let both = "echo $(($(redis-cli -p $REDIS_PORT incr n) + $(redis-cli -p $OTHER incr n)))";
+        assert_eq!([world.exec(both), world.exec(both)], ["3", "3"]);
+        assert_eq!(world.noted("prepared").len(), runs);
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_tester_runs_old_code_on_a_database_of_its_own() {
+    let world = World::shop();
+    let columns =
+        "psql -Atc \"select count(*) from information_schema.columns where table_name = 'items'\"";
+    let compare = format!(
+        "{columns} >> \"$TMPDIR/columns\"\n\
+         cd \"$(sed -n 's/^  \"base_dir\": \"\\(.*\\)\",$/\\1/p' \"$DEVGATE_JOB\")\"\n\
+         '{}' exec -- {columns} >> \"$TMPDIR/columns\"\n",
+        env!("CARGO_BIN_EXE_devgate")
+    );
+    world.agent("test", compare + &script::qa("python3 -m unittest test_shop.ShopTest.test_stock"));
+    world.json(&TASK).ends("ready");
+    assert_eq!(world.noted("columns"), ["3", "2"]);
+}

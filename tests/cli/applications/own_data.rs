@@ -121,3 +121,38 @@ fn an_address_in_the_code_is_blocked_or_asked_about() {
     with_address_in_the_code().json(&["check", "--use-local-services"]).ends("pass");
     assert!(users.was_reached());
 }
+
+#[test]
+#[ignore = "needs Redis"]
+fn mutants_get_the_services_but_no_secret_of_a_copied_file() {
+    let world = World::python().with_programs(&["redis"]);
+    let secret = ["q8Zr4Lw2", "Vt7Xn1Kd", "5Hs9Bm3Y"].concat();
+    // A test that fails where the key is gone shows that it is, as a skipped gate.
+    let test = String::from(
+        "import subprocess\nscript = '. ./.env; redis-cli -u $CACHE ping; echo $SHOP_KEY'\n\
+         words = subprocess.check_output(script, shell=True, text=True).split()\n\
+         assert words[0] == 'PONG'\n",
+    );
+    world.write("test_cache.py", &test).write(".gitignore", ".env");
+    world.write(".env", format!("CACHE=redis://127.0.0.1:1\nSHOP_KEY={secret}\n"));
+    world.write("devgate.toml", "copy = ['.env']").publish("use a cache");
+    world.fix_by_hand();
+    assert_eq!(world.json(&["check"]).ends("pass").gate("strength")["status"], "pass");
+    world.write("test_cache.py", test + "assert len(words) == 2\n").commit("need the key");
+    assert_eq!(world.json(&["check"]).gate("strength")["status"], "skipped");
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn a_committed_env_file_is_overridden_for_a_declared_service() {
+    let world = World::python().with_programs(&["redis"]);
+    let note = r#"redis-cli -u $CACHE ping > $TMPDIR/seen; echo \"$FAR$MQ\" >> $TMPDIR/seen"#;
+    world.write("devgate.toml", format!("[services]\nredis = {{}}\n[checks]\nlint = \"{note}\""));
+    world.write(
+        ".env",
+        "CACHE=redis://localhost:1/2\nFAR=redis://a.example\nMQ=amqp://localhost:1\n",
+    );
+    world.publish("use a cache");
+    world.devgate(&["doctor"]).exits(0);
+    assert_eq!(world.noted("seen"), ["PONG", ""]);
+}
