@@ -124,6 +124,12 @@ pub enum Command {
         #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
         command: Vec<std::ffi::OsString>,
     },
+    /// Say what a rule, gate, question, state or label means, and what to do about it
+    #[command(after_help = examples!("devgate explain", "devgate explain test-skipped", "devgate explain not-red"))]
+    Explain {
+        /// The term [default: list them all]
+        term: Vec<String>,
+    },
     /// Show each setting with its source
     #[command(after_help = examples!("devgate config", "devgate config --line"))]
     Config {
@@ -183,6 +189,12 @@ pub enum Generate {
     /// Print every command and setting as Markdown
     #[command(hide = true)]
     Reference,
+    /// Print docs/glossary.md
+    #[command(hide = true)]
+    Glossary,
+    /// Print docs/stopped.md
+    #[command(hide = true)]
+    Stopped,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

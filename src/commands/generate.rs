@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use clap::CommandFactory;
+use devgate_core::explain::pages;
 use devgate_core::outcome::Summary;
 use devgate_core::settings::file::SettingsFile;
 use devgate_engine::Result;
@@ -25,6 +26,8 @@ pub fn run(what: Generate) -> Result<u8> {
             tell(format!("Wrote the man pages to {}.", folder.display()));
         }
         Generate::Schema { of } => say(serde_json::to_string_pretty(&schema(of))?),
+        Generate::Glossary => say(pages::glossary().trim_end()),
+        Generate::Stopped => say(pages::stopped().trim_end()),
         Generate::Reference => {
             let mut command = Cli::command().disable_help_subcommand(true).term_width(100);
             command.build();

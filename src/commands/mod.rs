@@ -8,6 +8,7 @@ mod demo;
 mod doctor;
 mod evidence;
 mod exec;
+mod explain;
 mod follow;
 mod generate;
 mod init;
@@ -47,6 +48,7 @@ pub async fn run(Cli { command, json, .. }: Cli) -> Result<u8> {
         Command::Wait(which) => runs::wait(which, json).await,
         Command::Cancel(which) => runs::cancel(which, json).await,
         Command::Report { which, html } => report::run(which, &html).await,
+        Command::Explain { term } => explain::run(&term.join(" "), json),
         Command::Generate(what) => generate::run(what),
         Command::Clean { run } => runs::clean(run).await,
         Command::Evidence(command) => evidence::run(command).await,

@@ -11,9 +11,8 @@ use crate::ui::{page, tell};
 
 pub async fn run(which: WhichRun, file: &Path) -> Result<u8> {
     let dir = find_run(which.run.as_deref()).await?;
-    let History { stages, changes, scrubber } = History::of(&dir).await?;
-    let page = page::render(&dir.summary()?, &stages, &changes).map_err(Error::plain)?;
-    fs_err::write(file, scrubber.scrub(&page).as_str())?;
+    let history = History::of(&dir).await?;
+    fs_err::write(file, page::render(&dir.summary()?, &history).map_err(Error::plain)?)?;
     tell(format!("Wrote {}.", file.display()));
     Ok(0)
 }

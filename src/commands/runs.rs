@@ -1,6 +1,6 @@
 //! Looks after runs: `status`, `runs`, `logs`, `wait`, `cancel` and `clean`.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::time::Duration;
 
 use devgate_core::outcome::Summary;
@@ -12,6 +12,8 @@ use super::single_session;
 use crate::cli::WhichRun;
 use crate::ui::{self, say};
 
+/// A longer line is printed in pieces, so that a log of any size takes little memory.
+const LONGEST_LINE: u64 = 1 << 20;
 const POLL: Duration = Duration::from_millis(50);
 
 pub async fn status(which: WhichRun, json: bool) -> Result<u8> {
@@ -66,7 +68,10 @@ pub async fn list(json: bool) -> Result<u8> {
     match (json, runs.is_empty()) {
         (true, _) => ui::print_json(&runs),
         (false, true) => say("No runs yet. Start one with `devgate implement \"some task\"`."),
-        (false, false) => say(ui::table::runs(&runs)),
+        (false, false) => {
+            say(ui::table::runs(&runs));
+            ui::table::totals(&runs).iter().for_each(|totals| say(format!("\n{totals}")));
+        }
     }
     Ok(0)
 }
@@ -84,12 +89,12 @@ pub fn print_logs(dir: &RunDir) -> Result<()> {
     for path in logs {
         say(format!("\n==> {} <==", path.display()));
         let mut reader = BufReader::new(fs_err::File::open(&path)?);
-        while let chunk @ [_, ..] = reader.fill_buf()? {
-            let length = chunk.len();
-            if !ui::write_raw(chunk) {
+        let mut line = Vec::new();
+        while (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
+            if !ui::write_raw(ui::plain(&String::from_utf8_lossy(&line)).as_bytes()) {
                 return Ok(());
             }
-            reader.consume(length);
+            line.clear();
         }
     }
     Ok(())

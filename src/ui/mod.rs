@@ -2,6 +2,7 @@
 
 pub mod ask;
 pub mod board;
+mod mark;
 pub mod page;
 pub mod progress;
 mod step_result;
@@ -10,9 +11,9 @@ pub mod table;
 
 use std::fmt::Display;
 use std::io::Write;
-use std::time::Duration;
 
 use console::style;
+pub use devgate_core::describe::words::{count, duration};
 use devgate_core::outcome::Summary;
 use devgate_core::verdict::{End, Outcome};
 use devgate_engine::Error;
@@ -63,27 +64,17 @@ pub fn fail(error: &Error, json: bool) -> u8 {
 
 /// Text from agents, issues and logs cannot steer the terminal.
 pub fn plain(text: &str) -> String {
-    console::strip_ansi_codes(text)
+    devgate_model::text::without_escapes(text)
         .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "")
-}
-
-pub fn count(number: usize, thing: &str) -> String {
-    let plural = if thing.ends_with('x') { "es" } else { "s" };
-    format!("{number} {thing}{}", if number == 1 { "" } else { plural })
-}
-
-pub fn duration(time: Duration) -> String {
-    match time.as_secs() {
-        0..10 => format!("{:.1}s", time.as_secs_f64()),
-        seconds @ 10..60 => format!("{seconds}s"),
-        seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
-        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
-    }
 }
 
 /// The terminal's width, or `None` in a pipe, where nothing is cut.
 fn width() -> Option<usize> {
     console::Term::stdout().size_checked().map(|(_, columns)| usize::from(columns))
+}
+
+pub fn wrapped(text: &str, first: usize, rest: usize) -> String {
+    wrapped_to(&console::Term::stdout(), text, first, rest)
 }
 
 /// Breaks at spaces on a terminal. In a pipe, a line stays whole for `grep`.

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use base64::Engine;
+use devgate_core::describe::{self, words::without_codes};
 use devgate_core::gates;
 use devgate_core::job::Role;
 use devgate_core::outcome::Summary;
@@ -10,14 +12,17 @@ use devgate_core::patch::{FilePatch, file_patch};
 use devgate_core::run::{Run, Span};
 use devgate_core::step::Step;
 use devgate_core::verdict::{Gate, Status};
+use devgate_engine::history::{Content, History, Kept};
 use devgate_model::agent::Usage;
 use devgate_model::change::FileChange;
+use devgate_model::strength::{Place, Strength};
 use serde::Serialize;
 use strum::VariantArray;
 
 use super::duration;
 use super::step_result::result_of;
 
+const IMAGE_SLOT: &str = "<img>";
 const MOST_LINES_PER_FILE: usize = 1_000;
 const MOST_LINES: usize = 20_000;
 
@@ -26,11 +31,25 @@ struct Page<'a> {
     summary: &'a Summary,
     tone: &'static str,
     time: String,
+    time_spent: Vec<(&'static str, String)>,
+    request: String,
+    criteria: &'a [String],
+    assumptions: &'a [String],
+    account: Option<String>,
+    attachments: Vec<AttachmentView<'a>>,
     timeline: Vec<Bar>,
     gate_names: &'static [Gate],
     commits: Vec<CommitRow>,
+    strength: Option<String>,
     files: Vec<FileView>,
     costs: Vec<Cost>,
+}
+
+/// An image has no text.
+#[derive(Serialize)]
+struct AttachmentView<'a> {
+    caption: &'a str,
+    text: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -68,12 +87,8 @@ struct Cost {
     time: String,
 }
 
-/// `stages` is the run as it stood just before each of its heads gave way to the next, and now.
-pub fn render(
-    summary: &Summary,
-    stages: &[Run],
-    changes: &[FileChange],
-) -> Result<String, minijinja::Error> {
+pub fn render(summary: &Summary, history: &History) -> Result<String, minijinja::Error> {
+    let History { stages, changes, attachments, scrubber } = history;
     let Some(run) = stages.last() else { return Ok(String::new()) };
     let page = Page {
         summary,
@@ -83,6 +98,15 @@ pub fn render(
             _ => "unknown",
         },
         time: duration(run.active),
+        time_spent: describe::time_spent(run)
+            .into_iter()
+            .map(|(on, time)| (on, duration(time)))
+            .collect(),
+        request: run.opening.request.full_text(),
+        criteria: run.brief().map_or(&[], |brief| &brief.criteria),
+        assumptions: run.brief().map_or(&[], |brief| &brief.assumptions),
+        account: describe::account(run),
+        attachments: attachments.iter().map(attachment).collect(),
         timeline: timeline(run),
         gate_names: gates::of(run),
         commits: stages
@@ -90,12 +114,29 @@ pub fn render(
             .filter(|stage| stage.head() != stage.base())
             .map(commit_row)
             .collect(),
-        files: files(changes),
+        strength: summary.strength.as_ref().map(Strength::totals),
+        files: files(changes, &summary.strength.as_ref().map(Strength::places).unwrap_or_default()),
         costs: Role::VARIANTS.iter().filter_map(|role| cost(run, *role)).collect(),
     };
     let mut environment = minijinja::Environment::new();
     environment.add_template("page.html", include_str!("page.html"))?;
-    environment.get_template("page.html")?.render(minijinja::value::Serde(&page))
+    environment.add_filter("words", |text: &str| without_codes(text));
+    let text = environment.get_template("page.html")?.render(minijinja::value::Serde(&page))?;
+    // Images go in last: the scrubber might take a piece of one for a credential.
+    let images = attachments.iter().filter_map(|kept| image(&kept.content));
+    let text = scrubber.scrub(&text).as_str().to_owned();
+    Ok(images.fold(text, |text, image| text.replacen(IMAGE_SLOT, &image, 1)))
+}
+
+fn attachment(Kept { caption, content }: &Kept) -> AttachmentView<'_> {
+    let text = if let Content::Text(text) = content { Some(text.as_str()) } else { None };
+    AttachmentView { caption, text }
+}
+
+fn image(content: &Content) -> Option<String> {
+    let Content::Image { format, bytes } = content else { return None };
+    let data = base64::engine::general_purpose::STANDARD.encode(bytes);
+    Some(format!(r#"<img alt="Screenshot" src="data:image/{format};base64,{data}">"#))
 }
 
 fn length(run: &Run, span: &Span) -> Duration {
@@ -144,29 +185,41 @@ fn commit_row(stage: &Run) -> CommitRow {
     }
 }
 
-fn files(changes: &[FileChange]) -> Vec<FileView> {
-    let mut room = MOST_LINES;
-    let view = |change| {
+fn files(changes: &[FileChange], untested: &[Place]) -> Vec<FileView> {
+    let (mut room, mut views) = (MOST_LINES, Vec::new());
+    for change in changes {
         let FilePatch { title, hunks } = file_patch(change);
-        let class = |line: &str| match line.as_bytes().first() {
+        let own: Vec<&Place> = untested.iter().filter(|it| it.file == change.path()).collect();
+        let mut lines = marked_lines(hunks.as_deref().unwrap_or_default(), &own);
+        let cut = lines.split_off(lines.len().min(room).min(MOST_LINES_PER_FILE));
+        room -= lines.len();
+        let more = (!cut.is_empty()).then(|| format!("{} more lines", cut.len()));
+        views.push(FileView { title, lines, left_out: hunks.err().map(str::to_owned).or(more) });
+    }
+    views
+}
+
+/// Each line of a patch with its CSS class, and below it what the tests leave open there.
+fn marked_lines(hunks: &str, untested: &[&Place]) -> Vec<(&'static str, String)> {
+    let (mut lines, mut number) = (Vec::new(), 0);
+    for line in hunks.lines() {
+        let class = match line.as_bytes().first() {
             Some(b'+') => "added",
             Some(b'-') => "removed",
             Some(b'@') => "hunk",
             _ => "same",
         };
-        let all = hunks.as_deref().unwrap_or_default().lines();
-        let lines: Vec<_> = all
-            .clone()
-            .take(room.min(MOST_LINES_PER_FILE))
-            .map(|line| (class(line), line.to_owned()))
-            .collect();
-        room -= lines.len();
-        let more = Some(all.count() - lines.len())
-            .filter(|more| *more > 0)
-            .map(|more| format!("{more} more lines"));
-        FileView { title, lines, left_out: hunks.err().map(str::to_owned).or(more) }
-    };
-    changes.iter().map(view).collect()
+        lines.push((class, line.to_owned()));
+        if class == "hunk" {
+            let start = line.split('+').nth(1).and_then(|range| range.split([',', ' ']).next());
+            number = start.and_then(|start| start.parse().ok()).unwrap_or(0);
+        } else if class != "removed" {
+            let here = untested.iter().filter(|place| place.line == number);
+            lines.extend(here.map(|place| ("untested", format!("↑ {}", place.text))));
+            number += 1;
+        }
+    }
+    lines
 }
 
 fn cost(run: &Run, role: Role) -> Option<Cost> {

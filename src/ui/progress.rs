@@ -4,15 +4,16 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use console::style;
+use devgate_core::describe::words::without_codes;
 use devgate_core::gates;
 use devgate_core::run::Run;
 use devgate_core::step::{EditJob, Step};
 use devgate_engine::event::{Event, Observer};
-use devgate_model::text::one_line;
+use devgate_model::text::{around_difference, one_line};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::step_result::result_of;
-use super::{duration, plain, tell, wrapped_to};
+use super::{duration, mark, plain, tell, wrapped_to};
 
 const TICK: Duration = Duration::from_millis(100);
 const MOST_FAILURES_SHOWN: usize = 3;
@@ -72,21 +73,19 @@ impl Progress {
             && let Ok(verdict) = gates::verdict(run, gate)
         {
             for finding in verdict.blocking().take(MOST_FAILURES_SHOWN) {
-                let text = format!("{gate}: {}", plain(&one_line(&finding.message, 300)));
+                let text =
+                    format!("{gate}: {}", plain(&without_codes(&one_line(&finding.message, 300))));
                 let text = wrapped_to(&console::Term::stderr(), &text, 2, 2);
                 self.display.line(format!(
                     "{} {}",
                     style("✗").for_stderr().red(),
                     text.trim_start()
                 ));
-                for (sign, text) in [("-", &finding.old), ("+", &finding.new)] {
-                    text.iter().for_each(|text| {
-                        self.display.line(
-                            style(format!("    {sign} {}", plain(&one_line(text, 200))))
-                                .for_stderr()
-                                .dim(),
-                        )
-                    });
+                let pair = around_difference(finding.old.as_deref(), finding.new.as_deref(), 200);
+                for (sign, text) in ["-", "+"].into_iter().zip(pair) {
+                    let Some(text) = text else { continue };
+                    self.display
+                        .line(style(format!("    {sign} {}", plain(&text))).for_stderr().dim());
                 }
             }
         }
@@ -140,7 +139,7 @@ impl Observer for Progress {
                 let took =
                     self.end(step).filter(|_| !step.role().is_some_and(|role| run.is_hosted(role)));
                 if let Some((is_well, result)) = result_of(run, step) {
-                    let mark = if is_well { style("✓").green() } else { style("✗").red() };
+                    let mark = mark::of(run, step, is_well);
                     let details: Vec<String> =
                         [Some(result), took.map(duration), cost_of(run, step)]
                             .into_iter()

@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use console::style;
+use devgate_core::describe::words::without_codes;
 use devgate_core::outcome::{GateSummary, Pending, Summary};
-use devgate_core::verdict::{Finding, Severity, Status};
+use devgate_core::verdict::{Finding, Gate, Severity, Status};
+use devgate_formats::ladder::State;
+use devgate_model::finding::Rule;
 use devgate_model::proof::Proof;
-use devgate_model::text::{clip, one_line};
+use devgate_model::text::{around_difference, clip, one_line};
 
-use super::{count, duration, from_home, painted, plain, width, wrapped_to};
+use super::{count, duration, from_home, painted, plain, width, wrapped};
 
 const MOST_TESTS: usize = 8;
 const MOST_FINDINGS: usize = 8;
@@ -18,7 +21,7 @@ const LABEL: usize = 8;
 pub fn render(run: &Summary) -> String {
     // `check` has no report to look the rest up in.
     let most = |usual| if run.run.is_none() { usize::MAX } else { usual };
-    let headline = wrapped(&format!("{}: {}", run.outcome, plain(&run.message)), 0, 2);
+    let headline = wrapped(&format!("{}: {}", run.outcome, words(&run.message)), 0, 2);
     let headline =
         headline.replacen(&run.outcome.to_string(), &painted(run.outcome).to_string(), 1);
     let blocks = [
@@ -26,6 +29,7 @@ pub fn render(run: &Summary) -> String {
         gates(&run.gates),
         tests(run, most(MOST_TESTS)),
         findings(run, most(MOST_FINDINGS)),
+        test_plan(run, most(MOST_TESTS)),
         remarks(run),
         facts(run),
     ];
@@ -34,8 +38,8 @@ pub fn render(run: &Summary) -> String {
     format!("\n{}", blocks.join("\n\n"))
 }
 
-fn wrapped(text: &str, first: usize, rest: usize) -> String {
-    wrapped_to(&console::Term::stdout(), text, first, rest)
+fn words(message: &str) -> String {
+    plain(&without_codes(message))
 }
 
 fn gates(gates: &[GateSummary]) -> Vec<String> {
@@ -60,7 +64,7 @@ fn gates(gates: &[GateSummary]) -> Vec<String> {
         .filter(|gate| matches!(gate.status, Status::Skipped | Status::Pass))
         .filter_map(|gate| {
             Some(
-                style(wrapped(&format!("{}: {}", gate.name, plain(gate.reason.as_ref()?)), 4, 6))
+                style(wrapped(&format!("{}: {}", gate.name, words(gate.reason.as_ref()?)), 4, 6))
                     .dim()
                     .to_string(),
             )
@@ -101,7 +105,15 @@ fn limited(mut lines: Vec<String>, most: usize, things: &str) -> Vec<String> {
 fn findings(run: &Summary, most: usize) -> Vec<String> {
     let mut found: Vec<&Finding> = run.findings.iter().collect();
     found.sort_by_key(|finding| finding.severity == Severity::Note);
-    limited(found.into_iter().map(finding).collect(), most, "findings")
+    // A reviewer's own words need no explaining.
+    let explained = found.iter().find(|it| !matches!(it.rule, Rule::Review | Rule::ReviewFixed));
+    let pointer = explained.map(|first| {
+        let text =
+            format!("`devgate explain {}` says what that means, and what to do.", first.rule);
+        style(wrapped(&text, 2, 2)).dim().to_string()
+    });
+    let lines = limited(found.into_iter().map(finding).collect(), most, "findings");
+    lines.into_iter().chain(pointer).collect()
 }
 
 fn finding(finding: &Finding) -> String {
@@ -112,14 +124,15 @@ fn finding(finding: &Finding) -> String {
         finding.file.as_ref().map(|file| format!(" {}{line}", plain(file))).unwrap_or_default();
     let mut lines = vec![
         format!("  {label} {}/{}{place}", finding.gate, finding.rule),
-        wrapped(&plain(&one_line(&finding.message, if blocks { 600 } else { 200 })), 4, 4),
+        wrapped(&words(&one_line(&finding.message, if blocks { 600 } else { 200 })), 4, 4),
     ];
-    let sides =
-        [(&finding.old, "-", console::Color::Red), (&finding.new, "+", console::Color::Green)];
+    let [old, new] = around_difference(finding.old.as_deref(), finding.new.as_deref(), 300);
+    let sides = [(old, "-", console::Color::Red), (new, "+", console::Color::Green)];
     for (text, sign, colour) in sides {
-        lines.extend(text.iter().map(|text| {
-            style(format!("    {sign} {}", plain(&one_line(text, 300)))).fg(colour).to_string()
-        }));
+        lines.extend(
+            text.iter()
+                .map(|text| style(format!("    {sign} {}", plain(text))).fg(colour).to_string()),
+        );
     }
     let output = finding
         .output
@@ -140,16 +153,41 @@ fn finding(finding: &Finding) -> String {
     lines.join("\n")
 }
 
+/// The lines that are not verified, once the run has got as far as trying them.
+fn test_plan(run: &Summary, most: usize) -> Vec<String> {
+    let was_tried = run.gates.iter().any(|gate| gate.name == Gate::Qa && gate.commit.is_some());
+    let lines = run.test_plan.iter().filter(|_| was_tried && !run.evidence.is_empty());
+    let lines = lines.filter_map(|line| {
+        let state = match line.state {
+            State::VerifiedCi | State::AttestedLocal => return None,
+            State::Unverified => "not verified",
+            State::Stale => "verified only on an older commit",
+            State::Failed => "fails",
+            State::Indeterminate => "cannot be confirmed now",
+        };
+        Some(wrapped(&words(&format!("{}, {state}: {}", line.id, line.scenario)), 2, 4))
+    });
+    limited(lines.collect(), most, "scenarios")
+}
+
 fn remarks(run: &Summary) -> Vec<String> {
+    let evidence = run.evidence.iter().filter_map(|line| evidence_in_words(line));
+    let lines = evidence.chain(run.traceability.iter().cloned()).chain(run.notes.iter().cloned());
+    lines.map(|line| wrapped(&plain(&line), 2, 4)).collect()
+}
+
+/// `--json` has these lines as devflow writes them.
+fn evidence_in_words(line: &str) -> Option<String> {
     // That one is for programs; the tally beside it says the same.
-    let evidence = run.evidence.iter().filter(|line| !line.starts_with("EVIDENCE "));
-    let heading = run.traceability.first().map(|_| "### Traceability".to_owned());
-    evidence
-        .chain(&heading)
-        .chain(&run.traceability)
-        .chain(&run.notes)
-        .map(|line| wrapped(&plain(line), 2, 4))
-        .collect()
+    if line.starts_with("EVIDENCE ") {
+        return None;
+    }
+    if line.starts_with("**Body**") {
+        let line = line.replace("**", "").to_lowercase();
+        return Some(format!("Test plan on the forge: {line}").replace("degraded", "not written"));
+    }
+    let line = line.strip_prefix("## ").unwrap_or(line);
+    Some(line.replace("VERIFIED-CI", "by CI:").replace("ATTESTED-LOCAL", "on this machine:"))
 }
 
 fn facts(run: &Summary) -> Vec<String> {

@@ -35,6 +35,9 @@ fn the_reference_and_the_schemas_are_current() {
             "# Reference\n\nEvery command, flag and setting, generated from the program.\n\n{reference}"
         ),
     );
+    for page in ["glossary", "stopped"] {
+        assert_current(&format!("docs/{page}.md"), &world.devgate(&["generate", page]).stdout);
+    }
     for of in ["settings", "output"] {
         let mut schema = schema(&world, of);
         schema.sort_all_objects();

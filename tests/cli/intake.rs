@@ -133,8 +133,8 @@ fn a_required_policy_asks_for_a_ticket_and_a_test_plan_and_records_each_exceptio
 #[test]
 fn with_no_test_plan_each_new_commit_is_tried_again() {
     let world = without_criteria();
-    world.agent("implement", script::edits(&[script::ADD_TEST]));
-    world.agent("validation-fix", script::fixes_and(&[]));
+    world.agent("evaluate.1", report(json!({"status": "misaligned", "findings": []})));
+    world.agent("alignment-fix", script::edits(&["echo '# Words only.' >> slug.py"]));
     world.implement().ends("ready").says("Test plan: missing");
     assert_eq!(world.count("test"), 2);
 }

@@ -30,7 +30,7 @@ fn settings_and_the_template_shape_the_pr(forge: &dyn TestForge) {
     );
     holds(
         &pull.body,
-        &["## Description\n\nSlugs are made of words only.", "## Checklist\n- [ ] Docs"],
+        &["## Description\n\n<!-- devgate:request -->\nThe request:", "## Checklist\n- [ ] Docs"],
     );
     lacks(&pull.body, &["Not ready"]);
 }
@@ -64,7 +64,7 @@ fn check_pr_finds_forged_evidence(forge: &dyn TestForge) {
         "TP-1 is ticked, and is STALE",
     ];
     holds(&disagreements(&check().ends("failed")), &lies);
-    forge.edit_body(number, &forged.replace("| test |", "test"));
+    forge.edit_body(number, &forged.replace(r#"["test","exit 0"]"#, ""));
     holds(&disagreements(&check().ends("failed")), &["test is not in the published evidence"]);
     assert_eq!(reviewer.calls(), [""; 0]);
 }

@@ -199,6 +199,10 @@ pub struct Attachment {
     pub path: String,
     #[serde(default)]
     pub caption: String,
+    /// Why the file was not taken. The engine fills this in.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub refused: Option<String>,
 }
 
 /// A counter-example, as the tester reports it.

@@ -3,6 +3,7 @@
 pub mod brief;
 pub mod counterexample;
 pub mod describe;
+pub mod explain;
 pub mod fact;
 pub mod flow;
 pub mod gates;

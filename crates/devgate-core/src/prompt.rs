@@ -9,6 +9,7 @@ use devgate_model::forge::{Thread, ThreadKind};
 use devgate_model::inert::fence;
 use devgate_model::text::clip;
 use minijinja::{Environment, context};
+use regex::regex;
 
 use crate::counterexample::{self, Example};
 use crate::gates::{self, declared, scrutinize};
@@ -100,6 +101,7 @@ pub fn render(run: &Run, step: &Step, around: &Surroundings) -> Result<Prompt, P
     let values = context! {
         kind => brief.map(|brief| brief.kind.to_string()),
         restates,
+        changes_page => around.changes.iter().any(is_part_of_page),
         is_prose => run.is_prose(),
         is_revision => matches!(step, Step::Revise(_)),
         amendments => lines(run.unbuilt_amendments().iter().map(amendment)),
@@ -202,6 +204,16 @@ fn asked(run: &Run) -> String {
         },
     ];
     lines(parts.into_iter().filter(|part| !part.is_empty()))
+}
+
+/// Markup, styles, and scripts that use a browser's document.
+fn is_part_of_page(change: &FileChange) -> bool {
+    let by_name = regex!(
+        r"\.(?:html?|s?css|less|[jt]sx|vue|svelte|astro|erb|heex|twig|hbs|ejs|cshtml|razor)$"
+    );
+    let by_text = regex!(r"\bdocument\.(?:querySelector|getElement|createElement)|\.innerHTML\b");
+    let text = change.new.as_ref().and_then(|new| std::str::from_utf8(&new.bytes).ok());
+    by_name.is_match(change.path()) || text.is_some_and(|text| by_text.is_match(text))
 }
 
 fn amendment(Amendment { text, questions }: &Amendment) -> String {

@@ -6,6 +6,7 @@ use devgate_model::change::FileChange;
 use devgate_model::scrub::Scrubber;
 use devgate_model::text::decode;
 
+pub use crate::steps::attachments::{Content, Kept};
 use crate::store::RunDir;
 use crate::{Result, journal, services};
 
@@ -14,6 +15,7 @@ pub struct History {
     pub stages: Vec<Run>,
     /// With credentials masked: a report is made to be passed on.
     pub changes: Vec<FileChange>,
+    pub attachments: Vec<Kept>,
     pub scrubber: Scrubber,
 }
 
@@ -35,7 +37,8 @@ impl History {
             }
         }
         stages.pop_if(|last| last.head() == run.head());
+        let attachments = crate::steps::attachments::kept(dir, &run);
         stages.push(run);
-        Ok(Self { stages, changes, scrubber })
+        Ok(Self { stages, changes, attachments, scrubber })
     }
 }

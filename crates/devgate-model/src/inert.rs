@@ -39,7 +39,9 @@ pub fn inert_line(text: &str) -> String {
 /// One line for a title, where Markdown is not rendered but mentions and keywords still act.
 pub fn inert_title(text: &str) -> String {
     let line = defuse(&crate::text::one_line(&printable(text), usize::MAX));
-    line.replace('@', &format!("@{BREAK}"))
+    // A mention starts a word, so `react@19` needs no break.
+    let mention = regex::regex!(r"(^|[^A-Za-z0-9@])(@+)");
+    mention.replace_all(&line, format!("${{1}}${{2}}{BREAK}")).into_owned()
 }
 
 /// The text as one code span. In a table cell, pass the result through [`inert_line`].
@@ -122,17 +124,26 @@ fn longest_tick_run(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
+/// Whether `KEY-1` with this key is the name of a standard, such as `UTF-8`, and not of an issue.
+pub fn names_standard(key: &str) -> bool {
+    let keys = "AES BSD CP CRC CVE CWE ECMA GHSA GPL IEEE ISO PEP RFC SHA TLS UCS UTC UTF";
+    keys.split(' ').any(|known| known == key)
+}
+
 /// Breaks what acts even inside code: our markers, and closing keywords, which a squash merge
 /// copies into a commit message.
 fn defuse(text: &str) -> String {
     static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
         let keyword = r"(?i-u:(?:clos|fix|resolv|implement|reopen|complet)(?:e?[sd]?|ing))";
-        let reference = r"([:*_ \t\n]+(?:(?i-u:issues?) +)?(?:[!-~]*[#!][0-9]|https?://|[A-Z][A-Z0-9_]*-[0-9]))";
+        let reference = r"([:*_ \t\n]+(?:(?i-u:issues?) +)?(?:[!-~]*[#!][0-9]|https?://|([A-Z][A-Z0-9_]*)-[0-9]))";
         Regex::new(&format!("{keyword}{reference}")).expect("a built-in pattern is valid")
     });
     let text = text.replace("<!--", &format!("<{BREAK}!--"));
     CLOSING
         .replace_all(&text, |found: &Captures| {
+            if found.get(2).is_some_and(|key| names_standard(key.as_str())) {
+                return found[0].to_owned();
+            }
             format!("{}{BREAK}{}", &found[0][..2], &found[0][2..])
         })
         .into_owned()

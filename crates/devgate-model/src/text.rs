@@ -35,6 +35,27 @@ pub fn one_line(text: &str, limit: usize) -> String {
     format!("{}…", line[..clear_of_credentials(&line, cut).start].trim_end())
 }
 
+/// Two texts on one line each, cut to about `limit` characters around where they first differ.
+pub fn around_difference(
+    old: Option<&str>,
+    new: Option<&str>,
+    limit: usize,
+) -> [Option<String>; 2] {
+    let sides = [old, new].map(|side| side.map(|text| one_line(text, usize::MAX)));
+    let [Some(old), Some(new)] = &sides else {
+        return sides.map(|side| side.map(|text| one_line(&text, limit)));
+    };
+    let shared = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
+    let longest = old.chars().count().max(new.chars().count());
+    let skipped = shared.saturating_sub(limit / 3).min(longest.saturating_sub(limit));
+    [old, new].map(|text| {
+        let cut = text.char_indices().nth(skipped).map_or(0, |(at, _)| at);
+        let start = if cut == 0 { 0 } else { clear_of_credentials(text, cut).end };
+        let mark = if start == 0 { "" } else { "…" };
+        Some(format!("{mark}{}", one_line(&text[start..], limit)))
+    })
+}
+
 /// About `limit` bytes: the start, and more of the end, where failures are summed up.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
@@ -54,6 +75,16 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_pair_is_cut_around_its_difference() {
+        let side = |value| format!("{}== {value}, {}", "é + ".repeat(90), "y, ".repeat(90));
+        let [old, new] =
+            around_difference(Some(&side(25)), Some(&side(50)), 30).map(Option::unwrap);
+        assert!(old.starts_with('…') && old.ends_with('…') && old.contains("== 25"), "{old}");
+        assert_eq!(old.replace("25", "50"), new);
+        assert_eq!(around_difference(Some("a 1"), Some("a 2"), 30)[1].as_deref(), Some("a 2"));
+    }
 
     #[test]
     fn cuts_fall_on_whole_characters() {

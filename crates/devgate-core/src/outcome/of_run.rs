@@ -194,14 +194,22 @@ fn notes(run: &Run) -> Vec<String> {
     let unsplit = asked_for
         .filter(|asked_for| run.brief().is_some_and(|brief| brief.strategy != *asked_for))
         .map(|strategy| format!("--strategy {strategy} had no effect: the plan has no subtasks."));
+    let refused = run.attachments().0.iter().filter_map(|it| {
+        Some(format!(
+            "The tester's attachment {} was not taken: {}.",
+            it.path,
+            it.refused.as_ref()?
+        ))
+    });
     let unread = run.settings.team.unread_note();
+    let unused: Vec<String> = unread.into_iter().chain(refused).collect();
     let gaps = run.brief().map(Brief::gaps).unwrap_or_default();
     let mut seen = BTreeSet::new();
     run.opening
         .notes
         .iter()
         .chain(&unsplit)
-        .chain(&unread)
+        .chain(&unused)
         .chain(&gaps)
         .chain(edited)
         .chain(warned)

@@ -8,7 +8,7 @@ use devgate_lang::paths::{self, Role};
 use super::Run;
 use crate::brief::Brief;
 use crate::fact::Amended;
-use crate::job::{TestReport, Trial, TrialOutcome};
+use crate::job::{Attachment, TestReport, Trial, TrialOutcome};
 use crate::opening::{Amendment, Mode, Opening};
 use crate::question::{Choice, Topic};
 use crate::step::{self, Done, Edit, EditJob, Need, Step};
@@ -106,6 +106,14 @@ impl Run {
             && !files.is_empty()
             && files.iter().all(|file| paths::role(file) == Role::Prose)
             && !self.edits().any(|(job, _)| *job == EditJob::Simplify)
+    }
+
+    /// What the latest `test` job attached, and whether it saw the files of the head.
+    pub fn attachments(&self) -> (&[Attachment], bool) {
+        let Some((job, report)) = self.all::<step::Try>().next_back() else { return (&[], true) };
+        let change = self.peek(&step::Inspect { at: self.head().clone() });
+        let is_current = change.is_some_and(|change| change.tree == job.tree);
+        (report.attachments.as_deref().unwrap_or_default(), is_current)
     }
 
     pub fn has_unreviewed_commits(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The pull request's title and body.
 
-use devgate_core::describe;
+use devgate_core::describe::{self, Description, Material};
 use devgate_core::opening::Mode;
 use devgate_core::output::PrRef;
 use devgate_core::run::Run;
@@ -8,10 +8,12 @@ use devgate_core::verdict::End;
 use devgate_forges::Forge;
 use devgate_formats::ladder::State;
 use devgate_formats::{splice, test_plan};
+use devgate_model::agent::Usage;
 use devgate_model::ids::TpId;
 use devgate_model::scrub::Scrubbed;
 use devgate_model::text::decode_lossy;
 
+use super::attachments;
 use crate::engine::Engine;
 use crate::{Error, Result, evidence, files};
 
@@ -32,7 +34,48 @@ pub async fn body(engine: &Engine, run: &Run) -> Result<String> {
         Some(path) => engine.repo.read_file(run.base(), path).await?,
         None => None,
     };
-    Ok(describe::body(run, template.as_deref().map(decode_lossy).as_deref()))
+    let template = template.as_deref().map(decode_lossy).unwrap_or_default();
+    Ok(description(engine, run, None).await?.body(run, &template))
+}
+
+async fn description(
+    engine: &Engine,
+    run: &Run,
+    pr: Option<(&dyn Forge, u64)>,
+) -> Result<Description> {
+    let log = engine.repo.log(run.head(), &[run.base()]).await?;
+    let material = Material {
+        changes: &engine.changes(run, run.head()).await?,
+        subjects: log
+            .iter()
+            .filter_map(|it| it.message.lines().next())
+            .map(str::to_owned)
+            .collect(),
+        attachments: attachments::for_pr(
+            engine,
+            run,
+            pr.filter(|_| describe::publishes_evidence(run)),
+        )
+        .await,
+        earlier_runs: earlier_usage(engine, run),
+    };
+    let mut description = Description::of(run, &material);
+    for text in description.texts_mut() {
+        *text = engine.publishable(run, text).await.as_str().to_owned();
+    }
+    Ok(description)
+}
+
+/// What this clone's other runs on the same pull request cost.
+fn earlier_usage(engine: &Engine, run: &Run) -> Vec<Usage> {
+    let Some(own) = run.pr().filter(|_| run.opening.mode != Mode::Implement) else {
+        return Vec::new();
+    };
+    let others = engine.store.runs().into_iter().filter(|dir| dir.id != run.opening.id);
+    let summaries = others.filter_map(|dir| dir.quick_summary().ok());
+    let same =
+        summaries.filter(|it| it.pr.as_ref().is_some_and(|pr| pr.number == Some(own.number)));
+    same.map(|summary| summary.usage.total).collect()
 }
 
 pub async fn write_local_pr(
@@ -71,28 +114,25 @@ pub async fn update(
         message: engine.publishable(run, &end.message).await.as_str().to_owned(),
         ..end.clone()
     };
-    let block =
-        match describe::evidence(run).filter(|_| run.pushes().next_back() == Some(run.head())) {
-            Some(block) => Some(engine.publishable(run, &block).await),
-            None => None,
-        };
-    let scrubber = engine.scrubber(run).await;
+    let mut current = None;
+    // What was not pushed is not what the pull request holds.
+    if run.pushes().next_back() == Some(run.head()) {
+        current = Some(description(engine, run, Some((forge, pr.number))).await?);
+        retitle(engine, run, forge, pr).await?;
+    }
     let rewrite = |body: &str| {
-        let mut body = describe::with_draft_notice(body, &end)?;
-        if let Some(block) = &block {
-            body = splice::EVIDENCE.put(&body, block.as_str())?;
-        }
-        if let Some(answers) = describe::missing_answers(run, &body) {
-            body += &format!("\n\n{answers}");
-        }
-        // `revalidate` may meet a pull request that a person opened. Later on, what is missing
-        // is what a person took out.
-        if run.opening.mode == Mode::Revalidate {
-            for section in describe::missing_sections(run, &body) {
-                body += &format!("\n\n{section}");
-            }
-        }
-        Ok(body)
+        let body = describe::with_draft_notice(body, &end)?;
+        current.as_ref().map_or(Ok(body.clone()), |current| current.renew(run, &body))
     };
-    Ok(evidence::edit_body(forge, scrubber, pr.number, rewrite).await?)
+    Ok(evidence::edit_body(forge, engine.scrubber(run).await, pr.number, rewrite).await?)
+}
+
+/// A title that a person chose stays.
+async fn retitle(engine: &Engine, run: &Run, forge: &dyn Forge, pr: &PrRef) -> Result<()> {
+    for outdated in describe::outdated_titles(run) {
+        if forge.pr(pr.number).await?.title == engine.publishable(run, &outdated).await.as_str() {
+            return Ok(forge.set_title(pr.number, &title(engine, run).await).await?);
+        }
+    }
+    Ok(())
 }

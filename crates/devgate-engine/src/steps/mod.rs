@@ -1,5 +1,6 @@
 //! Carries out each step. Any of them can be started again after a kill.
 
+pub mod attachments;
 mod baseline;
 mod begin;
 mod checks;

@@ -38,6 +38,9 @@ pub async fn try_out(engine: &Engine, run: &Run, step: &Step) -> Stepped<TestRep
         restore_instructions(engine, run, &workspace).await?;
     }
     let mut report: TestReport = job.report(&workspace).await?;
+    let folders = [workspace.path().to_owned(), engine.dir.scripts(), job.folder()];
+    let attached = report.attachments.as_deref_mut().unwrap_or_default();
+    super::attachments::take(engine, run, &folders, attached).await?;
     // The commands run in the check tree, and must not reach back into this one.
     let own = workspace.path().to_string_lossy().into_owned();
     let claims = report.counterexamples.iter_mut().flatten().map(|claim| &mut claim.command);

@@ -17,7 +17,7 @@ mod verdicts;
 use std::collections::HashSet;
 
 use devgate_model::finding::{GuardFinding, Rule};
-use devgate_model::text::one_line;
+use devgate_model::text::{around_difference, one_line};
 
 use crate::review::Review;
 use crate::suite::Test;
@@ -68,6 +68,6 @@ fn about(rule: Rule, test: Test, line: usize, predicate: &str) -> GuardFinding {
 }
 
 pub fn showing(finding: GuardFinding, old: Option<&str>, new: Option<&str>) -> GuardFinding {
-    let excerpt = |text: &str| one_line(&text[..text.floor_char_boundary(8000)], EXCERPT_LIMIT);
-    GuardFinding { old: old.map(excerpt), new: new.map(excerpt), ..finding }
+    let [old, new] = around_difference(old, new, EXCERPT_LIMIT);
+    GuardFinding { old, new, ..finding }
 }

@@ -1,4 +1,4 @@
-use devgate_model::inert::{code_block, code_span, fence, inert, inert_line};
+use devgate_model::inert::{code_block, code_span, fence, inert, inert_line, inert_title};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
@@ -36,6 +36,12 @@ fn ordinary_prose_is_unchanged() {
         "Uses `Vec<String>` and `@cache`.\n\n- **one** & two\n  1. three\n\n```\nif a < b {}\n```";
     assert_eq!(inert(text), text);
     assert_eq!(inert_line("a |\n`b|c`"), "a \\| `b\\|c`");
+}
+
+#[test]
+fn a_title_gains_a_break_only_where_it_would_act() {
+    assert_eq!(inert_title("fix UTF-8 in react@19"), "fix UTF-8 in react@19");
+    assert_eq!(inert_title("fix SHOP-8 for @mira"), "fi\u{200b}x SHOP-8 for @\u{200b}mira");
 }
 
 #[test]

@@ -61,6 +61,11 @@ impl<'a> Job<'a> {
         Ok(Self { engine, run, step, role, number, is_resumed })
     }
 
+    /// Holds the job's file and its scratch folder.
+    pub fn folder(&self) -> std::path::PathBuf {
+        self.engine.dir.job_file(self.number).with_file_name("")
+    }
+
     pub async fn report<R: DeserializeOwned>(&self, workspace: &Workspace) -> Stepped<R> {
         let saved = self.engine.dir.report_file(self.number);
         let text = match std::fs::read_to_string(&saved) {
