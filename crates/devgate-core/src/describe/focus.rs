@@ -58,7 +58,7 @@ fn risk(Risk { kind, file, line, source }: &Risk) -> String {
 }
 
 fn test_change(run: &Run, found: &GuardFinding) -> String {
-    let label = match (found.effect, found.rule) {
+    let label = match (guard::effect(found, false), found.rule) {
         (_, Rule::NotAnalysed) => "Not checked for weakened tests",
         (_, Rule::SuppressionAdded) => "A linter or type checker is told to overlook code",
         (Effect::Declare, _) => "Changed behaviour: an existing test changes",
