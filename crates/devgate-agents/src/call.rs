@@ -1,12 +1,13 @@
 //! What the engine asks of an agent, and the preparations that adapters share.
 
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use devgate_model::text::{INPUT_LIMIT, decode_lossy, one_line};
 use devgate_process::{Launcher, Process};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::Failure;
 
@@ -16,6 +17,8 @@ pub(crate) const GRACE: Duration = Duration::from_secs(3);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     Edit,
+    /// As `Edit`, for a job that goes over a finished change and seldom adds a file.
+    Revise,
     /// A shell; the engine discards the edits.
     Run,
     Read,
@@ -52,8 +55,25 @@ impl Call<'_> {
         let launcher = with_state(self.launcher.clone(), state);
         match self.access {
             Access::Read => launcher.deny(self.workdir),
-            Access::Edit | Access::Run => launcher,
+            Access::Edit | Access::Revise | Access::Run => launcher,
         }
+    }
+
+    pub(crate) fn edits(&self) -> bool {
+        matches!(self.access, Access::Edit | Access::Revise)
+    }
+
+    /// A `bash` that reads no profile. One would put its own `PATH` before the tree's, and could
+    /// export again what devgate withholds.
+    pub(crate) fn plain_bash(&self) -> Result<Option<TempDir>, Failure> {
+        let Ok(bash) = which::which("bash") else { return Ok(None) };
+        fs_err::create_dir_all(self.scratch)?;
+        let folder = tempfile::tempdir_in(self.scratch)?;
+        let quoted = bash.to_string_lossy().replace('\'', r"'\''");
+        let script = format!("#!/bin/sh\nexec '{quoted}' --noprofile --norc \"$@\"\n");
+        fs_err::write(folder.path().join("bash"), script)?;
+        fs_err::set_permissions(folder.path().join("bash"), PermissionsExt::from_mode(0o700))?;
+        Ok(Some(folder))
     }
 
     /// Only the sandbox can keep a reviewer's shell from writing.

@@ -1,5 +1,6 @@
 //! Codex, through `codex exec`.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
@@ -45,6 +46,16 @@ const SETTINGS: &[&str] = &[
     "features.view_image=false",
 ];
 
+/// What the service has answered to a ChatGPT login whose instructions are not Codex's own.
+const ORDERS_REFUSED: &str = "Instructions are not valid";
+
+/// Where devgate's standing instructions go.
+#[derive(Clone, Copy, PartialEq)]
+enum Orders {
+    Replacing,
+    InPrompt,
+}
+
 struct Codex(PathBuf);
 
 pub fn open(program: PathBuf) -> Box<dyn Agent> {
@@ -68,7 +79,11 @@ impl Agent for Codex {
 
     async fn run(&self, call: Call<'_>) -> Attempt {
         let mut session = Session::resuming(call.resume);
-        let result = self.converse(&call, &mut session).await;
+        let mut result = self.converse(&call, &mut session, Orders::Replacing).await;
+        if result.as_ref().is_err_and(|failure| failure.to_string().contains(ORDERS_REFUSED)) {
+            session = Session::default();
+            result = self.converse(&call, &mut session, Orders::InPrompt).await;
+        }
         Attempt {
             usage: session.spent_now(),
             model: call.model.map(str::to_owned),
@@ -79,15 +94,24 @@ impl Agent for Codex {
 }
 
 impl Codex {
-    async fn converse(&self, call: &Call<'_>, session: &mut Session) -> Result<String, Failure> {
-        let system = call.scratch_file(&call.system_with(&["AGENTS.md", "CLAUDE.md"]))?;
+    async fn converse(
+        &self,
+        call: &Call<'_>,
+        session: &mut Session,
+        orders: Orders,
+    ) -> Result<String, Failure> {
+        let system = call.system_with(&["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"]);
+        let system_file = call.scratch_file(&system)?;
         let schema = call.scratch_file(&strict(call.schema.clone()).to_string())?;
-        let mut process =
-            self.process(call, system.path()).arg("--output-schema").arg(schema.path());
+        let (replacement, prompt) = match orders {
+            Orders::Replacing => (Some(system_file.path()), call.prompt.to_owned()),
+            Orders::InPrompt => (None, format!("{system}\n\nJob:\n{}", call.prompt)),
+        };
+        let mut process = self.process(call, replacement).arg("--output-schema").arg(schema.path());
         if let Some(id) = &session.id {
             process = process.args(["resume", id]);
         }
-        let process = call.place(process.arg("-")).stdin(call.prompt.into());
+        let process = call.place(process.arg("-")).stdin(prompt.into());
 
         let (mut said, mut result) = (String::new(), None);
         let finished = events::follow(process, |event| {
@@ -129,7 +153,7 @@ impl Codex {
         })
     }
 
-    fn process(&self, call: &Call, system: &Path) -> Process {
+    fn process(&self, call: &Call, system: Option<&Path>) -> Process {
         let launcher = call.launcher_with(STATE);
         if let Some(file) = launcher.path(INSTALLATION) {
             // Codex fills it in, but could not create it.
@@ -140,10 +164,11 @@ impl Codex {
         let quoted = |path: &Path| json!(path.to_string_lossy());
         let tree = call.workdir.canonicalize().unwrap_or_else(|_| call.workdir.into());
         let mut settings = vec![
-            format!("model_instructions_file={}", quoted(system)),
+            without_mcp_servers(&launcher),
             // This shuts out the repository's settings, and its AGENTS.md too.
             format!(r#"projects={{{}={{trust_level="untrusted"}}}}"#, quoted(&tree)),
         ];
+        settings.extend(system.map(|file| format!("model_instructions_file={}", quoted(file))));
         settings
             .extend(launcher.path(DATABASES).map(|path| format!("sqlite_home={}", quoted(&path))));
         let settings = settings.iter().map(String::as_str).chain(SETTINGS.iter().copied());
@@ -154,6 +179,20 @@ impl Codex {
             .args(settings.flat_map(|setting| ["-c", setting]))
             .args(call.model.map(|model| format!("--model={model}")))
     }
+}
+
+/// The user's servers act with the user's tokens. Codex can turn one off only by its name.
+fn without_mcp_servers(launcher: &Launcher) -> String {
+    let files = ["/etc/codex/config.toml", "$CODEX_HOME/config.toml"];
+    let texts = files.iter().filter_map(|file| std::fs::read_to_string(launcher.path(file)?).ok());
+    let mut names = BTreeSet::new();
+    for settings in texts.filter_map(|text| text.parse::<toml::Table>().ok()) {
+        let servers = settings.get("mcp_servers").and_then(toml::Value::as_table);
+        names.extend(servers.into_iter().flat_map(|servers| servers.keys().cloned()));
+    }
+    let off: Vec<_> =
+        names.iter().map(|name| format!("{}={{enabled=false}}", json!(name))).collect();
+    format!("mcp_servers={{{}}}", off.join(","))
 }
 
 /// The service wants closed objects whose fields are all required, so optional ones become nullable.

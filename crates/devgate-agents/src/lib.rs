@@ -37,7 +37,13 @@ const NAMED: &[(&str, Adapter)] = &[
 pub trait Agent {
     fn reports_cost(&self) -> bool;
 
-    /// Asks no model, so a key that the service would refuse can pass.
+    /// What the user should know before this agent spends their money.
+    fn warning(&self, _: &Launcher) -> Option<&'static str> {
+        None
+    }
+
+    /// Asks no model unless a stored login is due for renewal, so a key that the service would
+    /// refuse can pass.
     async fn check_login(&self, launcher: &Launcher) -> Result<(), Failure>;
 
     async fn run(&self, call: Call<'_>) -> Attempt;

@@ -146,6 +146,17 @@ impl Child {
         Ok(Some(String::from_utf8_lossy(&std::mem::take(&mut self.line)).into_owned()))
     }
 
+    /// Keeps stdout for [`Child::line`], so that the command never waits on a full pipe. Returns
+    /// when the command has ended. Safe to cancel.
+    pub async fn read_ahead(&mut self) -> Result<(), Error> {
+        while let Some(bytes) = self.read().await? {
+            if self.unread.get_ref().len() < LONGEST_LINE {
+                self.unread.get_mut().extend(bytes);
+            }
+        }
+        Ok(())
+    }
+
     /// Ends the command now: TERM, then KILL a second later.
     pub async fn stop(self) -> Result<Finished, Error> {
         self.supervisor.stop();

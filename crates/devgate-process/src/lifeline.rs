@@ -26,6 +26,7 @@ pub struct Order {
     pub lock: Option<OsString>,
     pub policy: Option<Policy>,
     pub spares_daemons: bool,
+    pub is_seen_out: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -26,12 +26,22 @@ pub struct Process {
     input: Option<Vec<u8>>,
     deadline: Duration,
     log: Option<PathBuf>,
+    is_seen_out: bool,
 }
 
 impl Process {
     pub(crate) fn new(launcher: Launcher, program: &OsStr) -> Self {
         let (program, deadline) = (program.into(), DEFAULT_TIMEOUT);
-        Self { launcher, program, args: Vec::new(), dir: None, input: None, deadline, log: None }
+        Self {
+            launcher,
+            program,
+            args: Vec::new(),
+            dir: None,
+            input: None,
+            deadline,
+            log: None,
+            is_seen_out: false,
+        }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -76,6 +86,13 @@ impl Process {
         self
     }
 
+    /// For a short command that must not be cut off: only its deadline ends it, and whoever cancels
+    /// it waits.
+    pub fn seen_out(mut self) -> Self {
+        self.is_seen_out = true;
+        self
+    }
+
     /// Replaces this file with both streams, whole.
     pub fn log(mut self, log: impl Into<PathBuf>) -> Self {
         self.log = Some(log.into());
@@ -98,7 +115,7 @@ impl Process {
     }
 
     fn start(self, child_stdin: OwnedFd, stdin: Option<Sender>) -> Result<Child, Error> {
-        let Self { mut launcher, program, args, dir, input, deadline, log } = self;
+        let Self { mut launcher, program, args, dir, input, deadline, log, is_seen_out } = self;
         log::debug!("run {program:?} {args:?} in {dir:?}, logged to {log:?}");
         let mut command = Command::new(launcher.exe());
         if let Some(dir) = dir {
@@ -124,7 +141,7 @@ impl Process {
 
         let lock = launcher.lock.as_deref().map(std::path::absolute).transpose()?.map(Into::into);
         let spares_daemons = launcher.spares_daemons;
-        let order = Order { program, args, deadline, lock, policy, spares_daemons };
+        let order = Order { program, args, deadline, lock, policy, spares_daemons, is_seen_out };
         lifeline::send(&supervisor.lifeline, &order, child_stdin.as_fd()).map_err(failed)?;
         let pipes = Pipes {
             stdin,

@@ -88,7 +88,7 @@ async fn supervise(order: Order, stdin: OwnedFd, socket: UnixStream) -> Result<E
     let stopped = Ok(Exit::Code(128 + Signal::TERM.as_raw()));
     let exit = tokio::select! {
         biased;
-        _ = socket.read_u8() => stopped,
+        _ = socket.read_u8(), if !order.is_seen_out => stopped,
         _ = terminate.recv() => stopped,
         _ = interrupt.recv() => stopped,
         _ = hangup.recv() => stopped,

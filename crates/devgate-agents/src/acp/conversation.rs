@@ -1,34 +1,23 @@
 //! The client's side of one connection: open a session, send one prompt, answer permissions.
 
-use std::io;
-use std::sync::Arc;
 use std::time::Duration;
 
-use agent_client_protocol::schema::ProtocolVersion;
-use agent_client_protocol::v1::ConnectionTo;
-use agent_client_protocol::v1::schema::{
-    InitializeRequest, LoadSessionRequest, NewSessionRequest, PermissionOptionKind, PromptRequest,
-    RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
-    SelectedPermissionOutcome, SessionConfigKind, SessionConfigOption, SessionConfigOptionCategory,
-    SessionId, SessionNotification, SessionUpdate, SetSessionConfigOptionRequest, ToolKind,
-};
-use agent_client_protocol::{
-    Agent, Client, ConnectTo, Error, Lines, is_incoming_transport_closed, on_receive_notification,
-    on_receive_request,
-};
-use devgate_process::Child;
-use futures_util::{sink, stream};
-use tokio::io::AsyncWriteExt;
-use tokio::sync::{Mutex, mpsc};
+use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::Start;
+use super::connection::{Broken, Connection, Incoming};
 use super::turn::Turn;
-use crate::events::{linger, without_events};
-use crate::{Access, Failure};
+use crate::events::{linger, text, without_events};
+use crate::{Access, Call, Failure};
 
 /// A loaded session's replay counts as over after this much silence.
 const REPLAY_PAUSE: Duration = Duration::from_millis(300);
+
+pub struct Start {
+    pub process: devgate_process::Process,
+    /// Goes before the prompt: the protocol has no place for standing instructions.
+    pub preamble: String,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Goal {
@@ -36,157 +25,102 @@ pub enum Goal {
     Report,
 }
 
-type Updates = mpsc::UnboundedReceiver<SessionUpdate>;
-
 pub async fn hold(start: Start, turn: &mut Turn<'_>, goal: Goal) -> Result<String, Failure> {
     let mut child = start.process.spawn()?;
-    let stdin = child.take_stdin().expect("no input was set");
-    let child = Arc::new(Mutex::new(Some(child)));
-    let (access, confined) = (turn.call.access, turn.call.launcher.is_confined());
-    let (sender, mut updates) = mpsc::unbounded_channel();
-    let mut answer = None;
-    let connection = Client
-        .v1()
-        .on_receive_notification(
-            async move |notification: SessionNotification, _| {
-                let _ = sender.send(notification.update);
-                Ok(())
-            },
-            on_receive_notification!(),
-        )
-        .on_receive_request(
-            async move |request: RequestPermissionRequest, responder, _| {
-                responder
-                    .respond(RequestPermissionResponse::new(decide(&request, access, confined)))
-            },
-            on_receive_request!(),
-        )
-        .connect_with(transport(stdin, child.clone()), async |agent| {
-            answer = Some(talk(&agent, &mut updates, turn, &start.preamble, goal).await);
-            Ok(())
-        });
-    // A broken connection shows as a missing answer, which the program's exit explains.
-    let _ = connection.await;
-    let mut child = child.lock().await.take().expect("only this takes it");
+    let call = turn.call;
+    let decide = |request: &Value| permission(request, call);
+    let answer = talk(Connection::new(&mut child, &decide), turn, &start.preamble, goal).await;
     linger(&mut child).await;
     let finished = without_events(child.stop().await?);
     match answer {
-        Some(Ok(result)) => result,
-        Some(Err(error)) if !is_incoming_transport_closed(&error) => Err(turn.failure(&error)),
-        _ => Err(Failure::of_exit(&finished)),
+        Ok(result) => result,
+        Err(Broken::Refused(error)) => Err(turn.failure(&error)),
+        Err(Broken::Closed) => Err(Failure::of_exit(&finished)),
     }
 }
 
-fn transport(
-    stdin: tokio::net::unix::pipe::Sender,
-    child: Arc<Mutex<Option<Child>>>,
-) -> impl ConnectTo<Client> {
-    let outgoing = sink::unfold(stdin, async |mut stdin, line: String| {
-        // If the program is gone, the other direction says so.
-        let _ = stdin.write_all((line + "\n").as_bytes()).await;
-        Ok::<_, io::Error>(stdin)
-    });
-    let incoming = stream::unfold(child, async |child| {
-        loop {
-            let line = child.lock().await.as_mut()?.line().await.ok()??;
-            // Programs print banners, too.
-            if line.starts_with('{') {
-                return Some((Ok(line), child));
-            }
-        }
-    });
-    Lines::new(outgoing, incoming)
-}
-
+/// Dropping the connection closes the agent's input, which ends it.
 async fn talk(
-    agent: &ConnectionTo<Agent>,
-    updates: &mut Updates,
+    mut agent: Connection<'_>,
     turn: &mut Turn<'_>,
     preamble: &str,
     goal: Goal,
-) -> Result<Result<String, Failure>, Error> {
+) -> Result<Result<String, Failure>, Broken> {
     let call = turn.call;
-    let hello =
-        agent.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
-    let (id, options) = match turn.session.id.clone().map(SessionId::new) {
-        Some(id) => {
-            let loaded = agent
-                .send_request(LoadSessionRequest::new(id.clone(), call.workdir))
-                .block_task()
-                .await?;
-            while let Ok(Some(_)) = timeout(REPLAY_PAUSE, updates.recv()).await {}
-            (id, loaded.config_options)
-        }
-        None => {
-            let new = agent.send_request(NewSessionRequest::new(call.workdir)).block_task().await?;
-            (new.session_id, new.config_options)
-        }
-    };
-    turn.session.id = hello.agent_capabilities.load_session.then(|| id.to_string());
-    turn.model = choose_model(agent, &id, &options.unwrap_or_default(), call.model).await?;
+    let id = open_session(&mut agent, turn).await?;
     if goal == Goal::Session {
         return Ok(Ok(String::new()));
     }
-
     // The heading also keeps a leading slash from being read as a command.
     let prompt = format!(
         "{preamble}\n\nJob:\n{}\n\nEnd with your report: one JSON object that fits this schema.\n{}",
         call.prompt, call.schema
     );
-    let request = PromptRequest::new(id, vec![prompt.trim_start().into()]);
-    let mut response = std::pin::pin!(agent.send_request(request).block_task());
+    let prompt = json!([{"type": "text", "text": prompt.trim_start()}]);
+    agent.request("session/prompt", json!({"sessionId": id, "prompt": prompt})).await;
     loop {
-        tokio::select! {
-            biased;
-            Some(update) = updates.recv() => {
-                if let Err(failure) = turn.record(update) {
+        match agent.next().await? {
+            Incoming::Update(update) => {
+                if let Err(failure) = turn.record(&update) {
                     return Ok(Err(failure));
                 }
             }
-            response = &mut response => return Ok(turn.finish(response?)),
+            Incoming::Answer(response) => return Ok(turn.finish(&response)),
         }
     }
 }
 
-/// The model in use, if the agent offers a choice.
-async fn choose_model(
-    agent: &ConnectionTo<Agent>,
-    session: &SessionId,
-    options: &[SessionConfigOption],
-    wanted: Option<&str>,
-) -> Result<Option<String>, Error> {
-    let is_model =
-        |option: &&SessionConfigOption| option.category == Some(SessionConfigOptionCategory::Model);
-    let Some(option) = options.iter().find(is_model) else { return Ok(None) };
-    if let Some(model) = wanted {
-        let request = SetSessionConfigOptionRequest::new(session.clone(), option.id.clone(), model);
-        agent.send_request(request).block_task().await?;
-        return Ok(Some(model.to_owned()));
-    }
-    Ok(match &option.kind {
-        SessionConfigKind::Select(select) => Some(select.current_value.to_string()),
-        _ => None,
-    })
+async fn open_session(agent: &mut Connection<'_>, turn: &mut Turn<'_>) -> Result<String, Broken> {
+    let hello =
+        agent.ask("initialize", json!({"protocolVersion": 1, "clientCapabilities": {}})).await?;
+    let mut place = json!({"cwd": turn.call.workdir.to_string_lossy(), "mcpServers": []});
+    let (id, session) = match turn.session.id.clone() {
+        Some(id) => {
+            place["sessionId"] = json!(id);
+            let loaded = agent.ask("session/load", place).await?;
+            while let Ok(Ok(_)) = timeout(REPLAY_PAUSE, agent.next()).await {}
+            (id, loaded)
+        }
+        None => {
+            let new = agent.ask("session/new", place).await?;
+            (text(&new["sessionId"]).unwrap_or_default(), new)
+        }
+    };
+    turn.session.id = (hello["agentCapabilities"]["loadSession"] == true).then(|| id.clone());
+    turn.model = choose_model(agent, &id, &session["configOptions"], turn.call.model).await?;
+    Ok(id)
 }
 
-fn decide(
-    request: &RequestPermissionRequest,
-    access: Access,
-    confined: bool,
-) -> RequestPermissionOutcome {
-    let allowed = match request.tool_call.fields.kind {
-        _ if access != Access::Read => true,
-        Some(ToolKind::Read | ToolKind::Search | ToolKind::Think) => true,
-        Some(ToolKind::Edit | ToolKind::Delete | ToolKind::Move) => false,
+/// The model in use, if the agent offers a choice.
+async fn choose_model(
+    agent: &mut Connection<'_>,
+    session: &str,
+    options: &Value,
+    wanted: Option<&str>,
+) -> Result<Option<String>, Broken> {
+    let Some(option) = with_field(options, "category", "model") else { return Ok(None) };
+    let Some(model) = wanted else { return Ok(text(&option["currentValue"])) };
+    let choice = json!({"sessionId": session, "configId": option["id"], "value": model});
+    agent.ask("session/set_config_option", choice).await?;
+    Ok(Some(model.to_owned()))
+}
+
+fn permission(request: &Value, call: &Call) -> Value {
+    let is_allowed = match request["toolCall"]["kind"].as_str() {
+        _ if call.access != Access::Read => true,
+        Some("read" | "search" | "think") => true,
+        Some("edit" | "delete" | "move") => false,
         // The sandbox keeps the tree read-only.
-        _ => confined,
+        _ => call.launcher.is_confined(),
     };
-    let wanted =
-        if allowed { PermissionOptionKind::AllowOnce } else { PermissionOptionKind::RejectOnce };
-    match request.options.iter().find(|option| option.kind == wanted) {
-        Some(option) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
-            option.option_id.clone(),
-        )),
-        None => RequestPermissionOutcome::Cancelled,
-    }
+    let wanted = if is_allowed { "allow_once" } else { "reject_once" };
+    let outcome = match with_field(&request["options"], "kind", wanted) {
+        Some(option) => json!({"outcome": "selected", "optionId": option["optionId"]}),
+        None => json!({"outcome": "cancelled"}),
+    };
+    json!({"outcome": outcome})
+}
+
+fn with_field<'a>(list: &'a Value, field: &str, value: &str) -> Option<&'a Value> {
+    list.as_array()?.iter().find(|item| item[field] == value)
 }

@@ -6,7 +6,7 @@ use fs_err::os::unix::fs::symlink;
 use serde_json::json;
 
 use super::{Acp, Preset, Start};
-use crate::{Access, Agent, Call, Failure};
+use crate::{Agent, Call, Failure};
 
 const SESSIONS: &str = "$GEMINI_CLI_HOME/.gemini/devgate/";
 const STATE: &[&str] = &[
@@ -48,7 +48,7 @@ impl Preset for Gemini {
             mirror_home(&sessions, own)?;
         }
         let mut unused = UNUSED_TOOLS.to_vec();
-        if call.access != Access::Edit {
+        if !call.edits() {
             unused.extend(["replace", "write_file"]);
         }
         if call.has_shell() {

@@ -1,5 +1,6 @@
 //! Agents that speak the Agent Client Protocol: `acp:CMD`, and the presets.
 
+mod connection;
 mod conversation;
 pub mod gemini;
 pub mod opencode;
@@ -8,10 +9,10 @@ mod turn;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use devgate_process::{Launcher, Process};
+use devgate_process::Launcher;
 
 use crate::{Access, Agent, Attempt, Call, Failure};
-use conversation::Goal;
+use conversation::{Goal, Start};
 use turn::Turn;
 
 /// How to start one ACP program.
@@ -25,12 +26,6 @@ pub trait Preset {
 
     /// `own` is an empty, writable folder that lasts as long as the process.
     fn start(&self, call: &Call, own: &std::path::Path) -> Result<Start, Failure>;
-}
-
-pub struct Start {
-    pub process: Process,
-    /// Goes before the prompt: the protocol has no place for standing instructions.
-    pub preamble: String,
 }
 
 pub struct Acp<P>(pub P);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::{Acp, Preset, Start};
-use crate::{Access, Agent, Call, Failure};
+use crate::{Agent, Call, Failure};
 
 const STATE: &[&str] = &["$XDG_DATA_HOME/opencode/", "$XDG_STATE_HOME/opencode/"];
 const SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
@@ -42,7 +42,7 @@ impl Preset for Opencode {
         fs_err::write(&system, call.system_with(&["AGENTS.md", "CLAUDE.md"]))?;
         let mut tools = vec!["read", "external_directory"];
         tools.extend(if call.has_shell() { &["bash"][..] } else { &["glob", "grep"] });
-        tools.extend((call.access == Access::Edit).then_some("edit"));
+        tools.extend(call.edits().then_some("edit"));
         let mut permission = json!({"*": "deny"});
         for tool in tools {
             permission[tool] = json!("allow");

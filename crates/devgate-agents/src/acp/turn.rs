@@ -1,16 +1,17 @@
 //! What one prompt's updates and response amount to.
 
-use agent_client_protocol::v1::schema::{ContentBlock, PromptResponse, SessionUpdate, StopReason};
-use agent_client_protocol::{Error, ErrorCode};
 use devgate_model::agent::Usage;
 use devgate_model::text::INPUT_LIMIT;
+use serde_json::Value;
 
-use crate::events::text;
+use crate::events::{count, text};
 use crate::session::Session;
 use crate::{Attempt, Call, Failure, limit, report};
 
 /// An agent that cannot compact its conversation may try for ever, one message each time.
 const MOST_MESSAGES_IN_A_ROW: usize = 20;
+
+const AUTHENTICATION_REQUIRED: i32 = -32000;
 
 pub struct Turn<'a> {
     pub call: &'a Call<'a>,
@@ -38,15 +39,13 @@ impl<'a> Turn<'a> {
     }
 
     /// An error ends the turn early.
-    pub fn record(&mut self, update: SessionUpdate) -> Result<(), Failure> {
-        match update {
-            SessionUpdate::AgentMessageChunk(chunk) => {
-                if let ContentBlock::Text(content) = chunk.content
-                    && self.said.len() <= 2 * INPUT_LIMIT
-                {
-                    self.said += &content.text;
+    pub fn record(&mut self, update: &Value) -> Result<(), Failure> {
+        match update["sessionUpdate"].as_str() {
+            Some("agent_message_chunk") => {
+                if self.said.len() <= 2 * INPUT_LIMIT {
+                    self.said += update["content"]["text"].as_str().unwrap_or_default();
                 }
-                self.messages.extend(chunk.message_id.map(|id| id.to_string()));
+                self.messages.extend(text(&update["messageId"]));
                 self.messages.dedup();
                 if self.messages.len() > MOST_MESSAGES_IN_A_ROW {
                     return Err(Failure::TooLong(
@@ -54,15 +53,15 @@ impl<'a> Turn<'a> {
                     ));
                 }
             }
-            SessionUpdate::ToolCall(tool) => {
+            Some("tool_call") => {
                 self.said.clear();
                 self.messages.clear();
-                self.call.announce(&tool.title);
+                self.call.announce(update["title"].as_str().unwrap_or_default());
             }
-            SessionUpdate::UsageUpdate(usage) => {
-                if let Some(cost) = usage.cost.filter(|cost| cost.currency == "USD") {
-                    self.session
-                        .set_total(Usage { cost_usd: Some(cost.amount), ..Usage::default() });
+            Some("usage_update") => {
+                if update["cost"]["currency"] == "USD" {
+                    let cost_usd = update["cost"]["amount"].as_f64();
+                    self.session.set_total(Usage { cost_usd, ..Usage::default() });
                 }
                 let spent = self.session.spent_now().cost_usd.zip(self.call.max_cost);
                 // A report that is already paid for is kept.
@@ -79,39 +78,35 @@ impl<'a> Turn<'a> {
         report::is_in(&self.said, self.call.schema)
     }
 
-    pub fn finish(&mut self, response: PromptResponse) -> Result<String, Failure> {
-        if let Some(usage) = response.usage {
-            // Agents differ on whether input includes cached tokens, but not on the total.
-            let output_tokens =
-                usage.output_tokens.saturating_add(usage.thought_tokens.unwrap_or(0));
-            let input_tokens = usage.total_tokens.saturating_sub(output_tokens);
-            self.tokens = Usage { input_tokens, output_tokens, cost_usd: None };
-        }
+    pub fn finish(&mut self, response: &Value) -> Result<String, Failure> {
+        // Agents differ on whether input includes cached tokens, but not on the total.
+        let output_tokens = count(&response["usage"], &["outputTokens", "thoughtTokens"]);
+        let input_tokens =
+            count(&response["usage"], &["totalTokens"]).saturating_sub(output_tokens);
+        self.tokens = Usage { input_tokens, output_tokens, cost_usd: None };
         // Gemini CLI names its model only here.
-        let quota = response.meta.as_ref().and_then(|meta| meta.get("quota"));
-        self.model = self.model.take().or_else(|| text(&quota?["model_usage"][0]["model"]));
-        match response.stop_reason {
-            StopReason::MaxTurnRequests => Err(Failure::out_of_turns()),
-            StopReason::MaxTokens => Err(Failure::TooLong("the model ran out of tokens".into())),
-            StopReason::Refusal => Err(Failure::fatal(
+        let named = &response["_meta"]["quota"]["model_usage"][0]["model"];
+        self.model = self.model.take().or_else(|| text(named));
+        match response["stopReason"].as_str() {
+            Some("max_turn_requests") => Err(Failure::out_of_turns()),
+            Some("max_tokens") => Err(Failure::TooLong("the model ran out of tokens".into())),
+            Some("refusal") => Err(Failure::fatal(
                 "the model refused the job",
                 "reword the task, or choose another --model",
             )),
-            StopReason::Cancelled => Err(Failure::Transient("the agent cancelled its turn".into())),
+            Some("cancelled") => Err(Failure::Transient("the agent cancelled its turn".into())),
             _ if self.has_report() => report::extract(&self.said, self.call.schema),
             _ => limit::failure(&self.said)
                 .map_or_else(|| report::extract(&self.said, self.call.schema), Err),
         }
     }
 
-    pub fn failure(&self, error: &Error) -> Failure {
-        let details = error.data.as_ref().and_then(|data| data["details"].as_str());
-        let message = format!("{} {}", error.message, details.unwrap_or_default());
+    pub fn failure(&self, error: &Value) -> Failure {
+        let parts = [&error["message"], &error["data"]["details"]];
+        let message = parts.map(|part| part.as_str().unwrap_or_default()).join(" ");
         // Gemini CLI gives the HTTP status as the code.
-        let status = match error.code {
-            ErrorCode::AUTH_REQUIRED => Some(401),
-            code => u64::try_from(i32::from(code)).ok(),
-        };
+        let code = &error["code"];
+        let status = if *code == AUTHENTICATION_REQUIRED { Some(401) } else { code.as_u64() };
         Failure::of_service(status, &message, self.login)
     }
 

@@ -3,6 +3,7 @@
 mod command;
 mod real;
 mod recorded;
+mod users_settings;
 mod world;
 
 use std::process::ExitCode;

@@ -12,6 +12,7 @@ use crate::trial;
 use crate::world::{World, report};
 
 pub fn all() -> Vec<Trial> {
+    use crate::users_settings::*;
     let mut trials = Vec::new();
     macro_rules! add {
         ($test:ident, $programs:expr) => {
@@ -32,10 +33,22 @@ pub fn all() -> Vec<Trial> {
     add!(a_budget_is_for_this_attempt, [Claude]);
     add!(six_jobs_stay_lean, [Claude]);
     add!(agents_md_stands_in_for_claude_md, [Claude]);
+    add!(an_expired_login_is_renewed_once_and_saved, [Claude]);
+    add!(a_cancelled_job_does_not_lose_a_renewal, [Claude]);
+    add!(a_login_that_cannot_be_renewed_says_so, [Claude]);
+    add!(a_key_beside_a_subscription_is_named, [Claude]);
+    add!(a_reviewer_gets_the_repositorys_rules, [Claude]);
+    add!(a_shell_profile_changes_nothing, AgentProgram::ALL);
+    add!(the_users_mcp_servers_do_not_start, [Claude, Codex, Gemini]);
+    add!(an_override_file_is_preferred, [Codex]);
+    add!(refused_instructions_move_into_the_prompt, [Codex]);
     trials
 }
 
-fn set_up(program: AgentProgram, steps: impl IntoIterator<Item = Step>) -> (World, ModelServer) {
+pub fn set_up(
+    program: AgentProgram,
+    steps: impl IntoIterator<Item = Step>,
+) -> (World, ModelServer) {
     let server = ModelServer::scripted(steps.into_iter().chain([program.report(&report())]));
     let mut world = World::new(program.name());
     world.environment = program.environment(&world.path("home"), &server);

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Request;
 use super::dialect::Answer;
 
-pub fn read_request(stream: &TcpStream) -> io::Result<Request> {
+pub fn read_request(stream: impl Read) -> io::Result<Request> {
     let mut reader = BufReader::new(stream);
     let mut head =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
@@ -27,7 +27,7 @@ pub fn read_request(stream: &TcpStream) -> io::Result<Request> {
 }
 
 pub fn send_json(
-    stream: &mut TcpStream,
+    stream: &mut impl Write,
     status: u16,
     headers: &[(String, String)],
     body: &Value,

@@ -2,6 +2,7 @@
 
 mod dialect;
 mod http;
+mod login;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use dialect::Dialect;
+pub use login::LoginServer;
 
 /// The answer to one request. Each reports 100 fresh, 40 cached and 20 output tokens.
 #[derive(Clone, Debug)]

@@ -79,6 +79,7 @@ impl Job<'_> {
             on_action: &|action| engine.tell(Event::Doing(self.step, action)),
         };
         let agent = devgate_agents::open(&worker.agent)?;
+        agent.warning(&call.launcher).inspect(|warning| engine.tell_once(warning));
         engine.record(Fact::Called)?;
         let attempt = agent.run(call).await;
         shared.spent.set(shared.spent.get() + attempt.usage.cost_usd.unwrap_or_default());

@@ -54,7 +54,9 @@ impl<'a> Job<'a> {
             match access(role) {
                 Access::Read => workspace.fill(run, at).await?,
                 // If the change broke `setup`, the agent is there to mend it.
-                Access::Edit | Access::Run => drop(workspace.prepare(engine, run, at).await?),
+                Access::Edit | Access::Revise | Access::Run => {
+                    drop(workspace.prepare(engine, run, at).await?)
+                }
             }
             workspace.give_to_job(run, number)?;
         }
@@ -85,6 +87,7 @@ fn access(role: Role) -> Access {
     match role {
         Role::Plan | Role::Evaluate => Access::Read,
         Role::Test => Access::Run,
-        Role::Code | Role::Simplify | Role::Scrutinize | Role::Knowledge => Access::Edit,
+        Role::Simplify | Role::Scrutinize => Access::Revise,
+        Role::Code | Role::Knowledge => Access::Edit,
     }
 }
