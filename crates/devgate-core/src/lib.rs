@@ -16,6 +16,7 @@ pub mod patch;
 pub mod pipeline;
 pub mod prompt;
 pub mod question;
+pub mod rewrite;
 pub mod run;
 pub mod settings;
 pub mod step;

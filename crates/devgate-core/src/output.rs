@@ -11,6 +11,7 @@ use devgate_model::lint::Lint;
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Declaration, Remark, Reply};
+use crate::rewrite::Rewrite;
 
 /// Each check's run on the base, in the order of the checks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +27,8 @@ pub struct Checked {
     /// What the check did to tracked files, as a patch.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub rewrites: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rewritten: Vec<Rewrite>,
     /// How `setup` ended, if it kept the check from running.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed_setup: Option<Exit>,
@@ -45,6 +48,7 @@ impl Checked {
         Self {
             run,
             rewrites: String::new(),
+            rewritten: Vec::new(),
             failed_setup: None,
             may_hide_steps: false,
             hindrances: Vec::new(),
@@ -113,8 +117,19 @@ pub struct Edited {
     pub rejected: Option<String>,
     /// New files that git ignores, and so the checks lack.
     pub ignored: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
     pub notes: Vec<String>,
     pub work: Work,
+}
+
+/// A new file that git ignores and that the committed code names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub path: String,
+    pub named_in: String,
+    /// The base's version of that file did not name it.
+    pub is_newly_named: bool,
 }
 
 /// What the agent said about its edit.

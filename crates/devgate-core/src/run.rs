@@ -323,7 +323,7 @@ impl Run {
     pub fn ignored_paths(&self) -> Option<String> {
         let paths = self.edits().flat_map(|(_, edited)| &edited.ignored).map(String::as_str);
         let paths = Vec::from_iter(paths.collect::<BTreeSet<_>>());
-        (!paths.is_empty()).then(|| paths.join(", "))
+        (!paths.is_empty()).then(|| devgate_model::text::one_line(&paths.join(", "), 1_000))
     }
 
     /// The edit that made the head, if its commit cannot stand.

@@ -1,7 +1,5 @@
 //! Keeps the run's local branch at its head, without ever moving it under the user's feet.
 
-use std::cell::{Cell, RefCell};
-
 use devgate_core::fact::Fact;
 use devgate_core::opening::Mode;
 use devgate_core::run::Run;
@@ -10,13 +8,6 @@ use devgate_model::ids::{Commit, RunId};
 
 use crate::engine::Engine;
 use crate::{Error, Result};
-
-#[derive(Default)]
-pub struct BranchState {
-    /// Where this engine last saw or put the branch.
-    tip: RefCell<Option<Commit>>,
-    may_be_parked: Cell<bool>,
-}
 
 /// The refs below this keep a run's commits from `git gc` while no branch holds them.
 pub fn private_refs(run: &RunId) -> String {

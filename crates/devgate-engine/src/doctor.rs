@@ -90,12 +90,7 @@ pub async fn try_checks(flags: &Flags, session: &Session) -> Result<String> {
 }
 
 async fn git(repo: &Repo) -> Result<String> {
-    let version = repo.version().await?;
-    let numbers: Vec<u32> =
-        version.split(['.', ' ']).filter_map(|part| part.parse().ok()).collect();
-    if numbers < vec![2, 39] {
-        return Err(Error::new(format!("{version} is too old"), "install git 2.39 or newer"));
-    }
+    let version = Repo::check_version().await?;
     preflight::check_can_commit(repo, &preflight::head(repo).await?).await?;
     Ok(format!("{version}, and it can commit"))
 }

@@ -1,6 +1,7 @@
 //! One run in one process: its journal, its repository, and what its steps share.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
@@ -9,18 +10,18 @@ use devgate_core::fact::{FORMAT, Fact, Header, Record};
 use devgate_core::opening::Opening;
 use devgate_core::run::Run;
 use devgate_core::step::Step;
+use devgate_forges::Forge;
 use devgate_git::Repo;
 use devgate_model::change::FileChange;
 use devgate_model::ids::Commit;
+use devgate_model::scrub::Scrubber;
 use jiff::Timestamp;
 use tokio::sync::{OnceCell, OwnedMutexGuard};
 
-use crate::branch::BranchState;
 use crate::event::{Event, Session};
 use crate::journal::Journal;
 use crate::lock::Lock;
 use crate::pool::{Slot, Use};
-use crate::services::Services;
 use crate::store::{RunDir, Store};
 use crate::workspace::{Grounds, Workspace};
 use crate::{Error, Result, files, known};
@@ -41,6 +42,7 @@ pub struct Engine {
     /// `check` keeps none.
     journal: Option<(RefCell<Journal>, Lock)>,
     slot: OnceCell<Slot>,
+    told: RefCell<BTreeSet<String>>,
     latest_changes: RefCell<Option<(Commit, Rc<Vec<FileChange>>)>>,
 }
 
@@ -49,6 +51,27 @@ impl<'a> From<&'a Engine> for Grounds<'a> {
         let busy_lock = engine.leased_slot().map(Slot::busy_lock);
         Self { repo: &engine.repo, store: &engine.store, dir: &engine.dir, busy_lock }
     }
+}
+
+/// Each is made when it is first needed.
+#[derive(Default)]
+pub struct Services {
+    pub(crate) forge: OnceCell<Box<dyn Forge>>,
+    pub(crate) scrubber: OnceCell<Scrubber>,
+    pub(crate) wary_scrubber: OnceCell<Scrubber>,
+}
+
+impl Services {
+    pub fn with(forge: Option<Box<dyn Forge>>) -> Self {
+        Self { forge: OnceCell::new_with(forge), ..Self::default() }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct BranchState {
+    /// Where this engine last saw or put the run's branch.
+    pub tip: RefCell<Option<Commit>>,
+    pub may_be_parked: Cell<bool>,
 }
 
 impl Engine {
@@ -65,6 +88,7 @@ impl Engine {
         let dir = store.run(&run.opening.id);
         let mut journal = None;
         if run.keeps_journal() {
+            store.assign_if_free(&repo)?;
             fs_err::create_dir_all(dir.path())?;
             let lock = Lock::try_take(&dir.lock())?.filter(|_| !dir.journal().exists());
             let lock =
@@ -92,10 +116,12 @@ impl Engine {
     }
 
     async fn open_locked(dir: &RunDir, lock: Lock, session: &Session) -> Result<Self> {
-        let (journal, run) = Journal::reopen(&dir.journal())?;
+        let (journal, mut run) = Journal::reopen(&dir.journal())?;
         files::remove(&dir.cancellation())?;
-        let repo = Repo::discover(&run.opening.checkout).await?;
-        let store = Store::of(&repo)?.create()?;
+        let repo = dir.repository(&run).await?;
+        let store = dir.store().create()?;
+        store.assign_to(&repo)?;
+        run.opening.checkout = repo.checkout().to_owned();
         Ok(Self::new(repo, store, run, Some((journal.into(), lock)), Services::default(), session))
     }
 
@@ -118,6 +144,7 @@ impl Engine {
             run: Rc::new(run).into(),
             journal,
             slot: OnceCell::new(),
+            told: RefCell::default(),
             latest_changes: RefCell::default(),
         }
     }
@@ -151,6 +178,12 @@ impl Engine {
 
     pub(crate) fn tell(&self, event: Event) {
         self.session.observer.see(&self.run(), event);
+    }
+
+    pub(crate) fn tell_once(&self, notice: &str) {
+        if self.told.borrow_mut().insert(notice.to_owned()) {
+            self.tell(Event::Notice(notice));
+        }
     }
 
     pub(crate) async fn slot(&self) -> Result<&Slot> {

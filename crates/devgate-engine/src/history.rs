@@ -1,7 +1,6 @@
 //! A run's past, for a report: how it stood at each of its commits, and what it changed.
 
 use devgate_core::run::Run;
-use devgate_git::Repo;
 use devgate_model::change::FileChange;
 use devgate_model::scrub::Scrubber;
 use devgate_model::text::decode;
@@ -26,9 +25,9 @@ impl History {
             stages.pop_if(|last| last.head() == before.head());
             stages.push(before.clone());
         })?;
-        let mut changes =
-            Repo::discover(&run.opening.checkout).await?.changes(run.base(), run.head()).await?;
-        let scrubber = services::scrubber(None, &run.opening.checkout, &run.settings.copy);
+        let repo = dir.repository(&run).await?;
+        let mut changes = repo.changes(run.base(), run.head()).await?;
+        let scrubber = services::scrubber(None, repo.checkout(), &run.settings.copy);
         for version in
             changes.iter_mut().flat_map(|change| change.old.iter_mut().chain(&mut change.new))
         {

@@ -19,6 +19,7 @@ pub mod files;
 pub mod history;
 mod journal;
 mod known;
+mod locate;
 mod lock;
 mod notify;
 mod pool;

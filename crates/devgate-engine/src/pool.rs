@@ -114,11 +114,15 @@ impl Slot {
         let open = || {
             let base = run.opening.base.branch.clone().map(|branch| (branch, run.base().clone()));
             let tree = Tree::new(repo, self.tree_path(purpose), base, self.busy_lock());
+            // If this fails, so does git in the tree, and it says why.
+            let _ = tree.borrow_from_checkout();
             Mutex::new(Workspace::open(tree, purpose)).into()
         };
         let workspace =
             self.workspaces.borrow_mut().entry(purpose.folder()).or_insert_with(open).clone();
-        workspace.lock_owned().await
+        let mut workspace = workspace.lock_owned().await;
+        workspace.tree.branch = run.branch().cloned();
+        workspace
     }
 }
 

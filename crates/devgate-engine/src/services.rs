@@ -5,25 +5,15 @@ use std::path::Path;
 use devgate_core::run::Run;
 use devgate_forges::{Environment, Forge, Tracker, TrackerSettings};
 use devgate_formats::settings::{Provider, Resolved};
+use devgate_git::Repo;
+use devgate_model::ids::Commit;
 use devgate_model::scrub::{Scrubbed, Scrubber};
 use devgate_model::secret::{self, KnownSecret};
-use tokio::sync::OnceCell;
 
 use crate::copied::copied_files;
 use crate::engine::Engine;
+pub use crate::engine::Services;
 use crate::{Error, Result, store};
-
-#[derive(Default)]
-pub struct Services {
-    forge: OnceCell<Box<dyn Forge>>,
-    scrubber: OnceCell<Scrubber>,
-}
-
-impl Services {
-    pub fn with(forge: Option<Box<dyn Forge>>) -> Self {
-        Self { forge: OnceCell::new_with(forge), scrubber: OnceCell::new() }
-    }
-}
 
 pub enum TrackerHandle<'a> {
     Forge(&'a dyn Forge),
@@ -54,18 +44,45 @@ pub fn tracker<'a>(devflow: &Resolved, forge: Option<&'a dyn Forge>) -> Result<T
 }
 
 pub fn scrubber(forge: Option<&dyn Forge>, checkout: &Path, copy: &[String]) -> Scrubber {
+    Scrubber::knowing(tokens(forge).into_iter().chain(suspects(checkout, copy)))
+}
+
+/// Secret whatever they look like, and wherever else they stand.
+fn tokens(forge: Option<&dyn Forge>) -> Vec<KnownSecret> {
+    let exported = variables().filter(|(name, _)| secret::names_forge_token(name));
+    let tokens = exported.map(|(_, value)| value).chain(forge.into_iter().flat_map(Forge::secrets));
+    tokens.filter_map(|token| KnownSecret::token(&token)).collect()
+}
+
+/// The values of the environment and of the copied files that look secret.
+fn suspects(checkout: &Path, copy: &[String]) -> Vec<KnownSecret> {
     let copied = copied_files(checkout, copy).into_iter().flat_map(|(path, bytes)| {
         secret::in_file(&path.strip_prefix(checkout).unwrap_or(&path).to_string_lossy(), &bytes)
     });
-    let tokens = Environment::current()
-        .secrets()
-        .into_iter()
-        .chain(forge.into_iter().flat_map(Forge::secrets));
-    let exported = std::env::vars_os().flat_map(|(name, value)| {
-        secret::in_variable(&name.to_string_lossy(), &value.to_string_lossy())
-    });
-    let tokens = tokens.filter_map(|token| KnownSecret::token(&token));
-    Scrubber::knowing(tokens.chain(copied).chain(exported))
+    copied.chain(variables().flat_map(|(name, value)| secret::in_variable(&name, &value))).collect()
+}
+
+fn variables() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os()
+        .map(|(name, value)| (name.display().to_string(), value.display().to_string()))
+}
+
+/// Without what everybody who can read the repository knows: its text, and the ids of its commits.
+/// If git cannot tell, a value stays secret.
+async fn unknown_to(repo: &Repo, base: &Commit, suspects: Vec<KnownSecret>) -> Vec<KnownSecret> {
+    let values: Vec<&str> = suspects.iter().map(|suspect| suspect.value.as_str()).collect();
+    let held = repo.mentions(base, &values).await.unwrap_or_default();
+    let mut unknown = Vec::new();
+    for suspect in suspects {
+        let is_commit = match suspect.value.parse() {
+            Ok(id) => repo.has_commit(&id).await.unwrap_or_default(),
+            Err(_) => false,
+        };
+        if !is_commit && !held.iter().any(|(_, value)| *value == suspect.value) {
+            unknown.push(suspect);
+        }
+    }
+    unknown
 }
 
 impl Engine {
@@ -85,20 +102,37 @@ impl Engine {
         tracker(devflow, self.forge(run).await?)
     }
 
+    /// Searches the whole base the first time. [`Self::wary_scrubber`] can often spare that.
     pub(crate) async fn scrubber(&self, run: &Run) -> &Scrubber {
-        // A forge that is down is reported by the step that needs it.
         let make = || async {
-            scrubber(
-                self.forge(run).await.ok().flatten(),
-                &run.opening.checkout,
-                &run.settings.copy,
-            )
+            let base = run.published_base().unwrap_or(run.base());
+            let suspects = suspects(&run.opening.checkout, &run.settings.copy);
+            let secrets = unknown_to(&self.repo, base, suspects).await;
+            Scrubber::knowing(tokens(self.forge_if_up(run).await).into_iter().chain(secrets))
         };
         self.services.scrubber.get_or_init(make).await
     }
 
+    /// Finds all that [`Self::scrubber`] does, and values that the base holds as well.
+    pub(crate) async fn wary_scrubber(&self, run: &Run) -> &Scrubber {
+        let make = || async {
+            scrubber(self.forge_if_up(run).await, &run.opening.checkout, &run.settings.copy)
+        };
+        self.services.wary_scrubber.get_or_init(make).await
+    }
+
+    /// A forge that is down is reported by the step that needs it.
+    async fn forge_if_up(&self, run: &Run) -> Option<&dyn Forge> {
+        self.forge(run).await.ok().flatten()
+    }
+
+    async fn scrubbed(&self, run: &Run, text: &str) -> Scrubbed {
+        let scrubbed = self.wary_scrubber(run).await.scrub(text);
+        if scrubbed.as_str() == text { scrubbed } else { self.scrubber(run).await.scrub(text) }
+    }
+
     pub(crate) async fn masked(&self, run: &Run, text: &str) -> String {
-        self.scrubber(run).await.scrub(text).as_str().to_owned()
+        self.scrubbed(run, text).await.to_string()
     }
 
     /// Text for others to read: no credential, and no path of this machine.
@@ -121,7 +155,7 @@ impl Engine {
         for folder in others.into_iter().flatten().filter(|folder| folder.parent().is_some()) {
             text = without_folder(&text, &folder.to_string_lossy());
         }
-        self.scrubber(run).await.scrub(&text)
+        self.scrubbed(run, &text).await
     }
 }
 

@@ -1,8 +1,9 @@
 //! Where journals, logs and trees live: a folder per repository below `DEVGATE_HOME`.
 
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use devgate_core::outcome::{Liveness, Summary};
 use devgate_core::run::Run;
@@ -12,7 +13,7 @@ use devgate_model::text::digest;
 use etcetera::BaseStrategy;
 
 use crate::lock::Lock;
-use crate::{Error, Result, files, journal};
+use crate::{Error, Result, files, journal, locate};
 
 fn platform() -> Result<impl BaseStrategy> {
     etcetera::choose_base_strategy().map_err(|_| Error::new("there is no home folder", "set HOME"))
@@ -30,14 +31,56 @@ pub fn user_settings() -> Option<PathBuf> {
     Some(platform().ok()?.config_dir().join("devgate/config.toml"))
 }
 
+/// What a git directory keeps when it is renamed, and a copy of it lacks. A number alone is given
+/// out again.
+#[derive(PartialEq, serde::Serialize, serde::Deserialize)]
+struct Identity {
+    inode: u64,
+    created: SystemTime,
+}
+
+impl Identity {
+    fn of(repo: &Repo) -> Option<Self> {
+        let folder = repo.common_dir().metadata().ok()?;
+        Some(Self { inode: folder.ino(), created: folder.created().ok()? })
+    }
+}
+
 /// One repository's part of the state.
 #[derive(Clone, Debug)]
 pub struct Store(PathBuf);
 
 impl Store {
+    /// Named after the repository's first path, which it may have left since.
     pub fn of(repo: &Repo) -> Result<Self> {
-        let key = digest(repo.common_dir().as_os_str().as_bytes());
-        Ok(Self(home()?.join("repos").join(key)))
+        let all = home()?.join("repos");
+        let by_path = Self(all.join(digest(repo.common_dir().as_os_str().as_bytes())));
+        if by_path.belongs_to(repo) {
+            return Ok(by_path);
+        }
+        let mut others = files::entries(&all).into_iter().map(Self);
+        Ok(others.find(|store| store.belongs_to(repo)).unwrap_or(by_path))
+    }
+
+    fn belongs_to(&self, repo: &Repo) -> bool {
+        Identity::of(repo).is_some_and(|it| files::read_json(&self.owner_file()) == Some(it))
+    }
+
+    pub(crate) fn assign_to(&self, repo: &Repo) -> Result<()> {
+        files::write_json(&self.owner_file(), &Identity::of(repo))
+    }
+
+    /// A new clone at the old path of one that was renamed does not take its runs away.
+    pub(crate) fn assign_if_free(&self, repo: &Repo) -> Result<()> {
+        if self.owner_file().exists() && !self.runs().is_empty() {
+            Ok(())
+        } else {
+            self.assign_to(repo)
+        }
+    }
+
+    fn owner_file(&self) -> PathBuf {
+        self.0.join("repository.json")
     }
 
     /// Logs and copied files are private, whatever the umask. The path is made free of links,
@@ -96,7 +139,7 @@ pub fn new_run_id() -> Result<RunId> {
 pub async fn find_run(id: Option<&str>) -> Result<RunDir> {
     let list = "list this repository's runs with `devgate runs`";
     let Some(id) = id else {
-        let latest = Store::of(&crate::preflight::repository().await?)?.runs().pop();
+        let latest = Store::of(&locate::repository().await?)?.runs().pop();
         return latest.ok_or_else(|| {
             Error::new(
                 "this repository has no runs",
@@ -120,6 +163,32 @@ pub struct RunDir {
 impl RunDir {
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    pub(crate) fn store(&self) -> Store {
+        Store(self.path.ancestors().nth(2).unwrap_or(&self.path).to_owned())
+    }
+
+    /// The checkout that the run began in, or the one here if that has moved.
+    pub(crate) async fn repository(&self, run: &Run) -> Result<Repo> {
+        let recorded = &run.opening.checkout;
+        let mut candidates = Vec::new();
+        for start in [recorded.as_path(), Path::new(".")] {
+            match locate::discover(start).await {
+                Ok(repo) if self.store().belongs_to(&repo) => return Ok(repo),
+                Ok(repo) => candidates.push(repo),
+                Err(_) => {}
+            }
+        }
+        for repo in candidates {
+            if repo.checkout() == recorded || repo.has_commit(run.head()).await? {
+                return Ok(repo);
+            }
+        }
+        locate::discover(recorded).await.map_err(|error| {
+            let hint = "if the checkout has moved, run this command in its new place";
+            if recorded.exists() { error } else { Error::new(error.message, hint) }
+        })
     }
 
     pub fn journal(&self) -> PathBuf {

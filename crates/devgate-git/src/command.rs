@@ -27,6 +27,8 @@ pub enum Error {
     TimedOut { verb: String, limit: Duration },
     #[error("{} is not inside a git checkout: {reason}", .start.display())]
     NoRepository { start: PathBuf, reason: String },
+    #[error("{0} is too old")]
+    TooOld(String),
     #[error("git printed something unexpected: {0}")]
     Unexpected(String),
     #[error(transparent)]

@@ -32,6 +32,15 @@ impl Repo {
         if sign.is_some() { git.may_ask(SIGNING_DEADLINE) } else { git }.id().await
     }
 
+    /// The committer, as `NAME <ADDRESS>`.
+    pub async fn identity(&self) -> Result<&str> {
+        let ask = || async {
+            let dated = self.git(&["var", "GIT_COMMITTER_IDENT"]).text().await?;
+            Result::Ok(dated.split_inclusive('>').next().unwrap_or_default().to_owned())
+        };
+        Ok(self.identity.get_or_try_init(ask).await?)
+    }
+
     /// Fails as a real commit would: for want of an identity, or of a key that signs.
     pub async fn check_can_commit(&self, on: &Commit) -> Result<()> {
         let identity = |name| self.git(&["var", name]).run();

@@ -5,7 +5,6 @@ use crate::{Repo, Result};
 pub(crate) struct Config(Vec<Entry>);
 
 pub(crate) struct Entry {
-    pub is_local: bool,
     pub key: String,
     pub value: String,
 }
@@ -51,8 +50,7 @@ impl Repo {
             let pairs = fields.chunks_exact(2).filter(|pair| pair[0] != "command");
             let entries = pairs.map(|pair| {
                 let (key, value) = pair[1].split_once('\n').unwrap_or((&pair[1], "true"));
-                let is_local = matches!(pair[0].as_str(), "local" | "worktree");
-                Entry { is_local, key: key.to_owned(), value: value.to_owned() }
+                Entry { key: key.to_owned(), value: value.to_owned() }
             });
             Ok(Config(entries.collect()))
         };

@@ -1,7 +1,7 @@
 //! What differs between commits, read from blobs so that no attribute can hide it.
 
 use devgate_model::change::{FileChange, FileKind, Version};
-use devgate_model::ids::Commit;
+use devgate_model::ids::{Commit, TreeId};
 
 use crate::command::{fields, lossy};
 use crate::{Error, Repo, Result};
@@ -25,7 +25,16 @@ const RAW_DIFF: [&str; 5] = ["diff-tree", "-r", "-z", "--raw", "--ignore-submodu
 
 impl Repo {
     pub async fn changes(&self, base: &Commit, head: &Commit) -> Result<Vec<FileChange>> {
-        let output = self.git(&RAW_DIFF).args(["-M", base.as_str(), head.as_str()]).bytes().await?;
+        self.diff(&["-M", base.as_str(), head.as_str()]).await
+    }
+
+    /// With rename detection off.
+    pub async fn changes_to(&self, base: &Commit, content: &TreeId) -> Result<Vec<FileChange>> {
+        self.diff(&[base.as_str(), content.as_str()]).await
+    }
+
+    async fn diff(&self, arguments: &[&str]) -> Result<Vec<FileChange>> {
+        let output = self.git(&RAW_DIFF).args(arguments).bytes().await?;
         self.load(parse(&output)?.into_iter().map(|(_, change)| change).collect()).await
     }
 

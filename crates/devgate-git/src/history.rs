@@ -79,6 +79,35 @@ impl Repo {
         Ok(names.filter_map(path).collect())
     }
 
+    /// Each file at `commit` that holds one of `needles`, with that needle. They go to git on its
+    /// input, so they may be secret. One with a line break is never found.
+    pub async fn mentions(
+        &self,
+        commit: &Commit,
+        needles: &[&str],
+    ) -> Result<Vec<(String, String)>> {
+        let needles =
+            Vec::from_iter(needles.iter().copied().filter(|needle| !needle.contains('\n')));
+        if needles.is_empty() {
+            return Ok(Vec::new());
+        }
+        let grep = ["grep", "-zoaF", "--no-color", "--no-line-number", "--no-column", "-f", "-"];
+        let git = self.git(&grep).args([commit.as_str(), "--"]).input(needles.join("\n"));
+        let (listing, mut found) =
+            (crate::command::lossy(&git.answer().await?.1.stdout), Vec::new());
+        let matches = listing.lines().filter_map(|line| line.split_once(':')?.1.split_once('\0'));
+        for (file, text) in matches {
+            let held = needles.iter().filter(|needle| text.contains(**needle));
+            found.extend(held.map(|needle| (file.to_owned(), (*needle).to_owned())));
+        }
+        Ok(found)
+    }
+
+    pub async fn message_of(&self, commit: &Commit) -> Result<String> {
+        let list = ["rev-list", "-1", "--no-commit-header", "--format=%B", commit.as_str(), "--"];
+        self.git(&list).text().await
+    }
+
     /// Each file's content at `commit`, in the order asked.
     pub async fn read_files(
         &self,

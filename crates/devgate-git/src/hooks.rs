@@ -4,16 +4,23 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use devgate_model::ids::{Branch, Commit};
-use devgate_process::Launcher;
+use devgate_process::{Finished, Launcher};
 
 use crate::command::lossy;
 use crate::{Repo, Result, Tree};
 
 const COMMIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
+const MESSAGE_HOOKS: [&str; 2] = ["prepare-commit-msg", "commit-msg"];
 
 /// Prints the message as the hooks left it; all else goes to stderr.
 const TRIAL_COMMIT: &str = r#"git -c core.hooksPath="$DEVGATE_HOOKS" commit -q --allow-empty \
     --no-gpg-sign --cleanup=whitespace -F - >&2 && git rev-list -1 --no-commit-header --format=%B HEAD"#;
+
+/// As [`TRIAL_COMMIT`], with the hooks that read the message alone. `$1` is the message's source.
+const TRIAL_MESSAGE: &str = r#"file=.git/COMMIT_EDITMSG
+    hook() { git -c core.hooksPath="$DEVGATE_HOOKS" hook run --ignore-missing "$@" >&2; }
+    cat > $file && hook prepare-commit-msg -- $file "$1" && hook commit-msg -- $file &&
+    git stripspace < $file"#;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Hooked {
@@ -28,6 +35,16 @@ pub enum Hooked {
     },
 }
 
+impl Hooked {
+    fn of(trial: Finished) -> Self {
+        if trial.exit.success() {
+            Self::Accepted { message: lossy(&trial.stdout) }
+        } else {
+            Self::Rejected { output: trial.output }
+        }
+    }
+}
+
 impl Repo {
     /// Whether a file of the repository lies in the folder that `core.hooksPath` names.
     pub async fn holds_hook(&self, files: &[String]) -> Result<bool> {
@@ -38,10 +55,19 @@ impl Repo {
         }))
     }
 
-    /// A hooks folder that the user names can be judged only in a tree.
     pub async fn may_have_pre_push_hook(&self) -> Result<bool> {
-        let is_named = self.config().await?.get("core.hookspath").is_some();
-        Ok(is_named || is_executable(&self.common_dir().join("hooks/pre-push")))
+        self.may_have(&["pre-push"]).await
+    }
+
+    pub async fn may_have_message_hooks(&self) -> Result<bool> {
+        self.may_have(&MESSAGE_HOOKS).await
+    }
+
+    /// A hooks folder that the user names can be judged only in a tree.
+    async fn may_have(&self, hooks: &[&str]) -> Result<bool> {
+        let named = self.config().await?.get("core.hookspath");
+        let own = self.common_dir().join("hooks");
+        Ok(named.map_or_else(|| holds_any(&own, hooks), |path| path != "/dev/null"))
     }
 }
 
@@ -59,23 +85,48 @@ impl Tree {
     pub async fn try_commit(
         &self,
         launcher: &Launcher,
-        (parent, branch): (&Commit, &Branch),
+        parent: &Commit,
         message: &str,
         log: PathBuf,
     ) -> Result<Hooked> {
         let (folder, set) = self.hooks_folder().await?;
-        if !COMMIT_HOOKS.iter().any(|hook| is_executable(&folder.join(hook))) {
+        if !holds_any(&folder, &COMMIT_HOOKS) {
             let missing =
                 set.filter(|path| !folder.exists() && self.repo.checkout().join(path).is_dir());
             return Ok(missing.map_or(Hooked::NoHooks, |path| Hooked::FolderMissing(path.into())));
         }
-        self.show_as(parent, Some(branch)).await?;
+        self.show_as(parent).await?;
         let commit = launcher.shell(TRIAL_COMMIT).env("DEVGATE_HOOKS", folder).dir(&self.path);
-        let finished = commit.stdin(message.into()).log(log).run().await?;
-        Ok(match finished.exit.success() {
-            true => Hooked::Accepted { message: lossy(&finished.stdout) },
-            false => Hooked::Rejected { output: finished.output },
-        })
+        Ok(Hooked::of(commit.stdin(message.into()).log(log).run().await?))
+    }
+
+    /// Shows a commit's message to the hooks that read one. No file is to change.
+    pub async fn try_message(
+        &self,
+        launcher: &Launcher,
+        parents: &[&Commit],
+        message: &str,
+        log: PathBuf,
+    ) -> Result<Hooked> {
+        let (folder, _) = self.hooks_folder().await?;
+        if !holds_any(&folder, &MESSAGE_HOOKS) {
+            return Ok(Hooked::NoHooks);
+        }
+        self.show_as(parents[0]).await?;
+        let mut source = "message";
+        if let Some(theirs) = parents.get(1) {
+            fs_err::write(self.private_dir().join("MERGE_HEAD"), format!("{theirs}\n"))?;
+            source = "merge";
+        }
+        let trial = launcher.shell(TRIAL_MESSAGE).args(["sh", source]).env("DEVGATE_HOOKS", folder);
+        let input = format!("{}\n", message.trim_end());
+        Ok(Hooked::of(trial.dir(&self.path).stdin(input.into()).log(log).run().await?))
+    }
+
+    /// By the time that this hook refuses a commit without one, later commits stand on it.
+    pub async fn push_hook_reads_sign_offs(&self) -> Result<bool> {
+        let script = self.pre_push_hook().await?.and_then(|hook| std::fs::read(hook).ok());
+        Ok(script.is_some_and(|script| lossy(&script).to_lowercase().contains("signed-off-by")))
     }
 
     async fn pre_push_hook(&self) -> Result<Option<PathBuf>> {
@@ -91,16 +142,21 @@ impl Tree {
         log: PathBuf,
     ) -> Result<Option<String>> {
         let Some(hook) = self.pre_push_hook().await? else { return Ok(None) };
-        self.show_as(commit, Some(branch)).await?;
+        self.show_as(commit).await?;
         let old = old.map_or("0".repeat(commit.as_str().len()), Commit::to_string);
         let refs = format!("{0} {commit} {0} {old}\n", branch.full_ref());
-        // The remote's name stands for its URL too, which may hold a password. A shell runs a
-        // hook that has no `#!` line, as git would.
-        let run = launcher.program("sh").args(["-c", r#""$0" "$1" "$1""#]).arg(hook).arg(remote);
+        // The tree's address of the remote holds no password. A shell runs a hook that has no
+        // `#!` line, as git would.
+        let script = r#""$0" "$1" "$(git ls-remote --get-url "$1")""#;
+        let run = launcher.program("sh").args(["-c", script]).arg(hook).arg(remote);
         let run = run.env("GIT_LFS_SKIP_PUSH", "1").dir(&self.path).stdin(refs.into());
         let finished = run.log(log).run().await?;
         Ok((!finished.exit.success()).then_some(finished.output))
     }
+}
+
+fn holds_any(folder: &Path, hooks: &[&str]) -> bool {
+    hooks.iter().any(|hook| is_executable(&folder.join(hook)))
 }
 
 fn is_executable(path: &Path) -> bool {

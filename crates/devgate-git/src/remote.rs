@@ -129,6 +129,12 @@ impl Repo {
                 return Ok(Push::Behind(tip));
             }
         }
-        Err(Error::Failed { verb: "push".into(), stderr: lossy(output.stderr.trim_ascii()) })
+        // The remote's reason is in the status line, which `--porcelain` sends to stdout.
+        let (statuses, errors) = (lossy(&output.stdout), lossy(output.stderr.trim_ascii()));
+        let refused =
+            statuses.lines().filter(|line| line.starts_with('!') && !errors.contains(line));
+        let reasons = refused.filter_map(|line| line.rsplit('\t').next());
+        let stderr = reasons.chain([errors.as_str()]).collect::<Vec<_>>().join("\n");
+        Err(Error::Failed { verb: "push".into(), stderr })
     }
 }

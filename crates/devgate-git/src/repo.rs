@@ -17,7 +17,8 @@ pub struct Repo {
     git_dir: PathBuf,
     common_dir: PathBuf,
     pub(crate) config: Rc<OnceCell<Config>>,
-    pub(crate) tags: Rc<OnceCell<String>>,
+    pub(crate) refs: Rc<OnceCell<String>>,
+    pub(crate) identity: Rc<OnceCell<String>>,
 }
 
 impl Repo {
@@ -36,12 +37,26 @@ impl Repo {
         let [checkout, git_dir, common_dir] = paths
             .try_into()
             .map_err(|_| no_repository("its path holds a line break".to_owned()))?;
-        Ok(Self { checkout, git_dir, common_dir, config: Rc::default(), tags: Rc::default() })
+        Ok(Self {
+            checkout,
+            git_dir,
+            common_dir,
+            config: Rc::default(),
+            refs: Rc::default(),
+            identity: Rc::default(),
+        })
     }
 
     pub(crate) fn bare(dir: PathBuf) -> Self {
         let (checkout, git_dir) = (dir.clone(), dir.clone());
-        Self { checkout, git_dir, common_dir: dir, config: Rc::default(), tags: Rc::default() }
+        Self {
+            checkout,
+            git_dir,
+            common_dir: dir,
+            config: Rc::default(),
+            refs: Rc::default(),
+            identity: Rc::default(),
+        }
     }
 
     /// The top of the user's working tree.
@@ -54,8 +69,15 @@ impl Repo {
         &self.common_dir
     }
 
-    pub async fn version(&self) -> Result<String> {
-        self.git(&["version"]).text().await
+    pub(crate) fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    /// Git's words for its version, if that has all that devgate uses.
+    pub async fn check_version() -> Result<String> {
+        let version = Git::new(Path::new("/"), &["version"]).text().await?;
+        let numbers = version.split(['.', ' ']).filter_map(|part| part.parse::<u32>().ok());
+        if numbers.lt([2, 39]) { Err(Error::TooOld(version)) } else { Ok(version) }
     }
 
     pub fn is_shallow(&self) -> bool {

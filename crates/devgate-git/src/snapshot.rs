@@ -1,6 +1,8 @@
 //! Turns a tree's files into a git tree, whatever its own index and `HEAD` say.
 
 use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 
 use devgate_model::ids::{Commit, TreeId};
 
@@ -20,7 +22,7 @@ impl Tree {
     /// `litter` are gitignore patterns of untracked paths to leave out.
     pub async fn snapshot(&self, litter: &[String]) -> Result<Snapshot> {
         let listing = self.differing(litter).await?;
-        let paths: BTreeSet<&[u8]> = fields(&listing).collect();
+        let paths: BTreeSet<&[u8]> = listing.iter().map(|path| path.as_bytes()).collect();
         let (nested, files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|p| p.ends_with(b"/"));
         if !files.is_empty() {
             let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
@@ -28,9 +30,10 @@ impl Tree {
         }
         let mut edited_submodules = Vec::new();
         for Submodule { path, tree, .. } in self.submodules().await? {
-            let is_edited = match tree.index.exists() && tree.path.is_dir() {
-                true => !tree.differing(litter).await?.is_empty(),
-                false => tree.path.read_dir().is_ok_and(|mut entries| entries.next().is_some()),
+            let is_edited = if tree.index.exists() && tree.path.is_dir() {
+                !tree.differing(litter).await?.is_empty()
+            } else {
+                tree.path.read_dir().is_ok_and(|mut entries| entries.next().is_some())
             };
             edited_submodules.extend(is_edited.then_some(path));
         }
@@ -47,9 +50,12 @@ impl Tree {
         self.writer(&["write-tree"])?.id().await
     }
 
-    async fn differing(&self, litter: &[String]) -> Result<Vec<u8>> {
-        let list = ["ls-files", "-z", "--modified", "--deleted", "--others", "--exclude-standard"];
-        self.git(&list).args(litter.iter().flat_map(|pattern| ["-x", pattern])).bytes().await
+    async fn differing(&self, litter: &[String]) -> Result<Vec<OsString>> {
+        let list = self.git(&["ls-files", "-z", "--others", "--exclude-standard"]);
+        let list = list.args(litter.iter().flat_map(|pattern| ["-x", pattern]));
+        let (new, edited) = tokio::try_join!(list.bytes(), self.edited_files())?;
+        let new = fields(&new).map(|path| OsStr::from_bytes(path).to_owned());
+        Ok(new.chain(edited.into_iter().map(|file| file.path)).collect())
     }
 
     /// Brings back work that was committed or stashed in the tree's own repository and then

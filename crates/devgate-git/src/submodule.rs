@@ -42,6 +42,7 @@ impl Tree {
                 path: self.path.join(path),
                 index,
                 base: None,
+                branch: None,
                 trusted: at.to_string(),
                 ..self.clone()
             };

@@ -34,6 +34,8 @@ pub struct Tree {
     pub(crate) index: PathBuf,
     /// Shown to programs in the tree, so that `git diff main` means the change.
     pub(crate) base: Option<(Branch, Commit)>,
+    /// What the tree's own `HEAD` is on.
+    pub branch: Option<Branch>,
     /// The revision whose `.gitmodules` is believed.
     pub(crate) trusted: String,
     pub(crate) unreachable: Rc<RefCell<BTreeMap<String, String>>>,
@@ -52,7 +54,7 @@ impl Tree {
     pub fn new(repo: &Repo, path: PathBuf, base: Option<(Branch, Commit)>, busy: PathBuf) -> Self {
         let trusted = base.as_ref().map_or("HEAD", |(_, commit)| commit.as_str()).to_owned();
         let (index, unreachable) = (path.with_extension("index"), Rc::default());
-        Self { repo: repo.clone(), index, path, base, trusted, unreachable, busy }
+        Self { repo: repo.clone(), index, path, base, branch: None, trusted, unreachable, busy }
     }
 
     pub fn path(&self) -> &Path {
@@ -85,14 +87,8 @@ impl Tree {
         let ignored = (sweep == Sweep::All).then_some("-x");
         let spare = spared.iter().flat_map(|pattern| ["-e", pattern]);
         self.writer(&["clean", "-ffdq"])?.args(ignored).args(spare).run().await?;
-        self.show_as(commit, None).await?;
+        self.show_as(commit).await?;
         self.fill_submodules(sweep, spared).await
-    }
-
-    /// What was done to tracked files since the last switch, as a patch.
-    pub async fn rewrites(&self) -> Result<String> {
-        let diff = ["diff-files", "-p", "--no-ext-diff", "--ignore-submodules=dirty"];
-        self.git(&diff).text().await
     }
 
     /// Paths that the tree's commit lacks, ignored ones too. A folder stands for all in it.
@@ -114,6 +110,15 @@ impl Tree {
     pub async fn ignored(&self, except: &[String]) -> Result<Vec<String>> {
         let patterns: Vec<&str> = except.iter().flat_map(|pattern| ["-x", pattern]).collect();
         let (all, seen) = tokio::try_join!(self.others(&patterns), self.untracked())?;
+        Ok(all.into_iter().filter(|path| !seen.contains(path)).collect())
+    }
+
+    /// As [`Self::ignored`], with each file of a folder.
+    pub async fn ignored_files(&self, except: &[String]) -> Result<Vec<String>> {
+        let patterns = except.iter().flat_map(|pattern| ["-x", pattern]);
+        let all = self.git(&["ls-files", "-z", "--others"]).args(patterns).names();
+        let (all, seen) = tokio::try_join!(all, self.untracked_files())?;
+        let seen = std::collections::BTreeSet::from_iter(seen);
         Ok(all.into_iter().filter(|path| !seen.contains(path)).collect())
     }
 

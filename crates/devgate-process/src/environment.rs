@@ -141,7 +141,6 @@ fn default_of(variable: &str) -> Option<&'static str> {
         "XDG_DATA_HOME" => "$HOME/.local/share",
         "XDG_STATE_HOME" => "$HOME/.local/state",
         "YARN_GLOBAL_FOLDER" => "$HOME/.yarn/berry",
-        "pnpm_config_store_dir" => "$PNPM_HOME/store",
         _ => return None,
     })
 }

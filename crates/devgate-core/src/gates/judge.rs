@@ -58,7 +58,7 @@ fn as_it_stands(run: &Run, check: &Check) -> Flow<Verdict> {
     if let Some(finding) = first.filter(|finding| finding.output.is_none()) {
         finding.show(&head.run);
     }
-    if !head.rewrites.is_empty() {
+    if head.rewrites_more_than(base) {
         let message =
             format!("{command} rewrites tracked files, so it did not judge the commit as it is");
         let finding = if base.is_some_and(|base| !base.rewrites.is_empty()) {

@@ -7,6 +7,7 @@ pub mod evaluate;
 mod failures;
 mod flakes;
 pub mod guard;
+mod ignored;
 mod judge;
 pub mod looks;
 mod old_findings;

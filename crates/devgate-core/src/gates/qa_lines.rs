@@ -160,7 +160,9 @@ fn by_itself(run: &Run, checked: &Checked) -> Flow<(TrialOutcome, String)> {
         _ if head.foreign_code.is_some() => skip("its command ran code from outside the commit"),
         _ if has_failure && head.failures().all(is_old) => skip(OLD_FAILURES),
         exit if exit.could_not_start() => skip(&format!("its command could not start ({exit})")),
-        Exit::Code(0) if !checked.rewrites.is_empty() => skip("its command rewrites tracked files"),
+        Exit::Code(0) if checked.rewrites_more_than(baseline.iter().map(|(_, base)| *base)) => {
+            skip("its command rewrites tracked files")
+        }
         Exit::Code(0) if has_failure => {
             (TrialOutcome::Fail, "its command exits 0, though a test in it fails".to_owned())
         }

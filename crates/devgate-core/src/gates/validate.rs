@@ -26,6 +26,7 @@ pub fn fast(run: &Run) -> Flow<Verdict> {
             edited.rejected.clone();
         return Ok(verdict);
     }
+    super::ignored::judge(run, &mut verdict)?;
     let (tests, others): (Vec<_>, Vec<_>) =
         run.settings.checks().iter().partition(|it| it.is_test());
     verdict.absorb(all(others.into_iter().map(|check| judge::check(run, check)))?);

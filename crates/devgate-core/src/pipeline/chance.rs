@@ -244,6 +244,7 @@ impl Chance {
             files: if is_idle { Vec::new() } else { vec!["tests".into()] },
             rejected,
             ignored: Vec::new(),
+            left_out: Vec::new(),
             notes: Vec::new(),
             work: Work {
                 blocked: self.slips() && self.slips(),

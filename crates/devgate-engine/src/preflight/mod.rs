@@ -69,13 +69,7 @@ pub struct Options {
     pub approve_plan: bool,
 }
 
-pub async fn repository() -> Result<Repo> {
-    let start = std::env::current_dir()?;
-    Repo::discover(&start).await.map_err(|error| match error {
-        devgate_git::Error::Start(_) => Error::new(error.to_string(), "install git 2.39 or newer"),
-        _ => Error::new(error.to_string(), "run devgate in your project, or try `devgate demo`"),
-    })
-}
+pub use crate::locate::repository;
 
 /// Holds work that comes before any run to `--max-time`.
 pub async fn in_time<T>(

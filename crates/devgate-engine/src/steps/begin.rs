@@ -12,6 +12,7 @@ use devgate_model::ids::{Branch, Commit};
 use devgate_model::inert::{code_block, inert, inert_title};
 use devgate_model::text::{clip, decode_lossy};
 
+use super::commit_hooks::own_commit;
 use crate::engine::Engine;
 use crate::pool::Use;
 use crate::preflight::require_free;
@@ -121,7 +122,7 @@ async fn conventions(
     workspace.mark_dirty()?;
     files::write_whole(&files::inside(workspace.path(), conventions::PATH)?, learned.render())?;
     let tree = workspace.tree.snapshot_only(run.head(), &[conventions::PATH]).await?;
-    let commit = engine.repo.commit(&tree, &[run.head()], conventions::COMMIT_MESSAGE).await?;
+    let commit = own_commit(engine, run, &tree, &[run.head()], conventions::COMMIT_MESSAGE).await?;
     Ok((Some(learned), Some(commit)))
 }
 

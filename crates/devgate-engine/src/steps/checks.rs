@@ -88,10 +88,10 @@ pub async fn run_in(
     if !result.exit.success() {
         result.output = sandbox::explain(&run.settings, &result.output);
     }
-    let rewrites = workspace.tree.rewrites().await?;
-    if rewrites.is_empty() {
+    let edited = workspace.tree.edited_files().await?;
+    if edited.is_empty() {
         workspace.mark_clean(at)?;
     }
-    let rewrites = clip(&rewrites, 4 * QUOTED_OUTPUT).into_owned();
-    Ok(Checked { rewrites, ..checked })
+    let rewrites = clip(&workspace.tree.patch_of(&edited).await?, 4 * QUOTED_OUTPUT).into_owned();
+    Ok(Checked { rewrites, rewritten: super::edit_stamps::rewritten(&edited), ..checked })
 }

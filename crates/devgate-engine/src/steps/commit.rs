@@ -1,20 +1,22 @@
 //! Commits a job's edits, with the repository's hooks.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
 use devgate_core::gates::validate;
 use devgate_core::message;
 use devgate_core::output::{Edited, Work};
 use devgate_core::run::Run;
-use devgate_git::{Hooked, Snapshot, Tree};
+use devgate_git::Snapshot;
 use devgate_model::ids::{Commit, TreeId};
-use devgate_model::text::{clip, decode_lossy};
+use devgate_model::text::decode_lossy;
 use devgate_runners::{BUILD_FOLDERS, LITTER};
 
+use super::commit_hooks::{Draft, try_edits};
+use super::{edit_ignored, edit_stamps};
 use crate::engine::Engine;
 use crate::workspace::Workspace;
-use crate::{Error, Result, sandbox};
-
-const HOOK_OUTPUT: usize = 8_000;
-const MOST_IGNORED: usize = 20;
+use crate::{Error, Result};
 
 pub struct Proposal<'a> {
     pub parents: Vec<Commit>,
@@ -39,6 +41,7 @@ pub fn unchanged(run: &Run) -> Edited {
         files: Vec::new(),
         rejected: None,
         ignored: Vec::new(),
+        left_out: Vec::new(),
         notes: Vec::new(),
         work: Work::default(),
     }
@@ -53,79 +56,80 @@ pub async fn commit_edits(
     let Proposal { parents, message, scope, conflicts } = proposal;
     let (repo, tree, parent) = (&engine.repo, workspace.tree.clone(), &parents[0]);
     let litter = litter(run, workspace);
-    let take = async || match scope {
-        Scope::Everything => whole(tree.snapshot(&litter).await?),
-        Scope::Only(paths) => Ok((tree.snapshot_only(parent, paths).await?, None)),
+    let stamped = RefCell::new(BTreeSet::new());
+    let take = async || {
+        let Scope::Only(paths) = scope else {
+            let mut snapshot = tree.snapshot(&litter).await?;
+            if parents.len() == 1 {
+                let edits = (parent, &snapshot.tree);
+                let undone = edit_stamps::undo(engine, run, &tree, edits, &message).await?;
+                if !undone.is_empty() {
+                    snapshot = tree.snapshot(&litter).await?;
+                }
+                stamped.borrow_mut().extend(undone);
+            }
+            return whole(snapshot);
+        };
+        Ok((tree.snapshot_only(parent, paths).await?, None))
     };
-    let ((mut content, mut rejected), before) =
+    let ((mut content, mut incomplete), before) =
         tokio::try_join!(take(), async { Ok(repo.tree_of(parent).await?) })?;
     if content == before && tree.restore_shelved(parent).await? {
-        (content, rejected) = take().await?;
+        (content, incomplete) = take().await?;
     }
-    if content == before && parents.len() == 1 && rejected.is_none() {
-        tree.show_as(parent, None).await?;
-        workspace.mark_clean(parent)?;
-        let is_idle_run = parent == run.base();
-        let ignored = if is_idle_run { ignored(&tree, &litter).await? } else { Vec::new() };
-        return Ok(Edited { commit: parent.clone(), ignored, ..unchanged(run) });
-    }
-    let fallback =
-        run.brief().map(|brief| format!("{}: {}", brief.kind, brief.title)).unwrap_or_default();
-    let (mut message, mut notes) = (message::without_claims(&message, &fallback), Vec::new());
-    if let Some(branch) = run.branch() {
-        let launcher = workspace.launcher(engine, run).await?;
-        // A formatter that fixes files and then refuses accepts them the second time.
-        for tries_left in [true, false] {
-            let refusal = match tree
-                .try_commit(&launcher, (parent, branch), &message, engine.logs()?.join("hooks.log"))
-                .await?
-            {
-                Hooked::NoHooks => break,
-                Hooked::FolderMissing(folder) => {
-                    notes.push(format!("Git hooks were skipped: their folder {folder} is not in the commit, and `setup` does not make it."));
-                    break;
-                }
-                Hooked::Accepted { message: kept } => {
-                    message = message::without_claims(&kept, &fallback);
-                    None
-                }
-                Hooked::Rejected { output } => Some(output),
-            };
-            let tried = std::mem::replace(&mut content, take().await?.0);
-            if refusal.is_none() || tried == content || !tries_left {
-                let explained = refusal.map(|output| {
-                    format!(
-                        "A git hook refused the commit:\n{}",
-                        sandbox::explain(&run.settings, &clip(&output, HOOK_OUTPUT))
-                    )
-                });
-                rejected = rejected.or(explained);
-                break;
-            }
+    let mut edited = Edited { commit: parent.clone(), ..unchanged(run) };
+    if content != before || parents.len() > 1 || incomplete.is_some() {
+        let fallback = run.brief().map(|brief| format!("{}: {}", brief.kind, brief.title));
+        let message =
+            message::from_agent(&message, &fallback.unwrap_or_default(), repo.identity().await?);
+        let mut draft = Draft { content, message, refusal: None, notes: Vec::new() };
+        if run.branch().is_some() {
+            let launcher = workspace.launcher(engine, run).await?;
+            let retake = async || Ok(take().await?.0);
+            draft = try_edits(engine, run, (&tree, &launcher), parent, draft, retake).await?;
         }
+        draft.refusal = incomplete.or(draft.refusal);
+        edited = commit(engine, run, draft, &parents, &conflicts).await?;
     }
-    let message = engine.publishable(run, &message).await;
-    let commit = repo.commit(&content, &Vec::from_iter(&parents), message.as_str()).await?;
-    let (files, ignored, ()) = tokio::try_join!(
-        repo.changed_paths(parent, &commit),
-        ignored(&tree, &litter),
-        tree.show_as(&commit, None)
-    )?;
+    tree.show_as(&edited.commit).await?;
+    workspace.mark_clean(&edited.commit)?;
+    let built = BUILD_FOLDERS.iter().map(|folder| folder.to_string());
+    let expected: Vec<String> = litter.iter().cloned().chain(built).collect();
+    edited.ignored = tree.ignored(&expected).await?;
+    if !edited.ignored.is_empty() {
+        edited.left_out =
+            edit_ignored::left_out(engine, run, &tree, &edited.commit, &expected).await?;
+    }
+    edited.notes.extend(stamp_note(run, stamped.into_inner()));
+    Ok(edited)
+}
+
+async fn commit(
+    engine: &Engine,
+    run: &Run,
+    Draft { content, message, refusal, mut notes }: Draft,
+    parents: &[Commit],
+    conflicts: &[String],
+) -> Result<Edited> {
+    let (repo, message) = (&engine.repo, engine.publishable(run, &message).await);
+    let commit = repo.commit(&content, &Vec::from_iter(parents), message.as_str()).await?;
+    let files = repo.changed_paths(&parents[0], &commit).await?;
     if repo.holds_hook(&files).await? {
         notes.push("The change edits the git hooks, and they ran as it left them.".to_owned());
     }
-    workspace.mark_clean(&commit)?;
-    let rejected = match rejected.or(unresolved(engine, &commit, &conflicts).await?) {
+    let rejected = match refusal.or(unresolved(engine, &commit, conflicts).await?) {
         Some(why) => Some(engine.masked(run, &why).await),
         None => None,
     };
-    Ok(Edited { commit, parents, files, rejected, ignored, notes, work: Work::default() })
+    Ok(Edited { commit, parents: parents.to_vec(), files, rejected, notes, ..unchanged(run) })
 }
 
-async fn ignored(tree: &Tree, litter: &[String]) -> devgate_git::Result<Vec<String>> {
-    let built = BUILD_FOLDERS.iter().map(|folder| folder.to_string());
-    let expected: Vec<String> = litter.iter().cloned().chain(built).collect();
-    Ok(tree.ignored(&expected).await?.into_iter().take(MOST_IGNORED).collect())
+fn stamp_note(run: &Run, stamped: BTreeSet<String>) -> Option<String> {
+    let paths = Vec::from_iter(stamped).join(", ");
+    let note =
+        format!("Left out of the commit, since the checks rewrite it on the base too: {paths}");
+    let is_told = run.edits().any(|(_, edited)| edited.notes.contains(&note));
+    (!paths.is_empty() && !is_told).then_some(note)
 }
 
 pub fn litter(run: &Run, workspace: &Workspace) -> Vec<String> {

@@ -6,6 +6,7 @@ use devgate_core::run::Run;
 use devgate_core::step::{Declare, EditJob, Merge};
 use devgate_model::ids::Commit;
 
+use super::commit_hooks::own_commit;
 use crate::Result;
 use crate::engine::Engine;
 
@@ -25,12 +26,14 @@ pub async fn merge(engine: &Engine, run: &Run, theirs: &Commit) -> Result<Merged
         Some(base) if theirs == run.base() => base.to_string(),
         _ => theirs.short().to_owned(),
     };
-    Ok(Merged::Clean(repo.commit(&merge.tree, &[head, theirs], &format!("Merge {what}")).await?))
+    Ok(Merged::Clean(
+        own_commit(engine, run, &merge.tree, &[head, theirs], &format!("Merge {what}")).await?,
+    ))
 }
 
 pub async fn declare(engine: &Engine, run: &Run, step: &Declare) -> Result<Commit> {
-    let message = engine.publishable(run, &message::recording(&step.trailers)).await.to_string();
-    Ok(engine.repo.commit(&engine.repo.tree_of(&step.at).await?, &[&step.at], &message).await?)
+    let content = engine.repo.tree_of(&step.at).await?;
+    own_commit(engine, run, &content, &[&step.at], &message::recording(&step.trailers)).await
 }
 
 pub async fn rebuild(engine: &Engine, run: &Run, at: &Commit) -> Result<Commit> {

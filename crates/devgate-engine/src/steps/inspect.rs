@@ -1,15 +1,15 @@
 //! Reads a commit: the guard's static findings, trailers and secrets.
 
 use devgate_core::gates::declared;
-use devgate_core::output::{Inspection, Leak, Trailer};
+use devgate_core::output::{Inspection, Trailer};
 use devgate_core::run::Run;
 use devgate_git::LogEntry;
 use devgate_lang::Language;
 use devgate_lang::paths::{Role, role};
-use devgate_model::change::{FileChange, Version};
+use devgate_model::change::FileChange;
 use devgate_model::ids::Commit;
-use devgate_model::scrub::{Scrubber, Secret};
 
+use super::leaks::leaks;
 use crate::Result;
 use crate::engine::Engine;
 
@@ -72,51 +72,4 @@ async fn wants_proof(engine: &Engine, run: &Run, changes: &[FileChange]) -> Resu
 fn trailers(entry: &LogEntry) -> impl Iterator<Item = Trailer> {
     let values = entry.message.lines().skip(1).filter_map(declared::trailer_in);
     values.map(|value| Trailer { commit: entry.commit.clone(), value: value.to_owned() })
-}
-
-/// A push carries every commit, so a secret that a later one removes still counts.
-async fn leaks(engine: &Engine, run: &Run, at: &Commit, net: &[FileChange]) -> Result<Vec<Leak>> {
-    let scrubber = engine.scrubber(run).await;
-    let local_base = run.opening.remote.is_none().then(|| run.base());
-    let known: Vec<&Commit> =
-        run.published_base().into_iter().chain(local_base).chain(run.pushes()).collect();
-    let outgoing = engine.repo.log(at, &known).await?;
-    let mut leaks = Vec::new();
-    let mut found = |commit: &Commit, file: Option<&str>, Secret { kind, line }, still_there| {
-        leaks.push(Leak {
-            commit: commit.clone(),
-            file: file.map(str::to_owned),
-            line,
-            kind,
-            still_there,
-        });
-    };
-    for LogEntry { commit, message } in &outgoing {
-        scrubber
-            .find_new("", None, message.as_bytes())
-            .into_iter()
-            .for_each(|secret| found(commit, None, secret, false));
-    }
-    let commits: Vec<&Commit> = outgoing.iter().map(|entry| &entry.commit).collect();
-    let mut at_head = None;
-    for brought in engine.repo.changes_by_commit(&commits).await? {
-        for change in &brought.changes {
-            for secret in secrets(scrubber, change) {
-                let still_there = *at_head.get_or_insert_with(|| {
-                    net.iter().any(|now| !secrets(scrubber, now).is_empty())
-                });
-                let file = scrubber.scrub(change.path());
-                found(&brought.commit, Some(file.as_str()), secret, still_there);
-            }
-        }
-    }
-    Ok(leaks)
-}
-
-fn secrets(scrubber: &Scrubber, change: &FileChange) -> Vec<Secret> {
-    let old = change.old.as_ref().map(|old| old.bytes.as_slice());
-    let old_name = change.old.as_ref().map(|old| old.path.as_bytes());
-    let in_name = |new: &Version| scrubber.find_new("", old_name, new.path.as_bytes());
-    let in_file = |new: &Version| scrubber.find_new(&new.path, old, &new.bytes);
-    change.new.iter().flat_map(|new| [in_name(new), in_file(new)].concat()).collect()
 }

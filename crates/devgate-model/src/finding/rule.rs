@@ -212,6 +212,11 @@ rules! {
             example: "The `pre-commit` hook finds unformatted code.",
             remedy: "Read the output with `devgate logs`, then `devgate resume --retry --hint \"what to try\"`.",
         }
+        IgnoredFile {
+            means: "The committed code names a new file that git ignores, so nobody else would have it.",
+            example: "`*.json` is ignored, and the change opens a new `stopwords.json`.",
+            remedy: "Add `!/stopwords.json` to `.gitignore`, or delete the file if it is only output.",
+        }
         PushRefused {
             means: "The repository's `pre-push` hook refused the commit.",
             example: "The hook runs a spelling check, which fails.",

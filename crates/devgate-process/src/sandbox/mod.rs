@@ -6,6 +6,7 @@ mod landlock;
 #[cfg(target_os = "linux")]
 mod namespaces;
 mod places;
+mod pnpm;
 #[cfg(target_os = "linux")]
 mod relay;
 #[cfg(any(test, not(target_os = "linux")))]
@@ -111,10 +112,7 @@ impl Policy {
             options.push(format!(" \"-Djava.io.tmpdir={}\"", temp.display()));
             environment.set("JAVA_TOOL_OPTIONS", options);
         }
-        if let Some(store) = environment.path("$pnpm_config_store_dir") {
-            // Unable to write beside its store, pnpm would make a new one, perhaps in the tree.
-            environment.set("pnpm_config_store_dir", store);
-        }
+        pnpm::keep_to_store(environment, &allowed);
         // Go stops at a `.netrc` that it cannot read.
         environment.set("NETRC", "/dev/null");
         allowed.push(temp);
