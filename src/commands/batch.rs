@@ -10,6 +10,7 @@ use devgate_engine::event::Session;
 use devgate_engine::preflight::{self, Given, Options};
 use devgate_engine::store::Store;
 use devgate_engine::{Engine, Error, Repo, Result, Resumption};
+use devgate_model::ids::Branch;
 use futures_util::StreamExt;
 
 use super::attend::{interrupted, unless_interrupted};
@@ -21,6 +22,8 @@ struct Backlog<'a> {
     repo: Repo,
     store: Store,
     options: Options,
+    /// The branch that the pull requests target.
+    base: Option<Branch>,
     session: &'a Session,
     /// The latest run for each input.
     earlier: BTreeMap<String, Summary>,
@@ -65,8 +68,15 @@ pub async fn run(batch: Batch, json: bool) -> Result<u8> {
         .filter(|run| !run.gates.is_empty() && has_this_base(run))
         .filter_map(|run| Some((run.input.clone()?, run)))
         .collect();
-    let backlog =
-        Backlog { repo, store, options, session: &session, earlier, is_limited: false.into() };
+    let backlog = Backlog {
+        repo,
+        store,
+        options,
+        base: target.flatten(),
+        session: &session,
+        earlier,
+        is_limited: false.into(),
+    };
     let unfinished = &Cell::new(distinct.len());
     let count_others = &|| {
         session.shared.other_runs.set(unfinished.get().min(batch.jobs.get()).saturating_sub(1));
@@ -172,7 +182,13 @@ impl Backlog<'_> {
                 engine.resume(Resumption::default()).await?;
                 return Ok(Ok(engine));
             }
-            let existing = preflight::existing_pr(&self.repo, &given, &self.options, self.session);
+            let existing = preflight::existing_pr(
+                &self.repo,
+                &given,
+                self.base.as_ref(),
+                &self.options,
+                self.session,
+            );
             if let Some(elsewhere) = preflight::in_time(left, existing).await? {
                 return Ok(Err(elsewhere));
             }

@@ -109,7 +109,7 @@ async fn reason_to_keep(
 }
 
 pub(crate) fn is_done(run: &Run) -> bool {
-    run.conclusion().is_some_and(|(end, _)| end.outcome == Outcome::Ready)
+    run.conclusion().is_some_and(|(end, _)| end.outcome == Outcome::Ready) && !run.owes_evidence()
 }
 
 async fn has_unmerged_part(repo: &Repo, run: &Run) -> Result<bool> {

@@ -2,9 +2,10 @@
 
 use devgate_testkit::forge::{Ci, Fake, TestForge};
 
-use crate::world::TASK;
 use crate::world::hosted::{Hosted, requests};
 use crate::world::script::edits;
+use crate::world::watch::until;
+use crate::world::{BRANCH, Ran, TASK};
 
 #[test]
 fn runs_that_no_pull_request_starts_are_no_sign_of_ci() {
@@ -22,6 +23,14 @@ fn runs_that_no_pull_request_starts_are_no_sign_of_ci() {
         assert_eq!(run.gate("ci")["status"], "skipped");
         assert_eq!(requests(&github, "GET", &format!("{}/check-runs", run.text("/head"))), 1);
     }
+}
+
+#[test]
+fn another_forges_workflows_are_no_sign_of_ci() {
+    let gitlab = Fake::gitlab();
+    let world = Hosted::on(&gitlab);
+    world.setting(".github/workflows/ci.yml", "on: pull_request\n");
+    assert_eq!(world.implement().ends("ready").gate("ci")["status"], "skipped");
 }
 
 #[test]
@@ -56,9 +65,27 @@ fn a_mended_commit_is_not_pushed_to_a_draft() {
     world.base_passes(&["test"]).with_ci(&["implement", TASK], red).ends("failed");
     assert!(world.pull().draft);
     world.agent("ci-fix", edits(&["echo '# Mended.' >> slug.py"]));
-    let run = world.with_ci(&["resume", "--retry"], |_, head| {
+    let hook = format!("{}/hooks/pre-receive", github.remote_url());
+    world.program(&hook, "exit 1").json(&["resume", "--retry"]).ends("error");
+    assert!(world.pull().draft, "its head is still the red one");
+    std::fs::remove_file(hook).unwrap();
+    let run = world.with_ci(&["resume"], |_, head| {
         assert!(!world.pull().draft, "CI would skip this commit");
         github.set_status(head, "test", Ci::Passed, "");
     });
     run.ends("ready");
+}
+
+#[test]
+fn a_draft_that_a_person_has_mended_is_lifted_for_ci() {
+    let github = Fake::github();
+    let world = Hosted::on(&github);
+    let red = |_, head: &str| github.set_status(head, "test", Ci::Failed, "");
+    world.base_passes(&["test"]).with_ci(&["implement", TASK], red).ends("failed");
+    let mended = world.colleague_pushes(BRANCH, "NOTES", "Mended by hand.\n");
+    let child = world.spawn(&["follow", "--once", "--json"]);
+    until("the draft is lifted", || !world.pull().draft);
+    github.set_status(&mended, "test", Ci::Passed, "");
+    Ran::of(child).ends("ready");
+    assert_eq!(world.count("scrutinize"), 2, "the colleague's commit was reviewed");
 }

@@ -26,7 +26,9 @@ fn batch_reports_what_has_become_of_a_ready_pull_request() {
     world.colleague_pushes(&pull.head_branch, "NOTES", "No gate has seen this.\n");
     assert_eq!(outcome(&world), "unverified");
     github.close(pull.number);
-    assert_eq!(world.json(&batch).exits(1).text("/0/reason"), "closed");
+    for clone in [&world, &other] {
+        assert_eq!(clone.json(&batch).exits(1).text("/0/reason"), "closed");
+    }
     assert_eq!((github.pulls().len(), world.calls()), (1, paid));
 }
 

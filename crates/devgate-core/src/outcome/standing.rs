@@ -7,7 +7,7 @@ use crate::flow::Halt;
 use crate::gates::red_base;
 use crate::pipeline::next;
 use crate::question::{Choice, Topic};
-use crate::run::Run;
+use crate::run::{Run, Span};
 use crate::step::Step;
 use crate::verdict::{End, Gate, Outcome, Reason};
 
@@ -55,7 +55,16 @@ pub fn pending(run: &Run, job_file: impl Fn(usize) -> PathBuf) -> Vec<Pending> {
         let role = step.role().filter(|role| run.is_hosted(*role))?;
         Some(Pending::Job { id, file: job_file(number), role })
     };
-    steps.iter().filter_map(entry).collect()
+    if steps.iter().any(|step| run.number_of(step).is_some()) {
+        return steps.iter().filter_map(entry).collect();
+    }
+    // An older release left the run waiting, and this one has steps of its own to take first.
+    let is_open = |span: &&Span| span.finished.is_none() || !matches!(span.step, Step::Edit(_));
+    let since_last_edit = run.timeline.iter().rev().take_while(is_open);
+    since_last_edit
+        .filter(|span| span.finished.is_none())
+        .filter_map(|it| entry(&it.step))
+        .collect()
 }
 
 /// Output helps whoever answers, but is no part of the question, which a pull request shows.

@@ -3,7 +3,7 @@
 use devgate_core::opening::{Budget, FollowUp, Mode};
 use devgate_core::outcome::Summary;
 use devgate_core::run::Run;
-use devgate_core::verdict::{End, Gate, Outcome, Reason};
+use devgate_core::verdict::{Gate, Outcome, Reason};
 use devgate_core::{describe, prompt};
 use devgate_formats::branch::is_protected;
 use devgate_model::forge::{CiState, Pr, PrState};
@@ -12,7 +12,7 @@ use devgate_model::ids::Commit;
 use super::check_review::in_words;
 use super::follow_feedback::{Bots, unanswered};
 use super::published::{self, about};
-use super::published_claims::{Rechecks, unless_outdated};
+use super::published_claims::{Rechecks, last_word, unless_outdated};
 use super::revalidate::{carry_over, earlier_run, pr_ref};
 use super::site::Site;
 use super::{
@@ -174,20 +174,6 @@ async fn own_pr(site: &Site, number: Option<u64>) -> Result<Pr> {
 fn was_ready(earlier: Option<&Run>, head: &Commit) -> bool {
     let ended = earlier.filter(|run| run.head() == head).and_then(Run::conclusion);
     ended.is_some_and(|(end, _)| end.outcome == Outcome::Ready)
-}
-
-/// For a pull request that is merged or closed. Its own word on its head is only a claim.
-fn last_word(pr: &Pr, has_passed: bool) -> End {
-    let (outcome, caveat) = match pr.state {
-        PrState::Merged if has_passed => (Outcome::Ready, ""),
-        PrState::Merged => (
-            Outcome::Unverified,
-            ", with no evidence in this clone that its head passed every gate",
-        ),
-        PrState::Open | PrState::Closed => (Outcome::Blocked, ""),
-    };
-    let state = pr.state.to_string();
-    End::new(outcome, state.as_str(), format!("The pull request is {state}{caveat}."))
 }
 
 /// What the run that pushed the head has to say or do. `None` if it takes a new run.

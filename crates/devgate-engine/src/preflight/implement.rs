@@ -6,7 +6,7 @@ use devgate_formats::plan;
 use devgate_git::Repo;
 use devgate_model::ids::Branch;
 
-use super::published::{IssuePr, pr_for_issue, refuse_live_twin};
+use super::published::{IssueOnBase, IssuePr, pr_for_issue, refuse_live_twin};
 use super::request::Given;
 use super::site::Site;
 use super::{
@@ -27,7 +27,7 @@ pub async fn implement(
     in_time(time_allowed(options, session), async {
         let settings = rules::checkout_rules(repo.checkout(), &options.flags)?;
         check_agents(&settings, options.budget)?;
-        let site = listed_site(repo, options, &settings).await?;
+        let site = connected_site(repo, options, &settings).await?;
         let prepare = async |site: &Site| prepare(site, given.clone(), options, &settings).await;
         let (site, mut opening) = target::opening_for(site, &settings, prepare).await?;
         let notice = second_pr_notice(&site, &opening).await?;
@@ -40,13 +40,12 @@ pub async fn implement(
     .await
 }
 
-async fn listed_site(repo: Repo, options: &Options, settings: &Settings) -> Result<Site> {
+async fn connected_site(repo: Repo, options: &Options, settings: &Settings) -> Result<Site> {
     let mut site = Site::local(repo).await?;
     if let Some(base) = &options.base {
         site.follow_base(Some(base)).await?;
     }
     site.connect(settings).await?;
-    site.list().await?;
     Ok(site)
 }
 
@@ -76,7 +75,8 @@ async fn prepare(
 /// The branch that a new run's pull request would target.
 pub async fn target_branch(repo: &Repo, options: &Options) -> Result<Option<Branch>> {
     let settings = rules::for_connecting(repo.checkout(), &options.flags)?;
-    let site = listed_site(repo.clone(), options, &settings).await?;
+    let mut site = connected_site(repo.clone(), options, &settings).await?;
+    site.list().await?;
     Ok(base::for_new_work(&site, options.base.as_deref()).await?.0.branch)
 }
 
@@ -89,10 +89,10 @@ async fn second_pr_notice(site: &Site, opening: &Opening) -> Result<Option<Strin
         return Ok(None);
     };
     let listing = site.listing.as_ref().filter(|_| remote.fetch == remote.push);
-    let wanted = (issue.id.as_str(), issue.link_line.as_str());
+    let wanted = IssueOnBase::of(issue, &opening.base);
     let found = pr_for_issue(&site.repo, forge, (remote, listing), wanted).await?;
-    let Some(found) = found else { return Ok(None) };
-    found.refuse_another(&issue.id, &opening.base)?;
+    let Some(found) = found.filter(IssuePr::is_open) else { return Ok(None) };
+    found.refuse_another(&issue.id)?;
     let IssuePr { pr, .. } = found;
     Ok(Some(format!(
         "Issue {} has the open pull request {}, and this run makes another.",

@@ -38,7 +38,7 @@ pub use self::follow::{Pass, follow};
 pub(crate) use self::follow_feedback::reply_marker;
 pub use self::implement::{implement, plan, target_branch};
 pub use self::published::refresh_evidence;
-pub(crate) use self::published::{IssuePr, pr_for_issue};
+pub(crate) use self::published::{IssueOnBase, IssuePr, pr_for_issue};
 pub use self::published_claims::{Rechecks, as_it_stands, existing_pr};
 pub use self::request::{Given, labelled_issues};
 pub(crate) use self::request_branch::require_free;

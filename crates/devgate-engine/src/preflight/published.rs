@@ -12,7 +12,7 @@ use devgate_forges::Forge;
 use devgate_formats::comment::LineRecord;
 use devgate_formats::splice;
 use devgate_git::{Listing, Repo};
-use devgate_model::forge::{Pr, PrState};
+use devgate_model::forge::{Issue, Pr, PrState};
 use devgate_model::ids::{Branch, RunId};
 
 use super::site::Site;
@@ -76,7 +76,21 @@ pub fn about(pr: &Pr, end: End) -> Summary {
     }
 }
 
-/// An open pull request that is linked to an issue.
+/// The same issue may be wanted on several bases, as for a release branch.
+#[derive(Clone, Copy)]
+pub struct IssueOnBase<'a> {
+    pub id: &'a str,
+    pub link_line: &'a str,
+    pub base: Option<&'a Branch>,
+}
+
+impl<'a> IssueOnBase<'a> {
+    pub fn of(issue: &'a Issue, base: &'a Base) -> Self {
+        Self { id: &issue.id, link_line: &issue.link_line, base: base.branch.as_ref() }
+    }
+}
+
+/// A pull request that is linked to an issue.
 pub struct IssuePr {
     pub pr: Pr,
     /// The latest run on it in this clone.
@@ -84,11 +98,18 @@ pub struct IssuePr {
 }
 
 impl IssuePr {
-    /// An error if the pull request is devgate's. The same issue may be wanted on another base.
-    pub fn refuse_another(&self, issue: &str, base: &Base) -> Result<()> {
+    pub fn is_open(&self) -> bool {
+        self.pr.state == PrState::Open
+    }
+
+    pub fn is_devgates(&self) -> bool {
+        self.run.is_some() || self.pr.body.contains("<!-- devgate:")
+    }
+
+    /// An error if the pull request is devgate's.
+    pub fn refuse_another(&self, issue: &str) -> Result<()> {
         let Self { pr, run } = self;
-        let is_devgates = run.is_some() || pr.body.contains("<!-- devgate:");
-        if !is_devgates || base.branch.as_ref() != Some(&pr.base_branch) {
+        if !self.is_devgates() {
             return Ok(());
         }
         let hint = match run {
@@ -105,24 +126,22 @@ impl IssuePr {
     }
 }
 
-/// Looks at this clone's runs, and at the remote's branches that are named after the issue.
+/// An open one before any other, and devgate's before a person's; then the newest. Looks at this
+/// clone's runs, and at the remote's branches that are named after the issue.
 pub async fn pr_for_issue(
     repo: &Repo,
     forge: &dyn Forge,
     (remote, listing): (&Remote, Option<&Listing>),
-    (id, link_line): (&str, &str),
+    IssueOnBase { id, link_line, base }: IssueOnBase<'_>,
 ) -> Result<Option<IssuePr>> {
-    let mut seen = BTreeSet::new();
+    let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
     for (number, dir) in runs_with_prs(repo)?.filter(|(number, _)| seen.insert(*number)) {
         let is_for_it = |run: Run| {
             run.issue().is_some_and(|issue| issue.id == id)
                 && location(&run) == remote.forge.as_ref()
         };
         if dir.read().is_ok_and(is_for_it) {
-            let pr = forge.pr(number).await?;
-            if pr.state == PrState::Open {
-                return Ok(Some(IssuePr { pr, run: Some(dir.id) }));
-            }
+            found.push(IssuePr { pr: forge.pr(number).await?, run: Some(dir.id) });
         }
     }
     let listing = match listing {
@@ -133,12 +152,14 @@ pub async fn pr_for_issue(
         format!("-{}-", branch.as_str().replace(['/', '_'], "-")).contains(&format!("-{id}-"))
     };
     for branch in listing.branches.keys().filter(has_id) {
-        let pr = forge.find_pr(branch).await?.filter(|pr| pr.state == PrState::Open);
-        if let Some(pr) = pr.filter(|pr| pr.body.lines().any(|line| line.trim() == link_line)) {
-            return Ok(Some(IssuePr { pr, run: None }));
-        }
+        let is_linked = |pr: &Pr| pr.body.lines().any(|line| line.trim() == link_line);
+        let pr = forge.find_pr(branch).await?.filter(is_linked);
+        found.extend(pr.map(|pr| IssuePr { pr, run: None }));
     }
-    Ok(None)
+    found.retain(|it| base.is_none_or(|base| *base == it.pr.base_branch));
+    Ok(found
+        .into_iter()
+        .max_by_key(|it| (it.is_open(), it.is_devgates(), it.pr.number, it.run.is_some())))
 }
 
 /// Two engines on one issue would both be paid for, and only one could publish.

@@ -10,9 +10,9 @@ use devgate_core::verdict::{End, Gate, Outcome, Reason};
 use devgate_forges::Environment;
 use devgate_git::Repo;
 use devgate_model::forge::{CiCheck, CiState, Pr, PrState};
-use devgate_model::ids::Commit;
+use devgate_model::ids::{Branch, Commit};
 
-use super::published::{about, is_vouched_for, pr_for_issue};
+use super::published::{IssueOnBase, about, is_vouched_for, pr_for_issue};
 use super::request::Given;
 use super::site::Site;
 use super::{CheckTarget, Options, check, devflow, location, rules};
@@ -25,7 +25,7 @@ fn objection(pr: &Pr, checks: &[CiCheck]) -> Option<End> {
     let ci = Reason::Gate(Gate::Ci);
     let is_settled = |check: &&CiCheck| matches!(check.state, CiState::Passed | CiState::Skipped);
     if pr.state == PrState::Closed {
-        Some(End::new(Outcome::Blocked, "closed", "The pull request is closed."))
+        Some(last_word(pr, true))
     } else if pr.state == PrState::Merged {
         None
     } else if let Some(red) = checks.iter().find(|check| check.state == CiState::Failed) {
@@ -37,6 +37,20 @@ fn objection(pr: &Pr, checks: &[CiCheck]) -> Option<End> {
         let message = "The pull request conflicts with its base.";
         pr.conflicts.then(|| End::new(Outcome::Unverified, "conflict", message))
     }
+}
+
+/// For a pull request that is merged or closed. Its own word on its head is only a claim.
+pub fn last_word(pr: &Pr, has_passed: bool) -> End {
+    let (outcome, caveat) = match pr.state {
+        PrState::Merged if has_passed => (Outcome::Ready, ""),
+        PrState::Merged => (
+            Outcome::Unverified,
+            ", with no evidence in this clone that its head passed every gate",
+        ),
+        PrState::Open | PrState::Closed => (Outcome::Blocked, ""),
+    };
+    let state = pr.state.to_string();
+    End::new(outcome, state.as_str(), format!("The pull request is {state}{caveat}."))
 }
 
 /// `summary`, with another end and the pull request as it is now.
@@ -73,8 +87,7 @@ pub async fn as_it_stands(dir: &RunDir, summary: Summary) -> Result<Summary> {
         return Ok(ending(summary, &pr, End::new(Outcome::Unverified, "head-moved", message)));
     }
     if pr.state == PrState::Merged {
-        let end = End::new(Outcome::Ready, "merged", "The pull request is merged.");
-        return Ok(ending(summary, &pr, end));
+        return Ok(ending(summary, &pr, last_word(&pr, true)));
     }
     Ok(unless_outdated(summary, &pr, &forge.checks(&pr.head).await?))
 }
@@ -122,10 +135,12 @@ impl Rechecks {
     }
 }
 
-/// The open pull request that somebody, in any clone, has made for the given issue.
+/// The pull request that somebody, in any clone, has made for the given issue. One of devgate's
+/// counts when it is closed too, or a nightly batch would offer rejected work again and again.
 pub async fn existing_pr(
     repo: &Repo,
     given: &Given,
+    base: Option<&Branch>,
     options: &Options,
     session: &Session,
 ) -> Result<Option<Summary>> {
@@ -138,8 +153,14 @@ pub async fn existing_pr(
     let tracker = services::tracker(&devflow(&site).await?.0, Some(forge))?;
     let Ok(id) = tracker.get().parse_ref(reference) else { return Ok(None) };
     let link_line = tracker.get().link_line(&id);
-    let found = pr_for_issue(repo, forge, (remote, None), (&id, &link_line)).await?;
+    let wanted = IssueOnBase { id: &id, link_line: &link_line, base };
+    let found = pr_for_issue(repo, forge, (remote, None), wanted).await?;
+    let found = found.filter(|found| found.is_open() || found.is_devgates());
     let Some(pr) = found.map(|found| found.pr) else { return Ok(None) };
+    if pr.state != PrState::Open {
+        let next = Some(format!("devgate implement {id}"));
+        return Ok(Some(Summary { next, ..about(&pr, last_word(&pr, false)) }));
+    }
     let unproven = End::new(
         Outcome::Unverified,
         "has-pr",

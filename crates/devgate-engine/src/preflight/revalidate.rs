@@ -37,7 +37,6 @@ pub async fn revalidate(
         let settings = rules::for_connecting(site.repo.checkout(), &options.flags)?;
         site.follow_base(options.base.as_deref()).await?;
         site.connect(&settings).await?;
-        site.list().await?;
         let prepare = async |site: &Site| prepare(site, given.clone(), options).await;
         let (site, opening) = target::opening_for(site, &settings, prepare).await?;
         let has_edits = site.repo.has_edits().await?;

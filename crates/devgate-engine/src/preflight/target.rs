@@ -114,14 +114,18 @@ pub fn require_stated(site: &Site) -> Result<()> {
     ))
 }
 
-/// The opening that `prepare` makes. In a fork with no stated target it holds the question, and
+/// The opening that `prepare` makes, once the remote is listed. In a fork with no stated target it holds the question, and
 /// the opening for the other answer.
 pub async fn opening_for(
-    site: Site,
+    mut site: Site,
     settings: &Settings,
     prepare: impl AsyncFn(&Site) -> Result<Opening>,
 ) -> Result<(Site, Opening)> {
-    let in_parent = prepare(&site).await;
+    let in_parent = async {
+        site.list().await?;
+        prepare(&site).await
+    }
+    .await;
     let Some(fork) = site.undecided_fork() else { return Ok((site, in_parent?)) };
     let subjects =
         vec![format!("parent: {}", fork.upstream().path), format!("fork: {}", fork.path)];

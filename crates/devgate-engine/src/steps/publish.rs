@@ -15,7 +15,7 @@ use devgate_model::text::clip;
 
 use super::{description, present, publish_ci};
 use crate::engine::Engine;
-use crate::preflight::{IssuePr, pr_for_issue, reply_marker};
+use crate::preflight::{IssueOnBase, IssuePr, pr_for_issue, reply_marker};
 use crate::{Error, Result};
 
 const LONGEST_REPLY: usize = 4_000;
@@ -52,7 +52,7 @@ pub async fn push(engine: &Engine, run: &Run, step: &Step, at: &Commit) -> Resul
     let is_lifted = publish_ci::lift_draft(engine, run, forge, &pr).await?;
     let pushed = send(engine, run, remote, at).await;
     if is_lifted && !matches!(pushed, Ok(Pushed::Done)) {
-        forge.set_draft(pr.number, true).await?;
+        publish_ci::restore_draft(engine, run, forge, &pr).await?;
     }
     pushed
 }
@@ -61,10 +61,11 @@ pub async fn push(engine: &Engine, run: &Run, step: &Step, at: &Commit) -> Resul
 async fn refuse_second_pr(engine: &Engine, run: &Run, remote: &Remote) -> Result<()> {
     let issue = run.opening.request.issue.as_ref().filter(|_| run.opening.mode == Mode::Implement);
     let (Some(issue), Some(forge)) = (issue, engine.forge(run).await?) else { return Ok(()) };
-    let wanted = (issue.id.as_str(), issue.link_line.as_str());
+    let wanted = IssueOnBase::of(issue, &run.opening.base);
     let found = pr_for_issue(&engine.repo, forge, (remote, None), wanted).await?;
-    let other = found.filter(|IssuePr { pr, .. }| Some(&pr.head_branch) != run.branch());
-    other.map_or(Ok(()), |other| other.refuse_another(&issue.id, &run.opening.base))
+    let other =
+        found.filter(IssuePr::is_open).filter(|it| Some(&it.pr.head_branch) != run.branch());
+    other.map_or(Ok(()), |other| other.refuse_another(&issue.id))
 }
 
 async fn send(engine: &Engine, run: &Run, remote: &Remote, at: &Commit) -> Result<Pushed> {

@@ -1,5 +1,7 @@
 //! Lets CI run for the pushed commit, and waits for it.
 
+use std::path::PathBuf;
+
 use devgate_core::run::Run;
 use devgate_core::step::Step;
 use devgate_forges::{CiConfig, CiWait, Forge, Proposal, wait_for_ci};
@@ -11,6 +13,7 @@ use devgate_model::ids::{Branch, Commit};
 use super::publish::{branch, forge_and_pr};
 use crate::engine::Engine;
 use crate::event::Event;
+use crate::preflight::location;
 use crate::{Error, Result, files};
 
 /// A draft that a person made is theirs to lift.
@@ -21,13 +24,23 @@ pub fn is_own_draft(pr: &Pr) -> bool {
 /// Many workflows skip drafts, so one that devgate made would never turn green. It is lifted once
 /// for each head, since every change of that state notifies the reviewers.
 pub async fn lift_draft(engine: &Engine, run: &Run, forge: &dyn Forge, pr: &Pr) -> Result<bool> {
-    let sign = engine.dir.path().join(format!("undrafted-{}", run.head()));
+    let sign = sign_of_lifting(engine, run);
     if run.settings.always_draft || !is_own_draft(pr) || sign.exists() {
         return Ok(false);
     }
     let is_lifted = !forge.set_draft(pr.number, false).await?.draft;
     files::write_whole(&sign, "")?;
     Ok(is_lifted)
+}
+
+/// For a push that failed: the pull request still shows the head that made it a draft.
+pub async fn restore_draft(engine: &Engine, run: &Run, forge: &dyn Forge, pr: &Pr) -> Result<()> {
+    files::remove(&sign_of_lifting(engine, run))?;
+    Ok(forge.set_draft(pr.number, true).await.map(drop)?)
+}
+
+fn sign_of_lifting(engine: &Engine, run: &Run) -> PathBuf {
+    engine.dir.path().join(format!("undrafted-{}", run.head()))
 }
 
 /// For a head that was pushed to a draft, and whose CI is not known to fail.
@@ -78,10 +91,12 @@ async fn ci_config(engine: &Engine, run: &Run, at: &Commit) -> Result<CiConfig> 
         base: run.opening.base.branch.as_ref().map_or("", Branch::as_str),
         changed: &engine.repo.changed_paths(run.published_base().unwrap_or(run.base()), at).await?,
     };
+    let kind = location(run).map(|location| location.kind);
     let mut config = CiConfig::Absent;
     for commit in [at, run.base()] {
         let mut paths = engine.repo.files(commit, CI_PATHS).await?;
-        paths.retain(|path| is_ci(path));
+        paths
+            .retain(|path| is_ci(path) && kind.is_none_or(|kind| CiConfig::is_read_on(kind, path)));
         for (path, bytes) in paths.iter().zip(engine.repo.read_files(commit, &paths).await?) {
             config = config.max(CiConfig::of_file(path, &bytes.unwrap_or_default(), &proposal));
         }

@@ -1,5 +1,6 @@
 //! Whether a file makes CI run for a pushed branch or its pull request.
 
+use devgate_model::forge::ForgeKind;
 use devgate_model::text::decode_lossy;
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -22,6 +23,17 @@ pub struct Proposal<'a> {
 }
 
 impl CiConfig {
+    /// A mirror keeps the files of its other home's own CI, which this forge never runs.
+    pub fn is_read_on(forge: ForgeKind, path: &str) -> bool {
+        match path.split('/').next() {
+            Some(".github") => matches!(forge, ForgeKind::Github | ForgeKind::Gitea),
+            Some(".gitea" | ".forgejo") => forge == ForgeKind::Gitea,
+            // GitLab runs pipelines for GitHub's repositories too.
+            Some(".gitlab-ci.yml") => forge != ForgeKind::Gitea,
+            _ => true,
+        }
+    }
+
     /// Of one CI file. One whose triggers cannot be read runs: waiting in vain is better than
     /// missing a failure.
     pub fn of_file(path: &str, bytes: &[u8], proposal: &Proposal) -> Self {
