@@ -66,7 +66,7 @@ fn an_edited_body_is_found_out_in_a_fresh_clone() {
     let check = other.json(&["check", "--pr", &number]).ends("failed").says("test_idle");
     assert!(check.rules("block").contains(&"evidence-disagrees"));
     other.json(&["follow", "--once", &number]).ends("failed").says("revalidate");
-    assert_eq!(other.json(&["batch", &issue]).exits(1).text("/0/outcome"), "failed");
+    holds(other.json(&["batch", &issue]).exits(1).text("/0/pr/url"), &[&number]);
     assert_eq!(other.calls(), [""; 0]);
 
     world.colleague_pushes(&pull.head_branch, "NOTES", "The evidence is for an older commit.\n");

@@ -85,12 +85,10 @@ async fn look(
     let pass = match earlier.as_ref().filter(|run| run.pushes().next_back() == Some(&head)) {
         Some(earlier) => pass_of_earlier(&site, (&pr, &head), &found, earlier, session).await?,
         // Another clone may have done the work.
-        None if found == (FollowUp { has_new_commits: true, ..FollowUp::default() })
-            && pr.head == head
-            && published::is_vouched_for(forge, &pr).await? =>
-        {
-            Some(Pass::Idle(rechecks.of(&pr, &options, session).await?.into()))
-        }
+        None if pr.head == head && !found.red_ci && is_quiet(&found) => rechecks
+            .verdict_on(forge, &pr, &options, session)
+            .await?
+            .map(|it| Pass::Idle(it.into())),
         None => None,
     };
     match pass {
@@ -171,6 +169,10 @@ async fn own_pr(site: &Site, number: Option<u64>) -> Result<Pr> {
     Ok(pr)
 }
 
+fn is_quiet(found: &FollowUp) -> bool {
+    found.feedback.is_empty() && !found.conflicts
+}
+
 fn was_ready(earlier: Option<&Run>, head: &Commit) -> bool {
     let ended = earlier.filter(|run| run.head() == head).and_then(Run::conclusion);
     ended.is_some_and(|(end, _)| end.outcome == Outcome::Ready)
@@ -184,7 +186,7 @@ async fn pass_of_earlier(
     earlier: &Run,
     session: &Session,
 ) -> Result<Option<Pass>> {
-    let is_quiet = found.feedback.is_empty() && !found.conflicts;
+    let is_quiet = is_quiet(found);
     if earlier.opening.base.branch.as_ref() != Some(&pr.base_branch) {
         return Ok(None);
     }

@@ -7,8 +7,10 @@ use std::collections::BTreeMap;
 use devgate_core::opening::CheckOptions;
 use devgate_core::outcome::Summary;
 use devgate_core::verdict::{End, Gate, Outcome, Reason};
-use devgate_forges::Environment;
+use devgate_forges::{Environment, Forge};
+use devgate_formats::splice;
 use devgate_git::Repo;
+use devgate_model::finding::Rule;
 use devgate_model::forge::{CiCheck, CiState, Pr, PrState};
 use devgate_model::ids::{Branch, Commit};
 
@@ -102,8 +104,29 @@ impl Rechecks {
         self.0.borrow().get(head).is_some_and(|(_, summary)| summary.outcome == Outcome::Ready)
     }
 
+    /// What `follow` says of a head that another clone pushed. `None` if it must run the gates
+    /// itself. Evidence that claims too much is reported, and not quietly written over.
+    pub async fn verdict_on(
+        &self,
+        forge: &dyn Forge,
+        pr: &Pr,
+        options: &Options,
+        session: &Session,
+    ) -> Result<Option<Summary>> {
+        if is_vouched_for(forge, pr).await? {
+            return Ok(Some(self.of(pr, options, session).await?));
+        }
+        let block = splice::EVIDENCE.read(&pr.body).ok().flatten().unwrap_or_default();
+        if !block.contains(pr.head.as_str()) || !matches!(splice::DRAFT.read(&pr.body), Ok(None)) {
+            return Ok(None);
+        }
+        let summary = self.of(pr, options, session).await?;
+        let is_refuted = summary.findings.iter().any(|it| it.rule == Rule::EvidenceDisagrees);
+        Ok(is_refuted.then_some(summary))
+    }
+
     /// `ready` only if the checks, the guard and the proof bear the published evidence out.
-    pub async fn of(&self, pr: &Pr, options: &Options, session: &Session) -> Result<Summary> {
+    async fn of(&self, pr: &Pr, options: &Options, session: &Session) -> Result<Summary> {
         if let Some((_, known)) = self.0.borrow().get(&pr.head).filter(|(read, _)| *read == pr.body)
         {
             return Ok(known.clone());
