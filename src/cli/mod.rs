@@ -139,9 +139,9 @@ pub enum Command {
         #[command(flatten)]
         settings: SettingFlags,
     },
-    /// Write a devgate.toml from what is detected
-    #[command(after_help = examples!("devgate init"))]
-    Init,
+    /// Write a devgate.toml from what is detected; with --agent, from a survey
+    #[command(after_help = examples!("devgate init", "devgate init --agent claude"))]
+    Init(SettingFlags),
     /// Test git, the agents, the forge, the checks and the sandbox
     #[command(after_help = examples!("devgate doctor", "devgate doctor --agent codex"))]
     Doctor(SettingFlags),

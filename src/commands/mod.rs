@@ -54,7 +54,7 @@ pub async fn run(Cli { command, json, .. }: Cli) -> Result<u8> {
         Command::Evidence(command) => evidence::run(command).await,
         Command::Exec { command } => exec::run(command).await,
         Command::Config { line, settings } => config::run(line, &settings.flags(), json).await,
-        Command::Init => init::run().await,
+        Command::Init(settings) => init::run(settings.flags()).await,
         Command::Doctor(settings) => doctor::run(settings.flags()).await,
         Command::Demo(sandbox) => demo::run(sandbox.flags(), json).await,
         Command::DemoAgent => demo::agent(),

@@ -89,6 +89,7 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
             .peek(step)
             .map(|result| (result.failures.is_empty(), devgate_formats::ci::describe(result))),
         Step::Try(_)
+        | Step::Survey(_)
         | Step::Merge(_)
         | Step::Declare(_)
         | Step::Rebuild(_)
@@ -97,6 +98,8 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
         | Step::Inspect(_)
         | Step::RunOutside(_)
         | Step::Blindfold(_)
+        | Step::TrySettings(_)
+        | Step::FindTests(_)
         | Step::TryOnOldCode(_)
         | Step::PrePush(_)
         | Step::Report(_) => None,

@@ -6,6 +6,7 @@ mod batch;
 mod check;
 mod ci;
 mod counterexamples;
+mod detection;
 mod devflow_files;
 mod every_forge;
 mod excuses;

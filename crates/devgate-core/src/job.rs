@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use crate::settings::survey::SurveyReport;
 use crate::verdict::Severity;
 
 #[derive(
@@ -39,6 +40,7 @@ pub enum Role {
     Evaluate,
     Test,
     Knowledge,
+    Survey,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -285,6 +287,7 @@ impl Role {
             Self::Scrutinize => schema::<ScrutinyReport>(&[]),
             Self::Evaluate => schema::<EvaluationReport>(&[]),
             Self::Test => schema::<TestReport>(&[]),
+            Self::Survey => schema::<SurveyReport>(&[]),
             Self::Knowledge => schema::<KnowledgeReport>(&[]),
         }
     }
@@ -296,6 +299,7 @@ impl Role {
             Self::Scrutinize => parse_report::<ScrutinyReport>(text).map(drop),
             Self::Evaluate => parse_report::<EvaluationReport>(text).map(drop),
             Self::Test => parse_report::<TestReport>(text).map(drop),
+            Self::Survey => parse_report::<SurveyReport>(text).map(drop),
             Self::Knowledge => parse_report::<KnowledgeReport>(text).map(drop),
         }
     }

@@ -69,7 +69,7 @@ fn diff_bytes(role: Role) -> usize {
     match role {
         Role::Scrutinize | Role::Evaluate | Role::Test => 40_000,
         Role::Simplify => 24_000,
-        Role::Plan | Role::Code | Role::Knowledge => 12_000,
+        Role::Plan | Role::Code | Role::Knowledge | Role::Survey => 12_000,
     }
 }
 
@@ -81,6 +81,7 @@ fn template(role: Role) -> &'static str {
         Role::Scrutinize => include_str!("../prompts/scrutinize.md"),
         Role::Evaluate => include_str!("../prompts/evaluate.md"),
         Role::Test => include_str!("../prompts/test.md"),
+        Role::Survey => include_str!("../prompts/survey.md"),
         Role::Knowledge => include_str!("../prompts/knowledge.md"),
     }
 }
@@ -118,6 +119,7 @@ pub fn render(run: &Run, step: &Step, around: &Surroundings) -> Result<Prompt, P
             Some(dir) => format!("(in {dir}) {}", check.run),
             None => check.run.clone(),
         })),
+        setup => &run.settings.setup,
         operation => step.operation().map(|operation| operation.to_string()),
         gate => gate.map(|gate| gate.to_string()),
         subtask,
@@ -269,6 +271,7 @@ fn handoff(run: &Run, job: Option<&EditJob>) -> String {
 fn to_resolve(run: &Run, step: &Step) -> String {
     let job = match step {
         Step::Try(step) => return step.void.join("\n"),
+        Step::Survey(_) => return crate::pipeline::survey::failures(run),
         Step::Edit(edit) => &edit.job,
         _ => return String::new(),
     };

@@ -190,6 +190,12 @@ impl Run {
             let message = format!("The {} job could not go on: {}", edit.job, edited.work.summary);
             self.blocked = Some(End::new(Outcome::Blocked, Reason::Job(role), message));
         }
+        if let Done::TrySettings(step, tried) = &done
+            && self.take_tried(step, tried)
+        {
+            let kept = self.done.iter().filter(|done| !self.rests_on_surroundings(done));
+            self.done = kept.cloned().collect();
+        }
         self.steer_by(&done);
         self.done.push(Rc::new(done));
     }

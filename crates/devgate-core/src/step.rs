@@ -16,6 +16,7 @@ use crate::output::{
     BaseRuns, Begun, Checked, Edited, Filed, Inspection, Merged, PrRef, Pushed, Reported,
 };
 use crate::question::{Answer, Question};
+use crate::settings::survey::{Attempt, SurveyReport, Tried};
 use crate::verdict::{End, Gate};
 
 pub const REPEATS: usize = 10;
@@ -75,6 +76,12 @@ steps! {
     Baseline { at: Commit, setup: Option<String>, checks: Vec<Check> } -> BaseRuns,
     /// Starts the services and runs `prepare`, on the base.
     TryWorld { world: devgate_model::service::World } -> (),
+    /// `None` if the agent gave no report.
+    Survey { reloads: usize } -> Option<SurveyReport>,
+    /// Runs other settings on the base. If they hold, they become the run's.
+    TrySettings { attempt: Attempt, reloads: usize } -> Tried,
+    /// The changed sources that have tests.
+    FindTests { base: Commit, at: Commit } -> Vec<devgate_detect::unrun::Tested>,
     FileIssue {} -> Filed,
     /// Names the branch and loads what the repository knows about itself.
     Begin {} -> Begun,
@@ -197,6 +204,7 @@ impl Step {
         match self {
             Self::Plan(_) | Self::Revise(_) => Some(Role::Plan),
             Self::Edit(edit) => Some(edit.job.role()),
+            Self::Survey(_) => Some(Role::Survey),
             Self::Evaluate(_) => Some(Role::Evaluate),
             Self::Try(_) => Some(Role::Test),
             _ => None,
@@ -252,6 +260,9 @@ impl fmt::Display for Step {
             Self::Revise(_) => "revise the plan".into(),
             Self::Baseline(_) => "baseline".into(),
             Self::TryWorld(_) => "services".into(),
+            Self::Survey(_) => "survey".into(),
+            Self::TrySettings(_) => "other settings on the base".into(),
+            Self::FindTests(_) => "find the change's tests".into(),
             Self::FileIssue(_) => "open an issue".into(),
             Self::Begin(_) => "branch".into(),
             Self::Edit(edit) => edit.job.to_string(),

@@ -36,3 +36,4 @@ pub use control::{HostUsage, Resumption};
 pub use devgate_git::Repo;
 pub use engine::Engine;
 pub use error::{Error, Result};
+pub use steps::survey::surveyed_settings;

@@ -13,7 +13,8 @@ const REFUSED_LOGIN: &[&str] = &["e401", "e403", " 401", " 403", "unauthorized",
 /// The one place that decides which of the user's variables children get.
 pub fn unconfined(settings: &Settings) -> Result<Launcher> {
     let exe = devgate_process::own_exe().map_or_else(std::env::current_exe, Ok)?;
-    Ok(Launcher::passing(exe, &settings.pass_env).withhold(is_address))
+    let launcher = Launcher::passing(exe, &settings.pass_env).withhold(is_address);
+    Ok(crate::preflight::with_toolchains(launcher, settings))
 }
 
 /// The names of the user's variables that children do not get.

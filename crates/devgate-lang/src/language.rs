@@ -16,6 +16,8 @@ pub struct Language {
     pub name: &'static str,
     pub reading: &'static dyn Reading,
     pub mixing: &'static dyn Mixing,
+    /// How its projects are set up and checked.
+    pub ecosystem: &'static crate::project::Ecosystem,
     /// The contents of its `facts.toml`.
     pub facts: LazyLock<Facts>,
     /// The grammar for the file at a path, if devgate has one.

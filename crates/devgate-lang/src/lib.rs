@@ -11,6 +11,7 @@ pub mod mixing;
 pub mod mutants;
 pub mod outline;
 pub mod paths;
+pub mod project;
 pub mod reading;
 pub mod syntax;
 pub mod tokens;

@@ -8,8 +8,14 @@ use std::path::{Path, PathBuf};
 use crate::runners::RUNNERS;
 
 /// For setup, agents, hooks and checks in `tree`, a worktree of the user's `checkout`.
-pub fn environment(tree: &Path, checkout: &Path) -> Vec<(OsString, OsString)> {
+/// `toolchains` go before the user's `PATH`.
+pub fn environment(
+    tree: &Path,
+    checkout: &Path,
+    toolchains: &[PathBuf],
+) -> Vec<(OsString, OsString)> {
     let mut variables = Variables::of_this_process();
+    variables.prepend_paths("PATH", toolchains.to_vec());
     Project { tree, checkout, dir: "" }.isolate(&mut variables);
     variables.into_changes()
 }

@@ -1,8 +1,7 @@
-//! Detects a project's checks, runs them and reads each test's result.
+//! Runs a project's checks and reads each test's result.
 
 mod adapters;
 mod bench;
-mod detect;
 mod environment;
 mod excerpt;
 mod failure;
@@ -16,7 +15,6 @@ mod shim;
 mod source;
 
 pub use bench::{Bench, Error, Selection};
-pub use detect::{Detected, detect};
 pub use environment::environment;
 pub use findings::findings;
 pub use paths::{BUILD_FOLDERS, LITTER, is_built_code, is_manifest, patterns_for};

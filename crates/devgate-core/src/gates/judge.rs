@@ -50,7 +50,7 @@ fn as_it_stands(run: &Run, check: &Check) -> Flow<Verdict> {
         }
     } else if is_red_without_ids(&head.run) {
         judge_bare_failure(run, check, head, &mut verdict)?;
-    } else {
+    } else if !super::unrun::is_empty_beside_others(run, check, &head.run)? {
         judge_pass(check, base.map(|base| &base.run), &head.run, &mut verdict);
         judge_recovery(run, check, &mut verdict)?;
     }

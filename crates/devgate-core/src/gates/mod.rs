@@ -19,6 +19,7 @@ mod ruling;
 pub mod scrutinize;
 pub mod secrets;
 pub mod strength;
+mod unrun;
 pub mod validate;
 
 use devgate_model::finding::Rule;

@@ -74,6 +74,7 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         verdict.block(Rule::PushRefused, "the pre-push hook refused the commit").output =
             Some(output.clone());
     }
+    super::unrun::judge(run, &mut verdict)?;
     match &run.settings.checks {
         None => {
             verdict.doubt(Rule::NoChecks, "no check is set or detected");

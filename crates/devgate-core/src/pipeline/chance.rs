@@ -187,6 +187,9 @@ impl Chance {
                 step.clone().finish(vec![failures; step.tests.len().max(1)])
             }
             Step::RunOutside(step) => step.finish(self.checked(&Check::new("qa", "")).run),
+            Step::Survey(step) => step.finish(None),
+            Step::TrySettings(step) => step.finish(Default::default()),
+            Step::FindTests(step) => step.finish(Vec::new()),
             Step::Blindfold(step) => step.finish(self.slips()),
             Step::Evaluate(step) => step.finish(EvaluationReport {
                 status: if self.slips() { Alignment::Misaligned } else { Alignment::Aligned },

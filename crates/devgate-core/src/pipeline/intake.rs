@@ -21,6 +21,7 @@ pub fn settle(run: &Run) -> Flow<()> {
             return stop(End::new(Outcome::Blocked, Reason::Question(Topic::Unpushed), message));
         }
     }
+    super::survey::find_tests(run)?;
     if run.settings.checks.is_none() {
         ask(run, Question::about(Topic::NoChecks))?;
     }

@@ -13,6 +13,7 @@ mod red_base;
 mod ship;
 mod steer;
 mod strength;
+pub mod survey;
 mod work;
 mod world;
 
@@ -101,10 +102,12 @@ fn follow(run: &Run, found: &FollowUp) -> Flow<End> {
 
 fn check(run: &Run, options: &CheckOptions) -> Flow<End> {
     if !options.static_only {
+        survey::find_tests(run)?;
         world::settle(run)?;
         // What the head shows decides how much of the base must be run.
         all(run.settings.checks().iter().map(|check| gates::looks::first(run, check)))?;
         gates::baseline::runs(run)?;
+        survey::mend_base(run)?;
     }
     let message = match options.static_only {
         true => "No finding blocks. Nothing was run.",

@@ -19,6 +19,7 @@ pub fn settle(run: &Run) -> Flow<()> {
         troubles.retain(|_| passes.next() == Some(false));
     }
     if !troubles.is_empty() {
+        super::survey::mend_base(run)?;
         let subjects = troubles.iter().map(ToString::to_string).collect();
         ask(run, Question { topic: Topic::RedBaseline, subjects })?;
     }

@@ -4,6 +4,7 @@ use devgate_model::check::Check;
 use indexmap::IndexMap;
 
 use super::file::CheckEntry;
+use super::survey::Search;
 use super::{Layers, Picker, Source};
 
 type Table = IndexMap<String, CheckEntry>;
@@ -19,25 +20,62 @@ impl Layers {
         self.checks_table().is_some_and(|(table, _)| {
             table.is_empty()
                 || matches!(table.get("test"), Some(CheckEntry::Off(_)))
-                || stated(table).any(|check| check.is_test())
+                || self.stated_checks().iter().any(Check::is_test)
         })
+    }
+
+    pub fn stated_checks(&self) -> Vec<Check> {
+        let written = self.checks_table().into_iter().flat_map(|(table, _)| stated(table));
+        if self.described.is_empty() { written.collect() } else { self.described.clone() }
+    }
+
+    /// A source as `config` shows it. What is detected is named with its file.
+    pub fn name_of(&self, key: &str, source: Source) -> String {
+        let is_of_world = key.starts_with("env.") || key.starts_with("services.");
+        let file = self.detected.sources.get(if is_of_world { "world" } else { key });
+        match file.filter(|file| source == Source::Detected && !file.is_empty()) {
+            Some(file) => format!("{source} in {file}"),
+            None => source.to_string(),
+        }
     }
 }
 
 impl Picker<'_> {
+    /// Once the setup, the world and the checks are picked.
+    pub(super) fn search(&self) -> Search {
+        let (layers, detected) = (self.layers, &self.layers.detected);
+        let stated =
+            self.sources.iter().filter(|it| matches!(it.2, Source::Repository | Source::User));
+        let states_services =
+            layers.repository.services.is_some() || layers.user.services.is_some();
+        // No agent can mend a program that is not installed.
+        let only_lacks_a_program = !detected.checks.iter().any(Check::is_test)
+            && detected.absent.iter().any(|absent| absent.check.is_test());
+        let test_entry = layers.checks_table().and_then(|(table, _)| table.get("test"));
+        Search {
+            may_survey: !layers.states_all_checks() && !only_lacks_a_program,
+            compose: detected.compose.clone().filter(|_| !states_services),
+            stated: stated.map(|(key, ..)| key.clone()).collect(),
+            is_whole_list: layers.states_all_checks(),
+            has_no_tests_on_purpose: matches!(test_entry, Some(CheckEntry::Off(_))),
+            left_out_tests: detected.left_out_tests.clone(),
+        }
+    }
+
     pub(super) fn checks(&mut self) -> Option<Vec<Check>> {
         let layers = self.layers;
         let table = layers.checks_table();
         let mut checks = Vec::new();
         if !layers.states_all_checks() {
             let kept = layers
-                .detected_checks
+                .detected
+                .checks
                 .iter()
                 .filter(|check| !table.is_some_and(|(table, _)| replaces(table, check)));
             checks.extend(kept.map(|check| (check.clone(), Source::Detected)));
         }
-        if let Some((table, source)) = table {
-            checks.extend(stated(table).map(|check| (check, source)));
+        if let Some((_, source)) = table {
+            checks.extend(layers.stated_checks().into_iter().map(|check| (check, source)));
         }
         for (Check { name, run, dir, .. }, source) in &checks {
             let place = dir.as_ref().map(|dir| format!(" in {dir}")).unwrap_or_default();
@@ -93,7 +131,10 @@ mod tests {
         ] {
             let layers = Layers {
                 repository: parse("r", file.as_bytes(), Author::Repository, &[]).unwrap(),
-                detected_checks: vec![Check::new("lint", "found"), Check::new("test", "found")],
+                detected: devgate_detect::Detected {
+                    checks: vec![Check::new("lint", "found"), Check::new("test", "found")],
+                    ..Default::default()
+                },
                 ..Layers::default()
             };
             let checks = layers.resolve().0.checks.unwrap();

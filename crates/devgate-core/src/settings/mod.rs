@@ -5,11 +5,13 @@ pub mod file;
 mod parse;
 mod services;
 pub mod strength;
+pub mod survey;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use devgate_detect::Detected;
 use devgate_model::agent::AgentSpec;
 use devgate_model::check::{Check, DEFAULT_TIMEOUT};
 use devgate_model::forge::ForgeKind;
@@ -38,6 +40,11 @@ pub struct Settings {
     /// What CI runs and these checks do not, each as a line of plain text with the reason.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
+    /// The programs of pinned toolchains, which go before the user's `PATH`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub toolchains: Vec<PathBuf>,
+    #[serde(default)]
+    pub search: survey::Search,
     /// Empty when no agent is set or installed.
     pub workers: BTreeMap<Role, Worker>,
     pub fallback: Option<AgentSpec>,
@@ -102,9 +109,10 @@ pub struct Layers {
     pub flags: Flags,
     pub repository: SettingsFile,
     pub user: SettingsFile,
-    pub detected_setup: Option<String>,
-    pub detected_checks: Vec<Check>,
-    pub detected_world: World,
+    /// The checks of the `[checks]` table, with what their commands show about them.
+    pub described: Vec<Check>,
+    pub detected: Detected,
+    pub toolchains: Vec<PathBuf>,
     pub detected_agent: Option<AgentSpec>,
 }
 
@@ -224,7 +232,7 @@ impl Picker<'_> {
 impl Layers {
     pub fn resolve(&self) -> (Settings, Sources) {
         let mut from = Picker { layers: self, sources: Vec::new() };
-        let detected_setup = (self.detected_setup.clone(), Source::Detected);
+        let detected_setup = (self.detected.setup.clone(), Source::Detected);
         let copy = |file: &SettingsFile| {
             Some(
                 file.copy.as_ref()?.iter().map(|p| p.0.clone()).filter(|p| !p.is_empty()).collect(),
@@ -244,7 +252,9 @@ impl Layers {
                 Vec::new(),
             ),
             checks: from.checks(),
-            left_out: Vec::new(),
+            left_out: self.detected.left_out.clone(),
+            toolchains: self.toolchains.clone(),
+            search: from.search(),
             workers: from.workers(),
             fallback: from.maybe("agent.fallback", None, |file| file.agent.fallback.clone()),
             job_timeout: from.time("agent.timeout", |file| file.agent.timeout, DEFAULT_TIMEOUT),

@@ -149,7 +149,7 @@ fn stated_services(file: &SettingsFile) -> Option<BTreeMap<String, Service>> {
 
 impl Picker<'_> {
     pub(super) fn world(&mut self) -> World {
-        let detected = &self.layers.detected_world;
+        let detected = &self.layers.detected.world;
         let prepare = (detected.prepare.clone(), Source::Detected);
         let prepare = self.pick("prepare", None, |file| file.prepare.clone(), prepare);
         let start = (detected.start.clone(), Source::Detected);
@@ -170,7 +170,7 @@ impl Picker<'_> {
             .into_iter()
             .find_map(|(file, source)| Some((stated_services(file)?, source)));
         let (services, source) =
-            stated.unwrap_or_else(|| (layers.detected_world.services.clone(), Source::Detected));
+            stated.unwrap_or_else(|| (layers.detected.world.services.clone(), Source::Detected));
         for (name, service) in services {
             self.add_service(world, name, service, source);
         }
@@ -185,7 +185,7 @@ impl Picker<'_> {
     /// Variables add up, one by one. A detected one goes with the service that it names.
     fn variables(&mut self, world: &mut World) {
         let layers = self.layers;
-        let detected = &layers.detected_world;
+        let detected = &layers.detected.world;
         let is_gone =
             |name| detected.services.contains_key(name) && !world.services.contains_key(name);
         let mut chosen = BTreeMap::new();
@@ -221,7 +221,8 @@ mod tests {
 
     fn world(text: &str, detected_world: World) -> World {
         let repository = parse("r", text.as_bytes(), Author::Repository, &[]).unwrap();
-        Layers { repository, detected_world, ..Layers::default() }.resolve().0.world
+        let detected = devgate_detect::Detected { world: detected_world, ..Default::default() };
+        Layers { repository, detected, ..Layers::default() }.resolve().0.world
     }
 
     #[test]

@@ -43,8 +43,8 @@ pub use self::published_claims::{Rechecks, as_it_stands, existing_pr};
 pub use self::request::{Given, labelled_issues};
 pub(crate) use self::request_branch::require_free;
 pub use self::revalidate::revalidate;
-pub(crate) use self::rules::reload;
 pub use self::rules::{checkout_layers, checkout_rules};
+pub(crate) use self::rules::{reading, reload, with_toolchains};
 pub use self::site::Site;
 pub(crate) use self::site::likely_default;
 use crate::engine::Engine;
@@ -106,7 +106,7 @@ pub(crate) fn no_agent() -> Error {
 }
 
 pub fn check_agents(settings: &Settings, budget: Budget) -> Result<()> {
-    if settings.workers.len() < <devgate_core::job::Role as strum::VariantArray>::VARIANTS.len() {
+    if rules::lacks_an_agent(settings) {
         return Err(no_agent());
     }
     for spec in settings.workers.values().map(|worker| &worker.agent).chain(&settings.fallback) {

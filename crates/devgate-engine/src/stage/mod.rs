@@ -78,7 +78,11 @@ impl Needs {
             tree: tree.to_owned(),
             is_users: false,
             launcher,
-            variables: devgate_runners::environment(tree, &self.checkout),
+            variables: devgate_runners::environment(
+                tree,
+                &self.checkout,
+                &self.settings.toolchains,
+            ),
             setup: self.settings.setup.clone(),
             prepared: tree.with_extension("prepared"),
             blanks: self.blanks.clone(),

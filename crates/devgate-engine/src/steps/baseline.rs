@@ -39,7 +39,7 @@ pub async fn baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result<Bas
     Ok(tokio::try_join!(cached_baseline(engine, run, step), warm_agent_tree)?.0)
 }
 
-async fn cached_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result<BaseRuns> {
+pub async fn cached_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result<BaseRuns> {
     let stamp = |tool| {
         Some((which::which(tool).ok()?.canonicalize().ok()?).metadata().ok()?.modified().ok())
     };
@@ -106,6 +106,9 @@ pub async fn run_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result
         engine.tell(Event::Notice(&engine.masked(run, &notice).await));
     }
     if let Some(failure) = failure {
+        if let Some(red) = super::survey::red_until_surveyed(run, step, &failure) {
+            return Ok(red);
+        }
         return Err(failure.on_the_base(run));
     }
     let mut runs = Vec::new();

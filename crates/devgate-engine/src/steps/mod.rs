@@ -27,6 +27,7 @@ mod reruns;
 mod review;
 mod salvage;
 mod strength;
+pub mod survey;
 mod tester;
 
 use std::rc::Rc;
@@ -71,6 +72,9 @@ pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done>
         Step::Revise(step) => done!(step, review::revise(engine, run, whole)),
         Step::Baseline(step) => done!(step, baseline::baseline(engine, run, &step)),
         Step::TryWorld(step) => done!(step, crate::stage_trial::try_world(engine, run)),
+        Step::Survey(step) => done!(step, survey::survey(engine, run, whole)),
+        Step::TrySettings(step) => done!(step, survey::try_settings(engine, run, &step.attempt)),
+        Step::FindTests(step) => done!(step, survey::find_tests(engine, run, &step)),
         Step::FileIssue(step) => done!(step, begin::file_issue(engine, run)),
         Step::Begin(step) => done!(step, begin::begin(engine, run)),
         Step::Edit(step) if step.job.fixes(Gate::Strength) => {

@@ -46,7 +46,9 @@ impl Grounds<'_> {
 
 /// Starts children that can write the bench's tree, and find its tools.
 pub(super) fn launcher(bench: &Bench) -> Launcher {
-    let variables = devgate_runners::environment(&bench.tree, &bench.checkout).into_iter();
+    let path: Vec<_> =
+        bench.launcher.var("PATH").into_iter().flat_map(std::env::split_paths).collect();
+    let variables = devgate_runners::environment(&bench.tree, &bench.checkout, &path).into_iter();
     variables.fold(bench.launcher.clone(), |launcher, (name, value)| launcher.env(name, value))
 }
 

@@ -1,5 +1,6 @@
 //! C and C++.
 
+mod detect;
 mod mixing;
 mod mutants;
 
@@ -12,6 +13,7 @@ pub static LANGUAGE: Language = Language {
     name: "C and C++",
     reading: &crate::reading::Rough,
     mixing: &mixing::Native,
+    ecosystem: &detect::ECOSYSTEM,
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |_| None,
     mutation: &mutants::MUTATION,

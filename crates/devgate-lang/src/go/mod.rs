@@ -1,5 +1,6 @@
 //! Go.
 
+mod detect;
 mod mixing;
 mod mutants;
 mod outline;
@@ -14,6 +15,7 @@ pub static LANGUAGE: Language = Language {
     name: "Go",
     reading: &reading::Go,
     mixing: &mixing::Go,
+    ecosystem: &detect::ECOSYSTEM,
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |_| Some(tree_sitter_go::LANGUAGE.into()),
     mutation: &mutants::MUTATION,

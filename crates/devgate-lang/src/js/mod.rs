@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript.
 
+mod detect;
 mod mixing;
 mod mutants;
 mod outline;
@@ -15,6 +16,7 @@ pub static LANGUAGE: Language = Language {
     name: "JavaScript",
     reading: &reading::JavaScript,
     mixing: &mixing::JavaScript,
+    ecosystem: &detect::ECOSYSTEM,
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar,
     mutation: &mutants::MUTATION,

@@ -1,5 +1,6 @@
 //! PHP.
 
+mod detect;
 mod mutants;
 
 use std::sync::LazyLock;
@@ -11,6 +12,7 @@ pub static LANGUAGE: Language = Language {
     name: "PHP",
     reading: &crate::reading::Rough,
     mixing: &crate::reading::Rough,
+    ecosystem: &detect::ECOSYSTEM,
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |_| None,
     mutation: &mutants::MUTATION,

@@ -1,5 +1,6 @@
 //! Python.
 
+mod detect;
 mod mixing;
 mod mutants;
 mod outline;
@@ -15,6 +16,7 @@ pub static LANGUAGE: Language = Language {
     name: "Python",
     reading: &reading::Python,
     mixing: &mixing::Python,
+    ecosystem: &detect::ECOSYSTEM,
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |_| Some(tree_sitter_python::LANGUAGE.into()),
     mutation: &mutants::MUTATION,

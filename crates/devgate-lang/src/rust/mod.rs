@@ -1,5 +1,6 @@
 //! Rust.
 
+mod detect;
 mod items;
 mod mixing;
 mod mutants;
@@ -15,6 +16,7 @@ pub static LANGUAGE: Language = Language {
     name: "Rust",
     reading: &reading::Rust,
     mixing: &mixing::Rust,
+    ecosystem: &detect::ECOSYSTEM,
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
     grammar: |_| Some(tree_sitter_rust::LANGUAGE.into()),
     mutation: &mutants::MUTATION,

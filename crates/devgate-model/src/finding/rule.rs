@@ -172,6 +172,11 @@ rules! {
             example: "A folder of scripts with no manifest and no CI.",
             remedy: "Name the commands under `[checks]` in `devgate.toml`.",
         }
+        TestsNotRun {
+            means: "The changed source has tests, and no check ran them.",
+            example: "A PHP file changes, and the only check builds the assets.",
+            remedy: "Install what `devgate config` says is missing, or name a command that runs them under `[checks]` in `devgate.toml`.",
+        }
         NoTestRan {
             means: "A test command ended without running any test.",
             example: "Its filter matches nothing, or its `junit` report was not written.",

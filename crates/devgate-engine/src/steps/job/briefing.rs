@@ -68,7 +68,12 @@ impl Job<'_> {
 
     /// Shell lines that point tools at `tree`.
     fn exports(&self, tree: &Path) -> String {
-        let variables = devgate_runners::environment(tree, &self.run.opening.checkout).into_iter();
+        let variables = devgate_runners::environment(
+            tree,
+            &self.run.opening.checkout,
+            &self.run.settings.toolchains,
+        )
+        .into_iter();
         variables
             .map(|(name, value)| format!("export {}={}\n", name.display(), quoted(&value)))
             .collect()

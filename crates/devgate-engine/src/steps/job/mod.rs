@@ -85,7 +85,7 @@ impl<'a> Job<'a> {
 
 fn access(role: Role) -> Access {
     match role {
-        Role::Plan | Role::Evaluate => Access::Read,
+        Role::Plan | Role::Evaluate | Role::Survey => Access::Read,
         Role::Test => Access::Run,
         Role::Simplify | Role::Scrutinize => Access::Revise,
         Role::Code | Role::Knowledge => Access::Edit,

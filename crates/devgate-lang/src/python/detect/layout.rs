@@ -5,7 +5,7 @@ use std::path::Path;
 
 use regex::regex;
 
-use super::{Folder, quote};
+use crate::project::{Folder, quote};
 
 pub struct Tests {
     pub need_pytest: bool,
@@ -14,9 +14,6 @@ pub struct Tests {
 }
 
 impl Tests {
-    /// How many test files are read to tell pytest's style from unittest's.
-    const SAMPLE: usize = 20;
-
     pub fn find(project: &Folder) -> Option<Self> {
         let is_test = |name: &String| {
             (name.starts_with("test") && name.ends_with(".py")) || name.ends_with("_test.py")
@@ -25,10 +22,9 @@ impl Tests {
             .subfolders()
             .into_iter()
             .filter(|name| project.has(&format!("{name}/__init__.py")));
-        let in_packages =
-            packages.take(Self::SAMPLE).flat_map(|name| [format!("{name}/tests"), name]);
+        let in_packages = packages.flat_map(|name| [format!("{name}/tests"), name]);
         let tops = ["tests", "test"].into_iter().flat_map(|top| {
-            let below = project.child(top).subfolders().into_iter().take(Self::SAMPLE);
+            let below = project.child(top).subfolders().into_iter();
             [top.to_owned()].into_iter().chain(below.map(move |name| format!("{top}/{name}")))
         });
         let mut dirs: Vec<_> =
@@ -40,7 +36,7 @@ impl Tests {
         let mut starts = BTreeSet::new();
         for dir in &dirs {
             let folder = project.child(dir);
-            for name in folder.files().into_iter().filter(is_test).take(Self::SAMPLE) {
+            for name in folder.files().into_iter().filter(is_test) {
                 let text = folder.text(&name);
                 if !text.contains("def test") {
                     continue;
@@ -71,10 +67,9 @@ impl Tests {
 
 /// The top-level modules that the project's tests and their helpers import.
 pub fn imports(project: &Folder) -> BTreeSet<String> {
-    const MOST_FILES: usize = 200;
     let mut modules = BTreeSet::new();
     for folder in ["tests", "test"].map(|top| project.child(top)) {
-        for name in folder.files().iter().filter(|name| name.ends_with(".py")).take(MOST_FILES) {
+        for name in folder.files().iter().filter(|name| name.ends_with(".py")) {
             let text = folder.text(name);
             let found = regex!(r"(?m)^\s*(?:import|from) (\w+)").captures_iter(&text);
             modules.extend(found.map(|import| import[1].to_lowercase()));

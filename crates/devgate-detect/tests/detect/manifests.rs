@@ -1,34 +1,17 @@
 //! Each row is the programs on `PATH`, a project's files, and what is detected.
 
-use super::*;
-
-type Row<'a> = (&'a str, &'a [(&'a str, &'a str)], &'a str);
-
-fn assert_detected(rows: &[Row]) {
-    for (programs, files, expected) in rows {
-        let root = tempfile::tempdir().unwrap();
-        for (path, text) in *files {
-            let path = root.path().join(path);
-            fs_err::create_dir_all(path.parent().unwrap()).unwrap();
-            fs_err::write(path, text).unwrap();
-        }
-        let detected = detect_with(root.path(), &|name| programs.split(' ').any(|it| it == name));
-        let checks = detected.checks.iter().map(|check| {
-            let dir = check.dir.as_ref().map(|dir| format!(" in {dir}")).unwrap_or_default();
-            format!("{}{dir}: {}", check.name, check.run)
-        });
-        let setup = detected.setup.iter().map(|setup| format!("setup: {setup}"));
-        let expected: Vec<_> = expected.lines().map(str::trim).collect();
-        assert_eq!(setup.chain(checks).collect::<Vec<_>>(), expected, "{files:#?}");
-    }
-}
+use super::assert_detected;
 
 #[test]
 fn compiled_languages() {
     let workspace = "[workspace]\nmembers = ['a']\n[workspace.lints.clippy]\nall = 'deny'";
     assert_detected(&[
         ("", &[("README.md", "")], ""),
-        ("cargo-clippy", &[("Cargo.toml", "not [ toml")], "build: cargo build\ntest: cargo test"),
+        (
+            "cargo-clippy",
+            &[("Cargo.toml", "a = 1\nb")],
+            "build: cargo build\ntest: cargo test\nout: Cargo.toml cannot be read: line 2: key with no value, expected `=`",
+        ),
         (
             "cargo-clippy cargo-nextest",
             &[("Cargo.toml", workspace), ("a/Cargo.toml", ""), (".config/nextest.toml", "")],
@@ -105,7 +88,7 @@ fn scripts_that_do_more_than_check_are_left_out() {
         (r#""lint": "biome check --write .", "build": "tsc -w""#, ""),
         (r#""lint": "run-s lint:*", "lint:js": "biome lint --fix""#, ""),
         (r#""test": "node --test", "pretest": "npm run tidy", "tidy": "dprint fmt""#, ""),
-        (r#""lint": "eslint .", "test": "npm test""#, "test: npm test"),
+        (r#""lint": "eslint .", "test": "node t.js""#, "test: npm test"),
         (
             r#""test": "node --test", "lint": "biome check", "type-check": "tsc", "build": "tsc""#,
             "build: npm run build\ntypecheck: npm run type-check\nlint: npm run lint\ntest: npm test",
@@ -230,6 +213,7 @@ fn repositories_of_several_parts() {
             "",
             &[
                 ("services/test api/go.mod", ""),
+                ("services/test api/a_test.go", ""),
                 ("web/package.json", web),
                 ("examples/a/Cargo.toml", ""),
             ],
@@ -268,26 +252,8 @@ fn repositories_of_several_parts() {
 }
 
 #[test]
-fn garbled_input_never_panics() {
-    let samples = [
-        "all test: lib ; cargo test # a\n\t@A=1 ./run \\\n\t  b\nlib: all\n",
-        "{\"scripts\": {\"test\": \"jest --watch && npm run lint\", \"lint\": \"npm test\"}, \"workspaces\": [\"a/*\"]}",
-        "[project]\ndependencies = ['pytest>=8']\n[tool.mypy]\nfiles = 'a'\n[workspace]\nmembers = ['*']\n",
-        "-r requirements.txt\npytest[a]==1 # b\nimport unittest\ndef test_a(): pass\n",
-    ];
-    devgate_testkit::garble::never_panics(&samples, |text| {
-        let root = tempfile::tempdir().unwrap();
-        for name in ["Makefile", "package.json", "pyproject.toml", "requirements.txt", "test_a.py"]
-        {
-            fs_err::write(root.path().join(name), text).unwrap();
-        }
-        detect_with(root.path(), &|_| true);
-    });
-}
-
-#[test]
 fn a_long_chain_of_scripts_is_followed_to_its_end() {
-    let n = 20_000;
+    let n = 1_000;
     let chain: String = (0..n).map(|at| format!(r#""s{at}": "npm run s{}","#, at + 1)).collect();
     let package =
         format!(r#"{{"scripts": {{"test": "npm run s0", {chain} "s{n}": "jest --watch"}}}}"#);

@@ -1,15 +1,26 @@
-//! uv, poetry and pip; pytest and unittest.
+//! The setup and checks that a Python project's manifests give.
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::python_tests::{self, Tests};
-use super::{Folder, Installed, Kind, Plan, quote};
+use super::environments;
+use super::layout::{self, Tests};
+use crate::project::folder::{entries, keys, strings};
+use crate::project::{Effect, Folder, Plan, quote};
 
 /// The extras and dependency groups that hold what checks need.
 const GROUPS: &[&str] = &["test", "tests", "testing", "dev", "lint", "typing"];
+const MANIFESTS: &[&str] = &[
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "requirements.txt",
+    "Pipfile",
+    "tox.ini",
+    "manage.py",
+];
 const REQUIREMENTS: &[&str] = &[
     "requirements.txt",
     "requirements-dev.txt",
@@ -21,6 +32,8 @@ const REQUIREMENTS: &[&str] = &[
     "requirements/dev.txt",
     "requirements/test.txt",
     "requirements/tests.txt",
+    "requirements/local.txt",
+    "requirements/development.txt",
     "tests/requirements.txt",
 ];
 
@@ -35,13 +48,13 @@ struct Tools {
 }
 
 struct Project<'a> {
-    folder: &'a Folder,
-    pyproject: Value,
-    installed: Installed<'a>,
+    folder: &'a Folder<'a>,
+    pyproject: Rc<Value>,
 }
 
-pub fn plan(folder: &Folder, installed: Installed) -> Option<Plan> {
-    let has_manifest = folder.is_python_package() || folder.has("requirements.txt");
+pub fn plan(folder: &Folder) -> Option<Plan> {
+    let manifest = folder.first_of(MANIFESTS);
+    let has_manifest = manifest.is_some();
     if !has_manifest && !folder.dir.is_empty() {
         return None;
     }
@@ -49,36 +62,47 @@ pub fn plan(folder: &Folder, installed: Installed) -> Option<Plan> {
     if !has_manifest && tests.is_none() {
         return None;
     }
-    let project = Project { folder, pyproject: folder.toml("pyproject.toml"), installed };
-    let is_django = folder.has("manage.py");
+    let project = Project { folder, pyproject: folder.toml("pyproject.toml") };
+    let manage = folder.first_of(&["manage.py", "src/manage.py"]);
+    let is_django = manage.is_some();
     let wants_pytest = project.configures_pytest() || tests.as_ref().is_some_and(|t| t.need_pytest);
     let tools = project.tools(wants_pytest);
     let prefix = tools.prefix;
 
-    let mut plan = Plan::default();
+    let mut plan = Plan::of(manifest.unwrap_or_default());
+    if let Some(own) = environments::for_tests(folder) {
+        plan.source = own.source.to_owned();
+        own.commands.into_iter().for_each(|command| plan.add(Effect::Test, command));
+        let (create, install) = installer(folder);
+        plan.setup = own.requirements.map(|it| format!("{create} && {install} {it}"));
+        plan.covers_below = true;
+        return Some(plan);
+    }
     if wants_pytest || ((tests.is_some() || is_django) && tools.installs("pytest")) {
         // Installed on its own, pytest may be no module of `python3`.
-        let as_module = tools.setup.is_some() || project.venv_has("pytest") || !installed("pytest");
-        let pytest = match (as_module, folder.is_python_package()) {
+        let as_module =
+            tools.setup.is_some() || project.venv_has("pytest") || !folder.installed("pytest");
+        let pytest = match (as_module, folder.has_any(&MANIFESTS[..3])) {
             (true, _) => "python3 -m pytest",
             (false, true) => "pytest",
             (false, false) => "PYTHONPATH=. pytest",
         };
-        plan.checks.insert(Kind::Test, format!("{prefix}{pytest}"));
-    } else if is_django {
-        plan.checks.insert(Kind::Test, format!("{prefix}python3 manage.py test"));
+        plan.add(Effect::Test, format!("{prefix}{pytest}"));
+    } else if let Some(manage) = manage {
+        let start = if manage.starts_with("src/") { " src" } else { "" };
+        plan.add(Effect::Test, format!("{prefix}python3 {manage} test{start}"));
     } else if let Some(tests) = tests {
-        plan.checks.insert(Kind::Test, format!("{prefix}python3 -m unittest{}", tests.discovery));
+        plan.add(Effect::Test, format!("{prefix}python3 -m unittest{}", tests.discovery));
     }
     let is_there = |tool| tools.installs(tool) || project.venv_has(tool);
     let linter = [("ruff", "ruff check --no-fix ."), ("flake8", "flake8 --extend-exclude .venv")]
         .into_iter()
         .find(|(tool, _)| project.configures(tool) && is_there(tool));
-    plan.checks.extend(linter.map(|(_, command)| (Kind::Lint, format!("{prefix}{command}"))));
+    plan.add(Effect::Lint, linter.map(|(_, command)| format!("{prefix}{command}")));
     if is_there("mypy") && project.tells_mypy_what_to_check() {
-        plan.checks.insert(Kind::Typecheck, format!("{prefix}mypy"));
+        plan.add(Effect::Typecheck, format!("{prefix}mypy"));
     }
-    plan.covers_below = plan.checks.contains_key(&Kind::Test);
+    plan.covers_below = plan.has(Effect::Test);
     Some(Plan { setup: tools.setup, ..plan })
 }
 
@@ -92,17 +116,18 @@ impl Tools {
     }
 }
 
-fn strings(list: &Value) -> impl Iterator<Item = String> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str).map(String::from)
-}
-
-fn keys(table: &Value) -> impl Iterator<Item = String> {
-    table.as_object().into_iter().flat_map(|table| table.keys().cloned())
+/// The commands that make the tree's own environment, and that install into it.
+fn installer(folder: &Folder) -> (&'static str, &'static str) {
+    if folder.installed("uv") {
+        ("uv venv --quiet --allow-existing .venv", "uv pip install --quiet --python .venv")
+    } else {
+        ("python3 -m venv .venv", ".venv/bin/python -m pip install --quiet")
+    }
 }
 
 impl Project<'_> {
     fn venv_has(&self, tool: &str) -> bool {
-        self.folder.venv().is_some_and(|venv| venv.join("bin").join(tool).exists())
+        [".venv", "venv"].iter().any(|venv| self.folder.checkout_has(&format!("{venv}/bin/{tool}")))
     }
 
     fn configures(&self, tool: &str) -> bool {
@@ -151,22 +176,9 @@ impl Project<'_> {
         GROUPS.iter().copied().filter(is_declared).collect()
     }
 
-    /// What those groups list, with the groups that they include.
     fn group_requirements(&self) -> Vec<String> {
-        let mut pending = self.groups();
-        let mut seen = BTreeSet::new();
-        let mut requirements = Vec::new();
-        while let Some(name) = pending.pop() {
-            let group = &self.pyproject["dependency-groups"][name];
-            if seen.insert(name) {
-                requirements.extend(strings(group));
-                let entries = group.as_array().into_iter().flatten();
-                pending.extend(entries.filter_map(|entry| entry["include-group"].as_str()));
-            }
-        }
-        requirements.sort();
-        requirements.dedup();
-        requirements
+        let groups = self.groups().into_iter().map(String::from).collect();
+        environments::group_requirements(&self.pyproject, groups)
     }
 
     fn tools(&self, wants_pytest: bool) -> Tools {
@@ -183,7 +195,7 @@ impl Project<'_> {
                 && folder.toml("pyproject.toml")["tool"]["uv"]["workspace"].is_object()
         };
         let is_uv_member = self.folder.above().any(|folder| is_uv_workspace(&folder));
-        if (self.folder.has("uv.lock") || is_uv_member) && (self.installed)("uv") {
+        if (self.folder.has("uv.lock") || is_uv_member) && self.folder.installed("uv") {
             tools.requirements.extend(strings(&self.pyproject["tool"]["uv"]["dev-dependencies"]));
             let groups = self.groups().into_iter().map(|name| format!(" --group {name}"));
             let extras = self.extras().into_iter().map(|name| format!(" --extra {name}"));
@@ -201,14 +213,19 @@ impl Project<'_> {
             };
             tools.setup = Some(format!("uv sync --frozen{flags}{pytest}"));
             tools.prefix = "uv run --no-sync ";
-        } else if self.folder.venv().is_some() && (!wants_pytest || self.venv_has("pytest")) {
+        } else if self.venv_has("") && (!wants_pytest || self.venv_has("pytest")) {
             tools.requirements.retain(|name| name.starts_with("pytest") && self.venv_has("pytest"));
-        } else if self.folder.has("poetry.lock") && (self.installed)("poetry") {
+        } else if self.folder.has("poetry.lock") && self.folder.installed("poetry") {
             let groups = poetry["group"].as_object().into_iter().flat_map(|groups| groups.values());
             let groups = groups.filter(|group| group["optional"] != true);
             tools.requirements.extend(groups.flat_map(|group| keys(&group["dependencies"])));
             tools.requirements.extend(keys(&poetry["dev-dependencies"]));
             let install = "VIRTUAL_ENV=\"$PWD/.venv\" poetry install --no-interaction";
+            tools.setup = Some(format!("python3 -m venv .venv && {install}"));
+        } else if self.folder.has("pdm.lock") && self.folder.installed("pdm") {
+            let groups = entries(&self.pyproject["tool"]["pdm"]["dev-dependencies"]);
+            tools.requirements.extend(groups.flat_map(|(_, group)| strings(group)));
+            let install = "VIRTUAL_ENV=\"$PWD/.venv\" pdm install --frozen-lockfile --dev";
             tools.setup = Some(format!("python3 -m venv .venv && {install}"));
         } else {
             self.install_with_pip(&mut tools, wants_pytest);
@@ -245,7 +262,7 @@ impl Project<'_> {
         let poetry_tools = poetry_tools.flat_map(|table| {
             keys(table).filter(|name| table[name].is_string() || table[name]["version"].is_string())
         });
-        let imports = LazyCell::new(|| python_tests::imports(self.folder));
+        let imports = LazyCell::new(|| layout::imports(self.folder));
         let is_imported = |name: &str| {
             let module = name.to_lowercase().replace('-', "_");
             ["", "python_", "py"]
@@ -254,6 +271,10 @@ impl Project<'_> {
         };
         // Their versions are in poetry's own notation, so only what the tests need is worth a guess.
         listed.extend(poetry_tools.filter(|name| name.starts_with("pytest") || is_imported(name)));
+        let groups =
+            GROUPS.iter().map(|name| &self.pyproject["tool"]["pdm"]["dev-dependencies"][name]);
+        listed.extend(groups.flat_map(strings).filter(|it| !it.starts_with('-')));
+        listed.extend(environments::other_requirements(self.folder));
         tools.requirements.extend(listed.iter().cloned());
         for file in REQUIREMENTS {
             let text = self.folder.text(file);
@@ -271,15 +292,11 @@ impl Project<'_> {
         let is_pinned = |line: &String| line.to_lowercase().starts_with(&format!("{name}=="));
         let afterwards = itself.take_if(|_| tools.requirements.iter().any(is_pinned));
         arguments.splice(..0, itself);
-        let pytest_is_at_hand = arguments.is_empty() && (self.installed)("pytest");
+        let pytest_is_at_hand = arguments.is_empty() && self.folder.installed("pytest");
         if wants_pytest && !tools.installs("pytest") && !pytest_is_at_hand {
             arguments.push("pytest".into());
         }
-        let (create, install) = if (self.installed)("uv") {
-            ("uv venv --quiet --allow-existing .venv", "uv pip install --quiet --python .venv")
-        } else {
-            ("python3 -m venv .venv", ".venv/bin/python -m pip install --quiet")
-        };
+        let (create, install) = installer(self.folder);
         let afterwards =
             afterwards.map(|itself| format!(" && {install} {itself}")).unwrap_or_default();
         tools.setup = (!arguments.is_empty())

@@ -1,20 +1,24 @@
 //! Reads devgate's own settings, from the checkout or from the base commit.
 
+mod machine;
+pub mod reading;
+
 use std::path::Path;
 
 use devgate_core::job::Role;
 use devgate_core::opening::{Budget, Mode};
 use devgate_core::run::Run;
 use devgate_core::settings::{self, Author, FILE_NAME, Flags, Layers, Settings};
-use devgate_git::{Repo, Sweep, Tree};
+use devgate_detect::{Detected, Wanted};
+use devgate_git::Repo;
+use devgate_lang::project::Project;
+use devgate_model::check::Check;
 use devgate_model::ids::Commit;
 use devgate_model::text::{INPUT_LIMIT, decode_lossy};
-use devgate_runners::Detected;
+use devgate_process::Launcher;
 use strum::VariantArray;
 
-use crate::pool::{Slot, Use};
-use crate::store::{self, Store};
-use crate::{Error, Result, files, sandbox};
+use crate::{Error, Result, files, sandbox, store};
 
 /// Without detection.
 fn layers(flags: &Flags, name: &str, repository_file: Option<&[u8]>) -> Result<Layers> {
@@ -40,13 +44,31 @@ pub fn personal(flags: &Flags) -> Result<Settings> {
     Ok(layers(flags, "", None)?.resolve().0)
 }
 
-fn with_detected(layers: Layers, Detected { setup, checks }: Detected) -> Layers {
-    Layers { detected_setup: setup, detected_checks: checks, ..layers }
+/// Detection and what the commands of `[checks]` show about them.
+fn detect(layers: &Layers, project: &Project) -> (Vec<Check>, Detected) {
+    let stated = layers.stated_checks().into_iter();
+    let described: Vec<_> = stated.map(|check| devgate_detect::describe(check, project)).collect();
+    let is_whole = layers.states_all_checks() || described.iter().any(Check::is_test);
+    let wanted = if is_whole { Wanted::Surroundings } else { Wanted::Everything };
+    (described, devgate_detect::detect(project, wanted))
+}
+
+fn with_detected(layers: Layers, (described, mut detected): (Vec<Check>, Detected)) -> Layers {
+    let mut toolchains = Vec::new();
+    for pin in &detected.pins {
+        match machine::find_pinned(pin) {
+            Ok(programs) => toolchains.push(programs),
+            Err(line) => detected.left_out.push(line),
+        }
+    }
+    Layers { described, detected, toolchains, ..layers }
 }
 
 pub fn checkout_layers(checkout: &Path, flags: &Flags) -> Result<Layers> {
     let file = files::read_if_present(&checkout.join(FILE_NAME))?;
-    Ok(with_detected(layers(flags, FILE_NAME, file.as_deref())?, devgate_runners::detect(checkout)))
+    let layers = layers(flags, FILE_NAME, file.as_deref())?;
+    let found = reading::in_checkout(checkout, |project| detect(&layers, project));
+    Ok(with_detected(layers, found))
 }
 
 pub fn checkout_rules(checkout: &Path, flags: &Flags) -> Result<Settings> {
@@ -108,12 +130,8 @@ pub async fn base_rules(
             (layers(flags, FILE_NAME, own.as_deref())?, note)
         }
     };
-    let (stated, _) = layers.resolve();
-    let is_setup_stated = layers.repository.setup.is_some() || layers.user.setup.is_some();
-    let mut settings = match layers.states_all_checks() && is_setup_stated {
-        true => stated,
-        false => with_detected(layers, detect_at(repo, base).await?).resolve().0,
-    };
+    let found = reading::in_commit(repo, base, |project| detect(&layers, project)).await?;
+    let mut settings = with_detected(layers, found).resolve().0;
     for (role, bytes) in Role::VARIANTS.iter().zip(contents) {
         settings.prompts.extend(bytes.map(|bytes| {
             (*role, decode_lossy(&bytes[..bytes.len().min(INPUT_LIMIT)]).into_owned())
@@ -123,33 +141,16 @@ pub async fn base_rules(
     Ok(BaseRules { settings, note })
 }
 
-async fn detect_at(repo: &Repo, commit: &Commit) -> Result<Detected> {
-    let slot = Slot::lease(&Store::of(repo)?.create()?, &store::new_run_id()?).await?;
-    let mut workspace = crate::workspace::Workspace::open(
-        Tree::new(repo, slot.tree_path(Use::Review), None, slot.busy_lock()),
-        Use::Review,
-    );
-    workspace.mark_mixed()?;
-    workspace.switch(commit, Sweep::All, &[]).await?;
-    // Where the user keeps their tools is no part of any commit.
-    let (own, link) = (repo.checkout().join(".venv"), workspace.path().join(".venv"));
-    let is_linked = own.is_dir() && std::os::unix::fs::symlink(own, &link).is_ok();
-    let detected = devgate_runners::detect(workspace.path());
-    if is_linked {
-        files::remove(&link)?;
-    }
-    Ok(detected)
-}
-
-/// Whether the checkout's file sets other checks than the base commit's.
+/// Whether the checkout gives other checks than the base commit does.
 pub async fn checks_differ(repo: &Repo, base: &Commit) -> Result<bool> {
-    let checks = |bytes: Option<Vec<u8>>| {
-        layers(&Flags::default(), FILE_NAME, bytes.as_deref())
-            .ok()
-            .map(|layers| layers.resolve().0.checks)
+    let flags = Flags::default();
+    let own = checkout_layers(repo.checkout(), &flags).map(|layers| layers.resolve().0.checks);
+    let Ok(layers) = layers(&flags, FILE_NAME, repo.read_file(base, FILE_NAME).await?.as_deref())
+    else {
+        return Ok(true);
     };
-    Ok(checks(repo.read_file(base, FILE_NAME).await?)
-        != checks(files::read_if_present(&repo.checkout().join(FILE_NAME))?))
+    let found = reading::in_commit(repo, base, |project| detect(&layers, project)).await?;
+    Ok(own.ok() != Some(with_detected(layers, found).resolve().0.checks))
 }
 
 /// Copying a tracked file would put uncommitted content under the checks.
@@ -190,4 +191,19 @@ pub async fn reload(repo: &Repo, run: &Run, given: Flags, budget: Budget) -> Res
     sandbox::probe(repo, &settings).await?;
     drop_uncopyable(repo, &mut settings).await?;
     Ok(settings)
+}
+
+/// Puts the toolchains that the project pins before all others.
+pub fn with_toolchains(launcher: Launcher, settings: &Settings) -> Launcher {
+    let inherited = launcher.var("PATH").map(ToOwned::to_owned).unwrap_or_default();
+    let folders = settings.toolchains.iter().cloned().chain(std::env::split_paths(&inherited));
+    match std::env::join_paths(folders) {
+        Ok(path) if !settings.toolchains.is_empty() => launcher.env("PATH", path),
+        _ => launcher,
+    }
+}
+
+/// A run can do without a survey, and those that 0.1.0 stored have no agent for one.
+pub fn lacks_an_agent(settings: &Settings) -> bool {
+    Role::VARIANTS.iter().any(|role| *role != Role::Survey && !settings.workers.contains_key(role))
 }

@@ -1,0 +1,400 @@
+//! Takes a job's steps apart into lines that can each be judged, and run without the others.
+
+use std::collections::VecDeque;
+
+use devgate_lang::LANGUAGES;
+use devgate_lang::project::call::matches_word;
+use devgate_lang::project::ci::{self, Job, Obstacle, ROOT, Step};
+use devgate_lang::project::ecosystem::Adapting;
+use devgate_lang::project::judge::{Variables, judge_step};
+use devgate_lang::project::shell::{self, Statement, quote};
+use devgate_lang::project::toolchain::Toolchain;
+use devgate_lang::project::{Call, Effect, Folder, Judgement, without_rewriting_hooks};
+use regex::regex;
+
+/// The variables with which CI sets up its own machine, in any language.
+const MACHINE_VARIABLES: &str = "CI|PATH|HOME|TERM|TMPDIR|*COLOR|*COLORS|*_CACHE|*_CACHE_DIR|*_cache|\
+    *_CACHE_FOLDER|*_HOME|*PROXY|*_proxy|DOCKER_*|GIT_*|DEBIAN_FRONTEND|LD_PRELOAD|BASH_ENV|ENV|FF_*";
+/// No statement is adapted in more steps than this.
+const MOST_ADAPTATIONS: usize = 8;
+
+#[derive(Clone)]
+pub struct Line<'a> {
+    pub step: &'a Step,
+    /// As CI has it, or as it was adapted to this machine.
+    pub statement: Statement,
+    /// What its shell did before it: variables that are computed, and files that are sourced.
+    before: Vec<String>,
+    pub dir: String,
+    /// All that it sees, with those that could not be evaluated.
+    pub variables: Variables,
+    pub judged: Judgement,
+    /// Why it cannot run here, whatever it does.
+    pub flaw: Option<Flaw>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Flaw {
+    Secret,
+    Unevaluated(String),
+    /// Its folder is not part of the repository.
+    Folder(String),
+}
+
+/// The state of one step's shell.
+struct Shell<'a> {
+    folder: Result<Folder<'a>, String>,
+    /// Where `before` starts.
+    start: String,
+    before: Vec<String>,
+    exported: Variables,
+    local: Variables,
+}
+
+pub fn lines<'a>(job: &'a Job, root: &Folder<'_>) -> Vec<Line<'a>> {
+    let (mut lines, mut of_job) = (Vec::new(), job.variables.clone());
+    for step in &job.steps {
+        let mut exported = of_job.clone();
+        exported.extend(step.variables.clone());
+        let folder = enter(root, &step.dir);
+        let start = folder.as_ref().map(|it| it.dir.clone()).unwrap_or_default();
+        let mut shell =
+            Shell { folder, start, before: Vec::new(), exported, local: Variables::new() };
+        if matches!(step.obstacle, Some(Obstacle::Action | Obstacle::OtherShell)) {
+            let statement = Statement { text: step.script.clone(), ..Statement::default() };
+            lines.push(shell.line(step, statement, root));
+            continue;
+        }
+        let mut pending: VecDeque<_> =
+            shell::statements(&step.script).into_iter().map(|it| (it, 0)).collect();
+        while let Some((mut statement, adaptations)) = pending.pop_front() {
+            if let Some((name, value)) = variable_for_later_steps(&statement, &shell.known()) {
+                of_job.insert(name, value);
+            } else if !shell.absorb(&statement, root) {
+                let outer = shell.exported.clone();
+                shell.lift_assignments(&mut statement);
+                match shell.adapt(&statement, root).filter(|_| adaptations < MOST_ADAPTATIONS) {
+                    Some(script) => {
+                        let own = shell.exported.iter().filter(|it| outer.get(it.0) != Some(it.1));
+                        let prefix: String =
+                            own.map(|(name, it)| format!("{name}={} ", value_word(it))).collect();
+                        let adapted = shell::statements(&script).into_iter().rev();
+                        let adapted = adapted.flat_map(|it| {
+                            shell::statements(&format!(
+                                "{}{}",
+                                if it.is_compound { "" } else { &prefix },
+                                it.text
+                            ))
+                        });
+                        adapted.for_each(|it| pending.push_front((it, adaptations + 1)));
+                    }
+                    None => lines.push(shell.line(step, statement, root)),
+                }
+                shell.exported = outer;
+            }
+        }
+    }
+    lines
+}
+
+fn with_root(text: &str) -> String {
+    regex!(r"\$GITHUB_WORKSPACE\b|\$\{GITHUB_WORKSPACE\}")
+        .replace_all(text, regex::NoExpand(ROOT))
+        .into()
+}
+
+fn enter<'a>(from: &Folder<'a>, dir: &str) -> Result<Folder<'a>, String> {
+    let entered = match with_root(dir).strip_prefix(ROOT) {
+        Some(rest) => from.at("").enter(&format!(".{rest}")),
+        None => from.enter(dir),
+    };
+    entered.ok_or_else(|| dir.to_owned())
+}
+
+/// `echo "A=b" >> $GITHUB_ENV`. A value that is computed is not known.
+fn variable_for_later_steps(statement: &Statement, known: &Variables) -> Option<(String, String)> {
+    let command = statement.commands.last().filter(|_| !statement.is_compound)?;
+    command.outputs.iter().find(|file| file.contains("GITHUB_ENV"))?;
+    let (name, value) = shell::assignment(command.words.last()?)?;
+    let value = with_root(&shell::expand(value, known));
+    let value = if is_computed(&value) { format!("${{{{ {name} }}}}") } else { value };
+    Some((name.to_owned(), value))
+}
+
+fn is_computed(value: &str) -> bool {
+    value.replace(ROOT, "").contains(['$', '`']) || value.starts_with(['~', '('])
+}
+
+/// A value as one word, in which only the root of the tree is expanded.
+fn value_word(value: &str) -> String {
+    let parts = value
+        .split(ROOT)
+        .map(|part| if part.is_empty() && !value.is_empty() { String::new() } else { quote(part) });
+    parts.collect::<Vec<_>>().join(&format!("\"{ROOT}\""))
+}
+
+impl<'a> Shell<'a> {
+    fn known(&self) -> Variables {
+        let all =
+            self.exported.iter().chain(&self.local).filter(|(_, it)| ci::unevaluated(it).is_none());
+        let mut known: Variables = all.map(|(name, value)| (name.clone(), value.clone())).collect();
+        let up = self.folder.as_ref().map_or(0, |folder| folder.above().count());
+        for name in ["GITHUB_WORKSPACE", "DEVGATE_TREE"] {
+            known.insert(name.to_owned(), format!(".{}", "/..".repeat(up)));
+        }
+        known
+    }
+
+    /// Whether the statement only changes the shell itself.
+    fn absorb(&mut self, statement: &Statement, root: &Folder<'a>) -> bool {
+        let Some(command) = statement.commands.last() else { return true };
+        let words: Vec<_> = command.words.iter().map(String::as_str).collect();
+        let is_exported = words.first() == Some(&"export");
+        let assigned: Option<Vec<_>> =
+            words[usize::from(is_exported)..].iter().map(|it| shell::assignment(it)).collect();
+        match (&words[..], assigned) {
+            _ if !statement.functions.is_empty() => self.keep(statement, root),
+            _ if statement.is_compound || statement.has_pipe => return false,
+            (["set" | "shopt", ..], _) => {}
+            (["cd" | "pushd", dir], _) if *dir != "-" => {
+                let dir = if dir.contains("_WORKSPACE") || dir.contains(ROOT) {
+                    dir.to_string()
+                } else {
+                    shell::expand(dir, &self.known())
+                };
+                self.folder = self.folder.clone().and_then(|folder| enter(&folder, &dir));
+                match &self.folder {
+                    Ok(folder) if self.before.is_empty() => self.start.clone_from(&folder.dir),
+                    _ => self.before.push(statement.text.clone()),
+                }
+            }
+            (["cd", "-"] | ["popd"], _) => {
+                (self.folder, self.start) = (Ok(root.clone()), String::new());
+                self.before.clear();
+            }
+            (["source" | ".", file], _) if !file.ends_with("/activate") => {
+                self.keep(statement, root)
+            }
+            (["unset", names @ ..], _) => {
+                self.exported.retain(|name, _| !names.contains(&name.as_str()))
+            }
+            ([_, ..], Some(assigned)) => {
+                for (name, value) in assigned {
+                    self.assign(name, value, is_exported, statement, root);
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn assign(
+        &mut self,
+        name: &str,
+        value: &str,
+        is_exported: bool,
+        statement: &Statement,
+        root: &Folder,
+    ) {
+        if !is_computed(value) && (is_exported || self.exported.contains_key(name)) {
+            self.exported.insert(name.to_owned(), value.to_owned());
+        } else if ci::unevaluated(value).is_some() || self.is_refused(statement, root) {
+            self.exported.insert(name.to_owned(), format!("${{{{ {name} }}}}{value}"));
+        } else if !matches_word(MACHINE_VARIABLES, name)
+            || name == "PATH" && !value.contains("HOME")
+        {
+            self.exported.remove(name);
+            self.local.insert(name.to_owned(), value.to_owned());
+            self.before.push(statement.text.clone());
+        }
+    }
+
+    fn is_refused(&self, statement: &Statement, root: &Folder) -> bool {
+        let folder = self.folder.clone().unwrap_or_else(|_| root.clone());
+        !judge_step("", &statement.text, &folder, &self.known()).only_checks()
+    }
+
+    fn keep(&mut self, statement: &Statement, root: &Folder) {
+        let is_of_ci = statement.text.contains("$HOME") || statement.text.contains("~/");
+        if !is_of_ci
+            && ci::unevaluated(&statement.text).is_none()
+            && !self.is_refused(statement, root)
+        {
+            self.before.push(statement.text.clone());
+        }
+    }
+
+    /// Moves `A=b` from the start of a command to its variables, where an address can be replaced.
+    fn lift_assignments(&mut self, statement: &mut Statement) {
+        let leading = regex!(r#"^([A-Za-z_]\w*)=('[^']*'|"[^"$`\\]*"|[^\s$`'"\\~]*)[ \t]+"#);
+        while statement.commands.len() == 1
+            && let Some(found) = leading.captures(&statement.text)
+            && !statement.text.contains(&format!("${}", &found[1]))
+        {
+            self.exported
+                .insert(found[1].to_owned(), found[2].trim_matches(['"', '\'']).to_owned());
+            statement.text =
+                statement.text[found[0].len()..].trim_start_matches([' ', '\\', '\n']).to_owned();
+        }
+    }
+
+    fn adapt(&self, statement: &Statement, root: &Folder) -> Option<String> {
+        let (folder, variables) = (self.folder.as_ref().ok()?, &self.known());
+        let words = statement.commands.first()?.words.iter().map(|it| shell::expand(it, variables));
+        let call = &Call::new(&words.collect::<Vec<_>>())?;
+        let text = &statement.text;
+        if let Some(found) = regex!(r"^\(\s*(cd [^()]*&&[^()|]*)\)$").captures(text) {
+            return Some(format!(
+                "{}\ncd \"{ROOT}\"/{}",
+                &found[1],
+                quote(&format!("./{}", folder.dir))
+            ));
+        }
+        // Setup may run again in a tree that it has set up before.
+        if call.fits("mkdir !-p|--parents") && text.starts_with("mkdir ") {
+            return Some(text.replacen("mkdir ", "mkdir -p ", 1));
+        } else if text.starts_with("ln -s ") {
+            return Some(text.replacen("ln -s ", "ln -sfn ", 1));
+        }
+        // A client finds the run's own server by its variables.
+        let port = regex!(r" (-p ?|-P ?|--port[ =])(5432|3306)\b");
+        if call.is("psql|createdb|dropdb|createuser|mysql|mariadb") && port.is_match(text) {
+            return Some(port.replace_all(text, "").into_owned());
+        }
+        if regex!(r"\b(pre-commit|pre_commit|prek) run\b").is_match(text) {
+            let (mut skipped, _) = without_rewriting_hooks(root);
+            let already = variables
+                .get("SKIP")
+                .map_or(Vec::new(), |it| it.split(',').map(String::from).collect());
+            skipped.retain(|id| !already.contains(id));
+            if !skipped.is_empty() {
+                return Some(format!(
+                    "SKIP={} {text}",
+                    quote(&[already, skipped].concat().join(","))
+                ));
+            }
+        }
+        let adapting = Adapting { statement, call, folder, variables };
+        let mut adapted = LANGUAGES.iter().filter_map(|it| (it.ecosystem.adapt)(&adapting));
+        adapted.find(|script| script != text)
+    }
+
+    fn line<'s>(&self, step: &'s Step, statement: Statement, root: &Folder) -> Line<'s> {
+        let folder = self.folder.clone().unwrap_or_else(|_| root.clone());
+        let functions = self
+            .before
+            .iter()
+            .filter(|it| !shell::statements(it).iter().all(|it| it.functions.is_empty()));
+        let whole = functions.chain([&statement.text]).cloned().collect::<Vec<_>>().join("\n");
+        let is_shell = !statement.commands.is_empty();
+        let judged =
+            judge_step(&step.name, if is_shell { &whole } else { "" }, &folder, &self.known());
+        let is_needed = |earlier: &&String| {
+            let name = shell::assignment(earlier).map(|(name, _)| name);
+            let mut readers = self.before.iter().chain([&statement.text]);
+            name.is_none_or(|name| readers.any(|it| shell::variables_in(it).any(|own| own == name)))
+        };
+        let before: Vec<_> = self.before.iter().filter(is_needed).cloned().collect();
+        let flaw = self.flaw(&format!("{}\n{}", before.join("\n"), statement.text));
+        Line {
+            step,
+            statement,
+            before,
+            dir: self.start.clone(),
+            variables: self.exported.clone(),
+            judged,
+            flaw,
+        }
+    }
+
+    fn flaw(&self, text: &str) -> Option<Flaw> {
+        let text = with_root(text);
+        let read: Vec<_> = shell::variables_in(&text).collect();
+        let values = || {
+            read.iter()
+                .filter_map(|name| self.exported.get(*name))
+                .map(String::as_str)
+                .chain([text.as_str()])
+        };
+        let is_set = |name: &str| {
+            self.exported.contains_key(name)
+                || text.contains(&format!("{name}="))
+                || text.contains(&format!("{name}:-"))
+        };
+        let unset = |pattern| read.iter().find(|name| matches_word(pattern, name) && !is_set(name));
+        if values().any(ci::holds_secret)
+            || unset("*TOKEN*|*SECRET*|*PASSWORD*|*_KEY|*CREDENTIAL*").is_some()
+        {
+            return Some(Flaw::Secret);
+        }
+        let expression = values().find_map(ci::unevaluated).map(String::from);
+        let of_ci = unset("GITHUB_*|RUNNER_*|CI_*|GITEA_*").map(|name| format!("${name}"));
+        expression.or(of_ci).map(Flaw::Unevaluated).or(self.folder.clone().err().map(Flaw::Folder))
+    }
+}
+
+impl Line<'_> {
+    /// The variables that belong to the project, and whose values are known.
+    pub fn plain_variables(&self) -> Variables {
+        let is_read = |name: &str| {
+            self.before
+                .iter()
+                .chain([&self.statement.text])
+                .any(|it| shell::variables_in(it).any(|own| own == name))
+        };
+        let patterns =
+            LANGUAGES.iter().map(|it| it.ecosystem.machine_variables).chain([MACHINE_VARIABLES]);
+        let is_machines = |name: &str| {
+            name.ends_with("_VERSION") && Toolchain::named(name).is_some()
+                || patterns.clone().any(|pattern| matches_word(pattern, name))
+        };
+        let plain = self.variables.iter().filter(|(name, value)| {
+            shell::is_variable_name(name)
+                && ci::unevaluated(value).is_none()
+                && (!is_machines(name) || is_read(name))
+        });
+        plain.map(|(name, value)| (name.clone(), value.clone())).collect()
+    }
+
+    /// A command for `sh -c` in `dir`. `is_global` says which variables it gets from the settings.
+    pub fn command(&self, is_global: impl Fn(&str, &str) -> bool) -> String {
+        let own =
+            self.plain_variables().into_iter().filter(|(name, value)| !is_global(name, value));
+        let assignments: Vec<_> =
+            own.map(|(name, value)| format!("{name}={}", value_word(&value))).collect();
+        let Statement { text, is_compound, has_pipe, .. } = &self.statement;
+        let text = if text.contains("<<") {
+            text.clone()
+        } else {
+            regex!(r"[ \t]*\\\n\s*").replace_all(text, " ").into()
+        };
+        let mut script =
+            with_root(&self.before.iter().cloned().chain([text]).collect::<Vec<_>>().join("\n"));
+        // A pipe must not hide that the tests failed, but `grep` and `head` fail in their own way.
+        let fails_whole = *has_pipe && !self.judged.calls_any("grep|head|yes");
+        let is_one = !is_compound && self.before.is_empty();
+        let needs_bash =
+            shell::needs_bash(&script) || fails_whole || !is_one && script.contains(['\n', ';']);
+        if needs_bash {
+            script = format!(
+                "bash {} -c {}",
+                if fails_whole { "-eo pipefail" } else { "-e" },
+                quote(&script)
+            );
+        }
+        if !assignments.is_empty() {
+            let takes_prefix = needs_bash || is_one && !has_pipe && !script.contains(['$', '`']);
+            let (start, end) = if takes_prefix { ("", "") } else { ("export ", ";") };
+            script = format!("{start}{}{end} {script}", assignments.join(" "));
+        }
+        if script.contains(ROOT) {
+            let up = "/..".repeat(self.dir.split('/').filter(|part| !part.is_empty()).count());
+            script = format!("export DEVGATE_TREE=\"$PWD{up}\"; {script}");
+        }
+        script
+    }
+
+    pub fn kind(&self) -> Option<Effect> {
+        self.judged.kind()
+    }
+}

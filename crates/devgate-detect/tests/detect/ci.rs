@@ -1,0 +1,175 @@
+//! What is taken from CI files.
+
+use super::{assert_detected, detected, lines};
+
+const FILE: &str = ".github/workflows/ci.yml";
+
+/// Each row is the programs on `PATH`, a job, and what is detected.
+fn assert_jobs(files: &[(&str, &str)], rows: &[(&str, &str, &str)]) {
+    let workflows: Vec<_> =
+        rows.iter().map(|row| format!("on: [pull_request]\njobs:\n  one: {}", row.1)).collect();
+    let projects: Vec<_> =
+        workflows.iter().map(|text| [files, &[(FILE, text.as_str())]].concat()).collect();
+    let rows: Vec<_> =
+        rows.iter().zip(&projects).map(|(row, files)| (row.0, &files[..], row.2)).collect();
+    assert_detected(&rows);
+}
+
+#[test]
+fn checks_keep_their_flags_and_nothing_else_is_taken() {
+    assert_jobs(
+        &[("Cargo.toml", ""), ("ci/test.sh", "cargo test\ncargo publish"), ("web/a", "")],
+        &[
+            (
+                "mypy black cargo-clippy",
+                "{steps: [run: mypy app tests, run: black --check ., run: cargo clippy,
+                    run: cargo test --all-features, run: cargo publish]}",
+                "typecheck: mypy app tests
+                 lint: cargo clippy
+                 format: black --check .
+                 test: cargo test --all-features
+                 out: `cargo publish`: it publishes or deploys",
+            ),
+            (
+                "",
+                "{steps: [run: sudo apt-get install a, run: cargo fmt, run: ./ci/test.sh,
+                    {run: cargo test --lib, env: {A: '${{ secrets.A }}'}}, run: cargo test --doc]}",
+                "test: cargo test --doc
+                 out: `sudo apt-get install a`: it changes the machine
+                 out: `cargo fmt`: it rewrites files
+                 out: `./ci/test.sh`: it publishes or deploys
+                 out: `cargo test --lib`: it needs a secret",
+            ),
+            (
+                "",
+                "{env: {A: '${{ secrets.A }}', B: b}, steps: [run: mkdir data,
+                    {run: \"cd web\\ncargo test | tee log\", env: {C: 'a $(b)'}}]}",
+                "setup: mkdir -p data
+                 env: B=b
+                 test in web: C='a $(b)' bash -eo pipefail -c 'cargo test | tee log'",
+            ),
+            (
+                "",
+                "{steps: [run: 'cargo test ${{ github.event.pull_request.title }}']}",
+                "build: cargo build
+                 test: cargo test
+                 out: `cargo test ${{ github.event.pull_request.title }}`: devgate cannot evaluate ${{ github.event.pull_request.title }}",
+            ),
+            (
+                "",
+                "{steps: [run: cargo test, {run: cargo test --lib, if: \"github.event_name == 'push'\"},
+                    {run: cargo build, continue-on-error: true}, run: golangci-lint run]}",
+                "test: cargo test
+                 out: `cargo build`: CI lets it fail
+                 out: `golangci-lint run`: `golangci-lint` is not installed",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_matrix_gives_the_nearest_platform_with_every_part() {
+    let job = "
+    runs-on: ${{ matrix.os }}
+    strategy:
+      matrix:
+        os: [windows-latest, ubuntu-latest]
+        node: [18, 20, 22]
+        package: [a, b]
+    steps:
+      - run: node --test packages/${{ matrix.package }} --on=${{ matrix.os }}-${{ matrix.node }}
+      - {run: npx eslint ., if: matrix.node == 22}";
+    let expected = "lint: npx eslint .
+        test: node --test packages/a --on=ubuntu-latest-20
+        test-2: node --test packages/b --on=ubuntu-latest-20";
+    assert_jobs(&[], &[("", job, expected)]);
+}
+
+#[test]
+fn services_take_over_the_addresses_and_migrations_only_prepare() {
+    let job = "
+    services:
+      db: {image: 'postgres:16', env: {POSTGRES_PASSWORD: pw}, ports: ['5432:5432']}
+    env: {DATABASE_URL: 'postgres://postgres:pw@localhost:5432/shop'}
+    steps:
+      - run: python manage.py migrate
+      - run: python manage.py test";
+    let workflow = format!("on: push\njobs:\n  one: {job}");
+    let found = detected("", &[(FILE, &workflow), ("manage.py", "")]);
+    assert_eq!(found.world.prepare.as_deref(), Some("python3 manage.py migrate"));
+    assert!(found.world.env["DATABASE_URL"].contains("{db.port}"), "{:?}", found.world);
+    assert_eq!(
+        found.checks.iter().map(|it| &it.run).collect::<Vec<_>>(),
+        ["python3 manage.py test"]
+    );
+
+    let elsewhere = "{steps: [run: python manage.py migrate, run: python manage.py test]}";
+    let expected = "test: python3 manage.py test
+        out: `python3 manage.py migrate`: it migrates a database that is not the job's own";
+    assert_jobs(&[("manage.py", "")], &[("", elsewhere, expected)]);
+}
+
+#[test]
+fn local_workflows_and_actions_are_followed() {
+    let called = "on: {workflow_call: {inputs: {flags: {default: '-v'}}}}
+jobs: {test: {steps: [{uses: ./.github/actions/go, with: {flags: '${{ inputs.flags }}'}}]}}";
+    let action = "runs: {using: composite, steps: [{run: 'go test ${{ inputs.flags }} ./...', shell: bash}]}";
+    let files =
+        [(".github/workflows/called.yml", called), (".github/actions/go/action.yml", action)];
+    let job = "{uses: ./.github/workflows/called.yml, with: {flags: -race}}";
+    assert_jobs(&files, &[("", job, "test: go test -race ./...")]);
+}
+
+const GITLAB: &str = "include: [local: /ci/more.yml]
+.base: &base {before_script: [cd api]}
+unit:
+  <<: *base
+  script: [!reference [.more, script], go test ./...]
+nightly: {script: go test -tags slow, rules: [if: $CI_PIPELINE_SOURCE == \"schedule\"]}
+ship: {stage: deploy, script: [go build]}
+";
+
+#[test]
+fn gitlab_ci_reads_the_same_however_it_is_saved() {
+    let expected = "lint in api: go vet ./...
+        test in api: go test ./...
+        out: `go build -o /dev/null` (.gitlab-ci.yml): its job deploys";
+    for text in [GITLAB.to_owned(), format!("\u{feff}{}", GITLAB.replace('\n', "\r\n"))] {
+        let more = ("ci/more.yml", ".more: {script: [go vet ./...]}");
+        assert_detected(&[("", &[(".gitlab-ci.yml", &text), more, ("api/go.mod", "")], expected)]);
+    }
+}
+
+#[test]
+fn a_broken_file_is_named_and_the_manifests_serve() {
+    let found = lines(&detected("", &[(FILE, "on: [push\njobs: {"), ("Cargo.toml", "")]));
+    assert_eq!(found[1], "test: cargo test");
+    assert!(found[2].starts_with("out: .github/workflows/ci.yml cannot be read: "), "{found:?}");
+}
+
+#[test]
+fn a_linter_that_ci_does_not_run_is_no_check() {
+    let package =
+        r#"{"scripts": {"lint": "biome check", "test": "node --test", "e2e": "playwright test"}}"#;
+    let expected =
+        "test: npm test\nout: `npm run e2e`: it needs a browser or the running application";
+    assert_jobs(
+        &[("package.json", package)],
+        &[("", "{steps: [run: npm test, run: npm run e2e]}", expected)],
+    );
+}
+
+#[test]
+fn garbled_input_never_panics() {
+    let samples = [
+        GITLAB,
+        "on: push\njobs:\n  a:\n    strategy: {matrix: {b: [1, {c: 2}], include: [d: 3]}}\n    steps:\n      - run: \"if [[ $(a `b`) ]]; then cat <<E\\nE\\nfi; make ${{ matrix.b || 'é' }}\"\n",
+        "all test: lib ; cargo test # a\n\t@A=$(B) ./run \\\n\t  b\nlib: all\n",
+        "{\"scripts\": {\"test\": \"jest --watch && npm run lint\", \"lint\": \"npm test\"}, \"workspaces\": [\"a/*\"]}",
+        "[testenv]\ndeps = -r a\ncommands = {envpython} -m pytest {posargs:é}\n",
+    ];
+    devgate_testkit::garble::never_panics(&samples, |text| {
+        let names = [FILE, ".gitlab-ci.yml", "Makefile", "justfile", "package.json", "tox.ini"];
+        detected("make", &names.map(|name| (name, text)));
+    });
+}
