@@ -131,6 +131,38 @@ impl CheckRun {
     }
 }
 
+/// How far the tests of a check that is running have come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub done: u32,
+    /// `None` when the runner does not say how many tests it has.
+    pub expected: Option<u32>,
+    /// Since the first sign of a test, so that a build before them does not count.
+    pub elapsed: Duration,
+}
+
+impl Progress {
+    /// If the rest go at the same pace. The first second says too little about that.
+    pub fn time_left(&self) -> Option<Duration> {
+        let left = self.expected?.checked_sub(self.done).filter(|_| self.elapsed.as_secs() > 0)?;
+        self.elapsed.checked_div(self.done)?.checked_mul(left)
+    }
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.expected {
+            Some(expected) => write!(f, "{} of {expected} tests", self.done)?,
+            None => write!(f, "tests done: {}", self.done)?,
+        }
+        match self.time_left().map(|left| left.as_secs()) {
+            None | Some(0) => Ok(()),
+            Some(seconds @ ..90) => write!(f, ", about {seconds}s left"),
+            Some(seconds) => write!(f, ", about {}m left", (seconds + 30) / 60),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestRun {
     /// Every runner wrote its closing record, with a result for each test that it collected.
@@ -281,6 +313,21 @@ mod tests {
         assert!(failed(vec![assertion.clone()]).failed_by_assertion());
         assert!(!failed(vec![assertion, Failure::default()]).failed_by_assertion());
         assert!(!failed(vec![]).failed_by_assertion());
+    }
+
+    #[test]
+    fn progress_tells_the_time_left_once_there_is_a_pace() {
+        let table = [
+            (0, Some(40), 5, "0 of 40 tests"),
+            (10, Some(40), 0, "10 of 40 tests"),
+            (10, Some(40), 5, "10 of 40 tests, about 15s left"),
+            (10, Some(40), 60, "10 of 40 tests, about 3m left"),
+            (10, None, 5, "tests done: 10"),
+        ];
+        for (done, expected, seconds, shown) in table {
+            let elapsed = Duration::from_secs(seconds);
+            assert_eq!(Progress { done, expected, elapsed }.to_string(), shown);
+        }
     }
 
     #[test]

@@ -15,6 +15,7 @@ use devgate_services::Stage;
 use crate::adapters::Adapters;
 use crate::environment::{Project, Variables};
 use crate::excerpt::excerpt;
+use crate::progress::Counter;
 use crate::records::{self, Recorded, Request, Run};
 use crate::reports::Reports;
 use crate::runners::RUNNERS;
@@ -118,7 +119,8 @@ impl Bench {
         }
         let deadline = check.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let started = Instant::now();
-        let exit = process.deadline(deadline).log(log.clone()).run().await?.exit;
+        let running = process.deadline(deadline).log(log.clone()).run();
+        let exit = Counter::start(&request)?.during(running).await?.exit;
         let took = started.elapsed();
 
         let Recorded { mut runs, foreign_code } = Recorded::read(&request)?;
@@ -137,6 +139,12 @@ impl Bench {
             drop_filtered_out(tests, selection);
         }
         let output = excerpt(&log, tests.as_ref())?;
+        for test in tests.iter_mut().flat_map(|tests| &mut tests.results) {
+            // Its runner told why only in the output.
+            if test.outcome == TestOutcome::NotLoaded && test.message.is_empty() {
+                test.message.clone_from(&output);
+            }
+        }
         Ok(CheckRun { exit, output, log, tests, foreign_code, unprepared: None, took })
     }
 

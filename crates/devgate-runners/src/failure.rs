@@ -178,7 +178,7 @@ fn reads_like_assertion(message: &str) -> bool {
     regex!(
         r"(?xi) \A\W*(uncaught\ )?[\w.$\\]*
             (assert|expectation|comparison|mismatch|multiplefailures|verif|ElementError)
-        | (?m:^)(error:\ )?(expect[(.]|expected\b|assert[.\ ]|snapshot\b)"
+        | (?m:^)\s*(error:\ )?(expect[(.]|expected\b|assert[.\ ]|snapshot\b)"
     )
     .is_match(message)
 }

@@ -3,10 +3,11 @@
 //! Each runner's process writes one file of JSON lines. It is complete when it holds `end`, which
 //! an adapter writes only once every collected test has a result.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use devgate_lang::paths::is_named_as_test;
 use devgate_model::check::{TestOutcome, TestResult, TestRun};
 use devgate_model::text;
 use serde::{Deserialize, Serialize};
@@ -48,6 +49,16 @@ impl Request {
         let relative = path.strip_prefix(&self.tree).unwrap_or(&path).to_string_lossy();
         if relative.is_empty() { ".".into() } else { relative.into() }
     }
+
+    /// The test files that are asked for in the current folder, as arguments for a runner. It is
+    /// empty, so that all is run, if `options` may name files of the command's own.
+    pub fn files_for(&self, options: &[String]) -> Vec<PathBuf> {
+        let here = std::env::current_dir().unwrap_or_default();
+        let names_none = options.iter().all(|option| option.starts_with('-') && option != "--");
+        let asked = self.files.iter().flatten().filter(|file| names_none && is_named_as_test(file));
+        let files = asked.map(|file| self.tree.join(file)).filter(|file| file.is_file());
+        files.filter_map(|file| Some(Path::new(".").join(file.strip_prefix(&here).ok()?))).collect()
+    }
 }
 
 /// What one runner's process said.
@@ -77,6 +88,24 @@ pub struct Test {
 impl Test {
     pub fn new(id: String, file: Option<String>, path: Vec<String>, outcome: TestOutcome) -> Self {
         Self { id, file, path, outcome, causes: Vec::new() }
+    }
+
+    /// With `file > suite > title` for an id.
+    pub fn titled(file: Option<String>, path: Vec<String>, outcome: TestOutcome) -> Self {
+        let parts: Vec<_> = file.iter().chain(&path).map(String::as_str).collect();
+        Self::new(parts.join(" > "), file, path, outcome)
+    }
+
+    /// One result for each file among these pairs of a file and an error in it.
+    pub fn each_not_loaded(errors: impl IntoIterator<Item = (String, String)>) -> Vec<Self> {
+        let mut files: BTreeMap<String, String> = BTreeMap::new();
+        for (file, error) in errors {
+            files.entry(file).or_default().extend([&error, "\n"]);
+        }
+        files
+            .into_iter()
+            .map(|(file, all)| Self::not_loaded(file.clone(), Some(file), all))
+            .collect()
     }
 
     /// The result that stands for a file or package whose tests could not be loaded.

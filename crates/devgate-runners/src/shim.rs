@@ -10,6 +10,8 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
+use devgate_model::text::without_escapes;
+
 use crate::environment::{Variables, join_paths, split_paths};
 use crate::records::{REQUEST_VARIABLE, Recorder, Request, Run};
 use crate::runners::{RUNNERS, Runner};
@@ -151,6 +153,14 @@ pub fn follow(
     Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
 
+/// As `follow`, for a runner whose output is passed on as it is. `read` gets it without colours.
+pub fn watch(command: Command, mut read: impl FnMut(&str)) -> io::Result<u8> {
+    follow(command, Streams::Both, |line| {
+        read(&without_escapes(line));
+        writeln!(io::stdout(), "{line}")
+    })
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Streams {
     Stdout,
@@ -161,4 +171,25 @@ pub enum Streams {
 /// Whether one of `flags` is among `args`, alone or as `flag=value`.
 pub fn has_flag(args: &[String], flags: &[&str]) -> bool {
     args.iter().any(|arg| flags.contains(&arg.split('=').next().unwrap_or(arg)))
+}
+
+/// Removes `--name VALUE` or `--name=VALUE`, and returns the value.
+pub fn take_option(args: &mut Vec<String>, name: &str) -> Option<String> {
+    let at = args.iter().position(|arg| arg.split('=').next() == Some(name))?;
+    match args.remove(at).split_once('=') {
+        Some((_, value)) => Some(value.into()),
+        None => (at < args.len()).then(|| args.remove(at)),
+    }
+}
+
+/// The file that the option `name` has a report written to, and the option to add if `args` lack it.
+pub fn report_path(request: &Request, args: &[String], name: &str) -> (PathBuf, Option<String>) {
+    if let Some(theirs) = take_option(&mut args.to_vec(), name) {
+        // An earlier report must not pass for this run's.
+        fs_err::remove_file(&theirs).ok();
+        return (theirs.into(), None);
+    }
+    let ours = request.folder.join(format!("report-{}", std::process::id()));
+    let option = format!("{name}={}", ours.display());
+    (ours, Some(option))
 }

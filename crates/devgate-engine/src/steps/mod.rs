@@ -40,6 +40,7 @@ pub use self::baseline::run_baseline;
 pub use self::salvage::{beyond_salvage, salvage};
 use crate::Error;
 use crate::engine::Engine;
+use crate::event::Event;
 
 /// Why a step ended with no result.
 pub enum Stall {
@@ -59,6 +60,13 @@ impl<E: Into<Error>> From<E> for Stall {
 type Stepped<T> = Result<T, Stall>;
 
 pub async fn perform(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done> {
+    devgate_runners::with_progress(carry_out(engine, run, step.clone()), |progress| {
+        engine.tell(Event::Doing(&step, &progress.to_string()));
+    })
+    .await
+}
+
+async fn carry_out(engine: &Engine, run: Rc<Run>, step: Step) -> Stepped<Done> {
     let (run, whole) = (&*run, &step.clone());
     macro_rules! done {
         ($step:ident, $work:expr) => {{

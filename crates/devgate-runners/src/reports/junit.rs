@@ -6,7 +6,7 @@ use devgate_model::check::TestOutcome;
 
 use super::xml::{Document, Element};
 use crate::failure::Cause;
-use crate::records::{Request, Test};
+use crate::records::{Request, Run, Test};
 
 pub struct Report {
     pub cases: Vec<Case>,
@@ -15,6 +15,8 @@ pub struct Report {
 }
 
 pub struct Case {
+    /// The names of the suites around it, from the outside in.
+    pub suites: Vec<String>,
     pub class: String,
     pub name: String,
     pub file: Option<PathBuf>,
@@ -33,6 +35,10 @@ impl Report {
         let promised = outermost.filter_map(|suite| suite.attribute("tests").parse::<u32>().ok());
         let is_junit = document.all("testsuite").chain(document.all("testsuites")).next().is_some();
         Self { complete: is_junit && cases.len() as u64 >= promised.map(u64::from).sum(), cases }
+    }
+
+    pub fn into_run(self, test: impl FnMut(Case) -> Test) -> Run {
+        Run { complete: self.complete, results: self.cases.into_iter().map(test).collect() }
     }
 }
 
@@ -61,6 +67,7 @@ impl Case {
         };
         Self {
             class: class.map(String::from).or(suites.last().cloned()).unwrap_or_default(),
+            suites,
             name: case.attribute("name").into(),
             file: files.find(|file| !file.is_empty()).map(|file| dir.join(file)),
             outcome,

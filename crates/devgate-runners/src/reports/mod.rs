@@ -4,10 +4,11 @@ pub mod junit;
 pub mod xml;
 
 use std::collections::{BTreeMap, HashSet};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use devgate_model::text::decode_lossy;
+use devgate_model::text::{decode_lossy, without_escapes};
 use glob::{Pattern, PatternError};
 
 use crate::records::{Request, Run};
@@ -64,8 +65,7 @@ impl Reports {
         for runner in RUNNERS {
             runner.refine(&mut report.cases, file);
         }
-        let results = report.cases.into_iter().map(|case| case.into_test(request));
-        Run { complete: report.complete, results: results.collect() }
+        report.into_run(|case| case.into_test(request))
     }
 }
 
@@ -89,4 +89,14 @@ pub fn find(dir: &Path, pattern: &str) -> impl Iterator<Item = PathBuf> + use<> 
 /// Empty for a file that is missing, which no reader takes for a complete run.
 pub fn text_of(file: &Path) -> String {
     decode_lossy(&fs_err::read(file).unwrap_or_default()).into()
+}
+
+/// Hands each line of a log to `read`, without colours. A log may be of any size.
+pub fn each_line(log: &Path, mut read: impl FnMut(&str)) -> io::Result<()> {
+    let (mut reader, mut line) = (BufReader::new(fs_err::File::open(log)?), Vec::new());
+    while reader.by_ref().take(1 << 16).read_until(b'\n', &mut line)? > 0 {
+        read(without_escapes(&decode_lossy(&line)).trim_end_matches(['\n', '\r']));
+        line.clear();
+    }
+    Ok(())
 }

@@ -1,14 +1,30 @@
 //! One folder for each test runner, and for each runtime that loads runners' adapters.
 
+mod ava;
+mod bun;
 mod cargo;
+mod ctest;
+mod deno;
+mod django;
+mod dotnet;
+mod exunit;
 mod go;
 mod jest;
 mod jvm;
+mod minitest;
 mod mocha;
+mod monorepo;
 mod node;
 mod node_test;
+mod phpunit;
+mod playwright;
 mod pytest;
 mod python;
+mod rspec;
+mod ruby;
+mod tap;
+mod tape;
+mod tox;
 mod unittest;
 
 use std::io;
@@ -20,15 +36,31 @@ use crate::reports::junit::Case;
 use crate::shim::Tool;
 
 pub static RUNNERS: &[&dyn Runner] = &[
+    &ava::Ava,
+    &bun::Bun,
     &cargo::Cargo,
+    &ctest::CTest,
+    &deno::Deno,
+    &django::Django,
+    &dotnet::Dotnet,
+    &exunit::ExUnit,
     &go::Go,
     &jest::Jest,
     &jvm::Jvm,
+    &minitest::Minitest,
     &mocha::Mocha,
+    &monorepo::Monorepo,
     &node::Node,
     &node_test::NodeTest,
+    &phpunit::PhpUnit,
+    &playwright::Playwright,
     &pytest::Pytest,
     &python::Python,
+    &rspec::Rspec,
+    &ruby::Ruby,
+    &tap::Tap,
+    &tape::Tape,
+    &tox::Tox,
     &unittest::Unittest,
 ];
 

@@ -3,7 +3,7 @@ use std::time::Duration;
 use devgate_model::check::{Check, Exit};
 use devgate_runners::{BUILD_FOLDERS, Selection};
 
-use crate::project::{Project, Run};
+use crate::project::{Project, Run, block_on};
 
 crate::trials!(
     a_plain_command_has_an_exit_code_and_a_log_of_its_own,
@@ -11,6 +11,8 @@ crate::trials!(
     a_version_manager_finds_the_real_tool,
     a_failure_amid_noise_is_kept,
     a_timeout_is_never_complete,
+    tests_are_counted_while_they_run,
+    any_runner_that_prints_tap_has_ids,
     a_test_that_passes_the_second_time_is_flaky,
     a_test_that_a_neighbour_breaks_is_not_flaky,
     an_old_failure_hides_no_later_step,
@@ -72,6 +74,30 @@ fn suite(methods: &str) -> Project {
 }
 
 const UNITTEST: &str = "python3 -m unittest";
+
+fn tests_are_counted_while_they_run() {
+    let waits = "        while not os.path.exists('seen'): __import__('time').sleep(0.01)";
+    let project = suite(&format!("    def test_a(self): pass\n    def test_b(self):\n{waits}"));
+    let check = Check { timeout: Some(Duration::from_secs(60)), ..Check::new("test", UNITTEST) };
+    let run = devgate_runners::with_progress(project.bench.run(&check, &Selection::All), |seen| {
+        if seen.to_string() == "1 of 2 tests" {
+            project.write("seen", "");
+        }
+    });
+    let run = block_on(run).unwrap();
+    assert!(run.exit.success() && !run.took.is_zero());
+}
+
+fn any_runner_that_prints_tap_has_ids() {
+    let project = Project::new(&[(
+        "tap",
+        "printf '1..2\\nok 1 adds\\nnot ok 2 halves\\n# got 3\\n'; exit 1",
+    )]);
+    let all = ["Passed adds", "Failed halves"];
+    project.run("sh tap").completes(&all).blames("halves", &["[halves got 3]"]);
+    project.settled("true && sh tap", &["halves"]).completes(&all);
+    project.settled("sh tap && false", &["halves"]).is_cut_short(&all);
+}
 
 fn a_timeout_is_never_complete() {
     let timeout = Some(Duration::from_secs(2));

@@ -2,10 +2,17 @@
 
 mod bench;
 mod cargo;
+mod cmake;
+mod elixir;
 mod go;
+mod java;
 mod javascript;
+mod javascript_others;
+mod php;
 mod project;
 mod python;
+mod ruby;
+mod task_runners;
 
 use std::process::ExitCode;
 
@@ -37,7 +44,14 @@ fn main() -> ExitCode {
         let trials = [
             bench::trials(),
             cargo::trials(),
+            cmake::trials(),
+            elixir::trials(),
             go::trials(),
+            java::trials(),
+            javascript_others::trials(),
+            php::trials(),
+            ruby::trials(),
+            task_runners::trials(),
             javascript::trials(),
             python::trials(),
         ];

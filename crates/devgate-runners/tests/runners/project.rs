@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use devgate_model::check::{Check, CheckRun, Failure, TestResult};
+use devgate_model::check::{Check, CheckRun, Failure, TestOutcome, TestResult};
 use devgate_process::{Launcher, Sandbox};
 use devgate_runners::{Bench, Selection};
 use tempfile::TempDir;
@@ -40,6 +40,27 @@ impl Project {
         let path = format!("{}:{rest}", tool.parent().unwrap().display());
         self.bench.launcher = self.bench.launcher.env("PATH", path);
         self
+    }
+
+    /// Gives the project the packages that are installed in a folder of tools.
+    pub fn with_packages(self, tool: &str) -> Self {
+        let packages = devgate_testkit::tools::tool(tool);
+        fs_err::os::unix::fs::symlink(packages, self.bench.tree.join("node_modules")).unwrap();
+        self
+    }
+
+    pub fn with_variable(mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) -> Self {
+        self.bench.launcher = self.bench.launcher.env(name, value);
+        self
+    }
+
+    /// Asserts that `file` is the one result when it is asked for and holds `text`.
+    #[track_caller]
+    pub fn cannot_load(&self, command: &str, path: &str, text: &str, message: &str) {
+        self.write(path, text);
+        let run = self.narrowed(command, file(path));
+        assert_eq!(run.places(path, path, &[], message).test(path).outcome, TestOutcome::NotLoaded);
+        assert!(!run.0.exit.success());
     }
 
     pub fn write(&self, path: impl AsRef<Path>, text: &str) {
@@ -84,7 +105,7 @@ impl Project {
     }
 }
 
-fn block_on<T>(future: impl Future<Output = T>) -> T {
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(future)
 }
 

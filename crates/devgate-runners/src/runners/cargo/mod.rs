@@ -19,7 +19,7 @@ use super::Runner;
 use crate::environment::{Project, Variables};
 use crate::failure::Cause;
 use crate::records::{Request, Run, Test};
-use crate::shim::{Streams, Tool, follow, has_flag};
+use crate::shim::{Streams, Tool, follow, has_flag, take_option};
 
 pub struct Cargo;
 
@@ -119,6 +119,9 @@ fn cargo_test(tool: &Tool, request: &Request, mut call: Invocation) -> io::Resul
             } else {
                 transcript.read(&plain);
             }
+            if plain.starts_with("test ") && plain.contains(" ... ") {
+                request.tick();
+            }
             return writeln!(stdout, "{line}");
         }
         writeln!(io::stderr(), "{line}")
@@ -132,15 +135,6 @@ fn cargo_test(tool: &Tool, request: &Request, mut call: Invocation) -> io::Resul
     let explains_exit = run.results.iter().any(|test| test.outcome == TestOutcome::Failed);
     run.complete &= code == 0 || explains_exit;
     Ok((code, run))
-}
-
-/// Removes `--name VALUE` or `--name=VALUE`, and returns the value.
-fn take_option(args: &mut Vec<String>, name: &str) -> Option<String> {
-    let at = args.iter().position(|arg| arg.split('=').next() == Some(name))?;
-    match args.remove(at).split_once('=') {
-        Some((_, value)) => Some(value.into()),
-        None => (at < args.len()).then(|| args.remove(at)),
-    }
 }
 
 enum Binary {

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::Invocation;
 use super::build::Target;
-use super::{Invocation, take_option};
 use crate::records::Request;
-use crate::shim::{Tool, has_flag};
+use crate::shim::{Tool, has_flag, take_option};
 
 /// Keeps the command line well below the system's limit.
 const MOST_NAMES: usize = 500;

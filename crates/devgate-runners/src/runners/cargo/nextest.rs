@@ -62,7 +62,12 @@ pub fn run(tool: &Tool, request: &Request, mut call: Invocation) -> io::Result<(
     let mut events = Vec::new();
     let code = follow(command, Streams::Stdout, |line| {
         match serde_json::from_str(line) {
-            Ok(event) => events.push(event),
+            Ok(event) => {
+                if matches!(&event, Event::Test { event, .. } if event != "started") {
+                    request.tick();
+                }
+                events.push(event);
+            }
             Err(_) if build.read(line)? => {}
             Err(_) => writeln!(io::stdout(), "{line}")?,
         }

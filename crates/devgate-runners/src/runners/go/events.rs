@@ -25,6 +25,12 @@ pub struct Event {
     failed_build: Option<String>,
 }
 
+impl Event {
+    pub fn ends_a_test(&self) -> bool {
+        self.test.is_some() && matches!(&*self.action, "pass" | "fail" | "skip")
+    }
+}
+
 #[derive(Default)]
 pub struct Events {
     pub packages: BTreeMap<String, Package>,

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::Path;
 
-use self::events::Events;
+use self::events::{Event, Events};
 use super::Runner;
 use crate::records::{Request, Run, Test};
 use crate::shim::{Streams, Tool, follow, has_flag};
@@ -127,12 +127,12 @@ fn run(tool: &Tool, request: &Request, mut call: Invocation) -> io::Result<(u8, 
         call.flags.push(format!("-list={pattern}"));
     }
 
-    let (code, events) = go_test(tool, &call)?;
+    let (code, events) = go_test(tool, request, &call)?;
     let mut run = Run { complete: true, results: Vec::new() };
     for (name, mut package) in events.packages {
         for _ in 0..MOST_RESTARTS {
             let Some(rest) = package.remainder(&name, &call) else { break };
-            let Some(more) = go_test(tool, &rest)?.1.packages.remove(&name) else { break };
+            let Some(more) = go_test(tool, request, &rest)?.1.packages.remove(&name) else { break };
             package.carry_on(more);
         }
         let stopped_early = call.has(&["-failfast"]) && package.failed;
@@ -164,7 +164,7 @@ fn from_root(errors: &str, call: &Invocation, request: &Request) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-fn go_test(tool: &Tool, call: &Invocation) -> io::Result<(u8, Events)> {
+fn go_test(tool: &Tool, request: &Request, call: &Invocation) -> io::Result<(u8, Events)> {
     let mut command = tool.command();
     // `-C` must come first; flags that only the test binary knows must follow the packages.
     let (first, flags): (Vec<_>, _) = call.flags.iter().partition(|flag| flag.starts_with("-C="));
@@ -174,7 +174,11 @@ fn go_test(tool: &Tool, call: &Invocation) -> io::Result<(u8, Events)> {
     let mut events = Events { is_listing: call.has(&["-list"]), ..Events::default() };
     let mut stdout = io::stdout().lock();
     let code = follow(command, Streams::Stdout, |line| {
-        match serde_json::from_str(line).ok().map(|event| events.read(event, verbose)) {
+        let event = serde_json::from_str::<Event>(line).ok();
+        if event.as_ref().is_some_and(Event::ends_a_test) {
+            request.tick();
+        }
+        match event.map(|event| events.read(event, verbose)) {
             Some(text) if !wants_json => write!(stdout, "{text}"),
             _ => writeln!(stdout, "{line}"),
         }

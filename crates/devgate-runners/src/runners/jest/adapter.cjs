@@ -3,7 +3,7 @@
 
 const { existsSync, readFileSync } = require("fs");
 const path = require("path");
-const { Records, causeOf, escapeRegExp, hasFlag, request, selectedFiles, switchOff } = require("../node/records.cjs");
+const { Records, causeOf, escapeRegExp, hasFlag, request, selectedFiles, switchOff, tick } = require("../node/records.cjs");
 
 /**
  * @typedef {{ancestorTitles: string[], title: string, status: string,
@@ -40,6 +40,15 @@ function jestRanToEnd(report) {
   return !report.wasInterrupted && report.testResults.length === report.numTotalTestSuites;
 }
 
+/** Jest's summary hears of each file as it ends, and is loaded whatever the project prints with. */
+function countJestTests() {
+  const file = Object.keys(require.cache).find((name) => name.endsWith("/@jest/reporters/build/index.js"));
+  const summary = file && require(file).SummaryReporter.prototype;
+  if (!summary) return;
+  /** @type {(test: unknown, file: {testResults: unknown[]}) => void} */
+  summary.onTestResult = (_, { testResults }) => tick(testResults.length);
+}
+
 function adaptJest() {
   if (hasFlag("--version", "-v", "--help", "-h", "--listTests", "--showConfig", "--clearCache")) {
     return;
@@ -60,6 +69,7 @@ function adaptJest() {
     ...(hasFlag("--bail", "-b") ? [] : ["--bail=0"]),
   );
   recordAtExit(path.resolve(theirs ?? OUR_REPORT), jestRanToEnd);
+  setImmediate(countJestTests);
 }
 
 function adaptVitest() {
@@ -81,6 +91,7 @@ function adaptVitest() {
     ...(hasFlag("--reporter") ? [] : ["--reporter=default"]),
     ...(bails ? [] : ["--bail=0"]),
     "--reporter=json",
+    `--reporter=${path.join(__dirname, "progress.cjs")}`,
     `--outputFile.json=${OUR_REPORT}`,
   );
   recordAtExit(OUR_REPORT, ({ testResults: files }) => {
@@ -97,7 +108,7 @@ function adaptVitest() {
  */
 function recordAtExit(reportFile, isComplete) {
   switchOff();
-  const records = new Records();
+  const records = new Records({ countsResults: false });
   process.on("exit", () => {
     if (!existsSync(reportFile)) return;
     /** @type {Report} */

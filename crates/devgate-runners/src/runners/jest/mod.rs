@@ -7,6 +7,7 @@ pub struct Jest;
 impl Runner for Jest {
     fn files(&self) -> &'static [Embedded] {
         &[
+            ("jest/progress.cjs", include_str!("progress.cjs")),
             ("jest/adapter.cjs", include_str!("adapter.cjs")),
             ("node-libraries/jest.cjs", include_str!("library.cjs")),
             ("node-programs/jest.cjs", include_str!("program.cjs")),

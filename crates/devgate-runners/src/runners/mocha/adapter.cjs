@@ -1,7 +1,7 @@
 // Mocha, by listening to its runner.
 "use strict";
 
-const { Records, causeOf, isSelected, request, switchOff } = require("../node/records.cjs");
+const { Records, causeOf, expect, isSelected, request, switchOff } = require("../node/records.cjs");
 
 /**
  * @typedef {InstanceType<typeof Records>} Recorder
@@ -60,6 +60,7 @@ function adapt(script) {
  */
 function listen(runner, records, isParallel, bails) {
   let ended = 0;
+  expect(runner.total);
   for (const [event, outcome] of /** @type {const} */ ([
     ["pass", "passed"],
     ["pending", "skipped"],

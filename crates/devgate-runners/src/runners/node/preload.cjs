@@ -53,7 +53,8 @@ function watchLibraries() {
   };
 }
 
-if (isWanted() && require("worker_threads").isMainThread) {
+// Deno obeys `NODE_OPTIONS` too, and would need a permission for each step below.
+if (!("Deno" in globalThis) && isWanted() && require("worker_threads").isMainThread) {
   const script = mainScript();
   const adapter = path.join(FOLDER, "node-programs", adapterName(script));
   if (fs.existsSync(adapter)) {

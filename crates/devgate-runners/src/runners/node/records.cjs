@@ -2,12 +2,12 @@
 "use strict";
 
 // Taken now, since tests replace these.
-const { openSync, readFileSync, realpathSync, writeSync } = require("fs");
+const { existsSync, openSync, readFileSync, realpathSync, writeSync } = require("fs");
 const { now } = Date;
 const path = require("path");
 
 /**
- * @typedef {"passed" | "failed" | "skipped" | "not-loaded"} Outcome
+ * @typedef {"passed" | "failed" | "skipped" | "flaky" | "not-loaded"} Outcome
  * @typedef {{tree: string, folder: string, files: string[] | null, keep_going: boolean,
  *   skips_linters: boolean, lists_only: boolean, tests: {path: string[]}[] | null}} Request
  * @typedef {{message: string, asserted?: boolean, stack?: string}} Cause
@@ -30,6 +30,31 @@ function hasFlag(...flags) {
 
 function selectedFiles() {
   return (request.files ?? []).map((file) => path.join(request.tree, file));
+}
+
+/**
+ * Adds the files that are asked for at `start`, unless the command may name some of its own.
+ * @param {number} start
+ * @param {(file: string) => string} spell
+ */
+function narrowArguments(start, spell = (file) => path.relative(process.cwd(), file)) {
+  const files = selectedFiles().filter((file) => /\.[cm]?[jt]sx?$/.test(file) && existsSync(file));
+  const here = files.filter((file) => file.startsWith(process.cwd() + path.sep));
+  const narrows = here.length > 0 && process.argv.slice(start).every((arg) => arg.startsWith("-"));
+  if (narrows) process.argv.splice(start, 0, ...here.map(spell));
+  return narrows;
+}
+
+const progress = openSync(path.join(request.folder, "progress"), "a");
+
+/** Counts tests as done. */
+function tick(count = 1) {
+  writeSync(progress, "+\n".repeat(count));
+}
+
+/** @param {number} count how many tests the runner has collected */
+function expect(count) {
+  writeSync(progress, `${count}\n`);
 }
 
 /** @type {Map<string, string>} */
@@ -72,24 +97,36 @@ function trimStack(stack) {
 
 /** One process's file. */
 class Records {
-  constructor() {
+  /** A runner whose results come at its end counts its tests in another way. */
+  constructor({ countsResults = true } = {}) {
+    this.countsResults = countsResults;
     this.file = openSync(path.join(request.folder, "records", `${now()}-${process.pid}`), "a");
     this.write("start");
     this.hasFailure = false;
     this.isComplete = false;
-    if (request.keep_going) this.hideFailuresAtExit();
+    this.hasResult = false;
+    if (request.keep_going || request.files) this.hideFailuresAtExit();
   }
 
-  /** After every listener, since runners set their exit code in one. */
+  /** The rest of the command must go on if it is asked to, or if nothing here was selected. */
+  passesAnyway() {
+    return this.isComplete && (this.hasResult ? this.hasFailure && request.keep_going : Boolean(request.files));
+  }
+
+  /** After every listener, since runners set their exit code in one, or exit from one. */
   hideFailuresAtExit() {
-    const emit = /** @type {(...args: unknown[]) => boolean} */ (process.emit.bind(process));
+    const { emit, reallyExit } = /** @type {Record<string, (...args: unknown[]) => unknown>} */ (
+      /** @type {unknown} */ (process)
+    );
     /** @param {unknown[]} args */
     const emitThenHide = (...args) => {
-      const answer = emit(...args);
-      if (args[0] === "exit" && this.isComplete && this.hasFailure) process.exitCode = 0;
+      const answer = emit.apply(process, args);
+      if (args[0] === "exit" && this.passesAnyway()) process.exitCode = 0;
       return answer;
     };
-    Object.assign(process, { emit: emitThenHide });
+    /** @param {number} code */
+    const hideThenExit = (code) => reallyExit.call(process, this.passesAnyway() ? 0 : code);
+    Object.assign(process, { emit: emitThenHide, reallyExit: hideThenExit });
   }
 
   /** @param {unknown} record */
@@ -105,11 +142,14 @@ class Records {
    * @param {string[]} names empty for the file as a whole
    * @param {Outcome} outcome
    * @param {Cause[]} causes
+   * @param {string} variant tells the runs of one test apart
    */
-  result(absolute, names, outcome, causes = []) {
+  result(absolute, names, outcome, causes = [], variant = "") {
+    this.hasResult = true;
+    if (this.countsResults) tick();
     const file = relative(absolute);
     if (outcome === "failed" || outcome === "not-loaded") this.hasFailure = true;
-    const id = [file, ...names].join(" > ");
+    const id = [file, ...names].join(" > ") + variant;
     const trimmed = causes.map((cause) => ({ ...cause, message: trimStack(cause.message) }));
     this.write({ result: { id, file, path: names, outcome, causes: trimmed } });
   }
@@ -129,4 +169,16 @@ function causeOf(error) {
   return { message: `${/** @type {{stack?: unknown} | undefined} */ (error)?.stack ?? error}` };
 }
 
-module.exports = { Records, causeOf, escapeRegExp, hasFlag, isSelected, request, selectedFiles, switchOff };
+module.exports = {
+  Records,
+  causeOf,
+  escapeRegExp,
+  expect,
+  hasFlag,
+  isSelected,
+  narrowArguments,
+  request,
+  selectedFiles,
+  switchOff,
+  tick,
+};

@@ -45,6 +45,8 @@ function startAgain() {
   ];
   const { Records } = require("../node/records.cjs");
   const records = new Records();
+  // The results are the child's, and so is the exit code.
+  records.hasResult = true;
   const args = [...process.execArgv, ...added, ...process.argv.slice(1)];
   const child = require("child_process").spawnSync(process.execPath, args, { stdio: "inherit" });
   // The reporter's own file says whether the tests ended.

@@ -119,9 +119,12 @@ class Recorder:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.collected = {item.nodeid for item in session.items}
+        self.records.expect(len(self.collected))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        if not self.collected:
+            self.records.expect(len(ids))
         self.collected = set(ids)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:

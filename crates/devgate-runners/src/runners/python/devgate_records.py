@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 REQUEST_VARIABLE = "DEVGATE_TEST_REQUEST"
 # What `offer` added to each variable, and its separator.
 OFFERED: dict[str, tuple[str, str]] = {}
+# A test runner has begun in this process.
+IN_RUNNER = False
 
 FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 REQUEST_FILE = os.path.join(FOLDER, "request.json")
@@ -46,6 +48,8 @@ def offer(name: str, ours: str, separator: str) -> None:
 
 def switch_off() -> dict[str, str]:
     """Hides the adapters from runners that tests start. Returns the variables to put back."""
+    global IN_RUNNER
+    IN_RUNNER = True
     before = {n: os.environ.pop(n) for n in (REQUEST_VARIABLE, *OFFERED) if n in os.environ}
     for name, (ours, separator) in OFFERED.items():
         theirs = before.get(name, "").replace(ours, "").strip(separator)
@@ -96,6 +100,10 @@ class Records:
         self.getpid = os.getpid
         name = f"{time.time_ns() // 10**6}-{self.pid}-{id(self)}"
         self.file = open(os.path.join(FOLDER, "records", name), "ab", buffering=0)  # noqa: SIM115
+        self.progress = open(os.path.join(FOLDER, "progress"), "ab", buffering=0)  # noqa: SIM115
+
+    def expect(self, count: int) -> None:
+        self.progress.write(b"%d\n" % count)
 
     def write(self, record: object) -> None:
         # A test may fork, and its child return into the runner.
@@ -108,10 +116,15 @@ class Records:
         self.has_failure |= outcome in ("failed", "not-loaded")
         fields = {"id": name, "file": file, "path": path, "outcome": outcome, "causes": causes}
         self.write({"result": fields})
+        self.progress.write(b"+\n")
 
     def close(self, *, complete: bool) -> None:
         self.write("end" if complete else "cut-short")
+        self.release()
+
+    def release(self) -> None:
         self.file.close()
+        self.progress.close()
 
 
 def foreign_module() -> str | None:
@@ -152,6 +165,6 @@ def report_foreign_code() -> None:
         if reason is not None:
             records = Records()
             records.write({"foreign-code": reason})
-            records.file.close()
+            records.release()
     except OSError:
         pass  # The working folder is gone, or the run is over.

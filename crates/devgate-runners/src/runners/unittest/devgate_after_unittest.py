@@ -158,6 +158,7 @@ class Recorder:
                 test.outcome = "" if test.stands_for_module else "skipped"
             unread = {key for key, test in self.waiting.items() if not test.outcome}
             suite._tests = [case for case in self.cases if id(case) in unread]
+        self.records.expect(len(self.waiting))
         self.result = result
         self.originals = {
             n: getattr(result, n) for n in (*OUTCOMES, "stopTest") if hasattr(result, n)
