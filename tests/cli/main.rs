@@ -30,6 +30,7 @@ mod report;
 mod revalidate;
 mod reviewer;
 mod reviews;
+mod runners;
 mod stored;
 mod strategies;
 mod strength;
