@@ -112,12 +112,33 @@ fn evidence_whose_words_were_edited_is_not_believed() {
 #[test]
 fn a_line_that_no_test_runs_is_shown_in_the_pr_and_in_the_diff() {
     let world = World::python();
+    world.write("devgate.toml", "[strength]\nbudget = '2m'\n").publish("settings");
     let unused = r"printf '%s\n' '' '' 'def shout(text):' '    return text.upper()' >> slug.py";
     world.agent("implement", fixes_and(&[unused]));
     let body = world.implement().ends("ready").pr();
     in_order(&body, &["**Untested** at `slug.py:9`", "How much the tests cover: tests run"]);
     world.devgate(&["report", "--html", "../run.html"]).exits(0);
     holds(&world.read("../run.html"), &["text.upper()</span><span class=\"untested\">"]);
+}
+
+#[test]
+fn a_testers_own_script_is_shown_beside_its_command() {
+    let world = World::python();
+    let tester = r#"probe=$(dirname "$DEVGATE_JOB")/../../scripts; probe=$(cd "$probe"; pwd)/probe.sh
+echo 'grep -q findall slug.py' > "$probe"
+echo "{\"results\": [{\"tp\": \"TP-1\", \"outcome\": \"pass\", \"command\": \"sh $probe\", \"observed\": \"\"}]}""#;
+    let body = world.agent("test", tester).implement().ends("ready").pr();
+    in_order(&body, &["`sh scripts/probe.sh`", "not part of the change", "grep -q findall"]);
+}
+
+#[test]
+fn an_issue_is_quoted_only_where_it_cannot_be_confidential() {
+    for (forge, is_quoted) in [(Fake::github(), true), (Fake::gitlab(), false)] {
+        let world = Hosted::on(&forge);
+        world.json(&["implement", &world.add_issue()]).ends("ready");
+        holds(&world.pull().body, &["> Drop punctuation"]);
+        assert_eq!(world.pull().body.contains("Slugs keep commas."), is_quoted);
+    }
 }
 
 fn attaching(world: &World) {

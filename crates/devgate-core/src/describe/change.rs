@@ -1,8 +1,9 @@
 //! What was asked, and what changed as of the last commit.
 
 use devgate_formats::plan::Guidance;
+use devgate_formats::settings::Provider;
 use devgate_model::change::FileChange;
-use devgate_model::inert::inert_line;
+use devgate_model::forge::ForgeKind;
 
 use super::markdown::{Room, code, line, paragraphs, prose, quote, titled};
 use super::risks::Lines;
@@ -27,10 +28,20 @@ pub fn request(run: &Run) -> Option<String> {
             ("The plan asks", said.into_iter().find(|text| !text.trim().is_empty())?.clone())
         }
         _ if !request.text.trim().is_empty() => ("The request", request.text.clone()),
-        (None, Some(issue)) => ("The issue asks", format!("{}\n\n{}", issue.title, issue.body)),
+        (None, Some(issue)) if is_as_open_as_the_pr(run) => {
+            ("The issue asks", format!("{}\n\n{}", issue.title, issue.body))
+        }
+        (None, Some(issue)) => ("The issue asks", issue.title.clone()),
         (None, None) => return None,
     };
     Some(format!("{source}:\n\n{}", quote(&text)))
+}
+
+/// Another tracker, or a confidential issue on GitLab, may have fewer readers than the repository.
+fn is_as_open_as_the_pr(run: &Run) -> bool {
+    let forge = run.opening.remote.as_ref().and_then(|remote| remote.forge.as_ref());
+    run.opening.devflow.as_ref().is_some_and(|devflow| devflow.settings.tracker == Provider::Github)
+        && forge.is_some_and(|forge| forge.kind != ForgeKind::Gitlab)
 }
 
 pub fn criteria(run: &Run, room: Room) -> String {
@@ -54,10 +65,11 @@ pub fn criteria(run: &Run, room: Room) -> String {
 }
 
 fn amendment(Amendment { text, questions }: &Amendment) -> String {
+    let text = prose(text).replace('\n', "\n  ");
     if questions.is_empty() {
-        line(text)
+        text
     } else {
-        format!("{} (in answer to: {})", line(text), line(&questions.join(" ")))
+        format!("Asked \"{}\", they answered:\n  {text}", line(&questions.join(" ")))
     }
 }
 
@@ -85,7 +97,7 @@ pub fn files(run: &Run, changes: &[FileChange], subjects: &[String], room: Room)
     let as_of = format!("{} changed, as of {}", count(changes.len(), "file"), run.head().short());
     paragraphs([
         titled("Commits", room.bullets(commits)),
-        titled(&inert_line(&as_of), room.bullets(changes.iter().map(file))),
+        titled(&as_of, room.bullets(changes.iter().map(file))),
     ])
 }
 

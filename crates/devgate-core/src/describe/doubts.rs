@@ -14,6 +14,7 @@ use crate::verdict::{Finding, Gate, Severity, Status, Verdict};
 
 pub const APPROVAL_NEEDED: &str =
     "The evidence policy asks for approval by someone other than the author; that is still needed.";
+const UNHOSTED: &str = "this pull request is only a file, which no CI service sees";
 const MOST_UNFOLDED: usize = 3;
 
 /// What each gate looks at, for a reader who does not know devgate.
@@ -26,7 +27,7 @@ pub fn subject(gate: Gate) -> &'static str {
         Gate::Evaluate => "A second agent's comparison of the diff with the request",
         Gate::Qa => "The trial of the change as a user",
         Gate::Proof => "The check that a new test fails without the change",
-        Gate::Strength => "The measure of how much of the change its tests cover",
+        Gate::Strength => "The search for untested lines",
         Gate::Ci => "CI",
     }
 }
@@ -36,10 +37,12 @@ pub fn all(run: &Run, room: Room) -> String {
     let (mut failed, mut unverified, mut old, mut others) = <[Vec<_>; 4]>::default().into();
     for (gate, verdict) in verdicts {
         let Some(Verdict { status, reason, findings, .. }) = verdict else {
-            unverified.push(format!("{} has not finished on this commit.", subject(gate)));
+            unverified.push(format!("{} has no result for this commit.", subject(gate)));
             continue;
         };
         if let (Status::Skipped, Some(reason)) = (status, reason) {
+            let is_unhosted = gate == Gate::Ci && run.pr().is_none();
+            let reason = if is_unhosted { UNHOSTED.to_owned() } else { reason };
             let reason = sentence(&line(&without_codes(&reason)));
             unverified.push(format!("{} did not run: {reason}", subject(gate)));
         }

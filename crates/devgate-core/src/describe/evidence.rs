@@ -37,7 +37,7 @@ pub fn words(run: &Run, material: &Material, room: Room) -> String {
             .unwrap_or_default(),
         room.table(["Scenario", "Tried by", "Result"], scenarios(run)),
         counterexamples(run, room),
-        titled("What the testing agent saw", attachments(&material.attachments, room)),
+        titled("From the testing agent", attachments(&material.attachments, room)),
         folded("Each of devgate's gates, and how to repeat them", &gate_table(run)),
         cost::words(run, &material.earlier_runs),
     ])
@@ -75,6 +75,7 @@ fn tests(run: &Run) -> Vec<[String; 2]> {
         // Only a failure is a program's output; the other details are devgate's own words.
         let detail = match test.proof {
             _ if test.detail.is_empty() => String::new(),
+            Proof::NotRed => String::new(),
             Proof::Proven => format!(": {}", cell_code(&test.detail)),
             _ => format!(": {}", cell(&test.detail)),
         };

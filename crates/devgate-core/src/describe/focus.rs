@@ -71,7 +71,7 @@ fn test_change(run: &Run, found: &GuardFinding) -> String {
     };
     let excuse = guard::excuse(run, found).ok().flatten().map(|excuse| why(run, excuse));
     let pair = before_and_after(found.old.as_deref(), found.new.as_deref());
-    let said = sentence(&line(&found.message));
+    let said = sentence(&line(&guard::message(run, found)));
     format!("**{label}**{at}. {said}{}{pair}", excuse.unwrap_or_default())
 }
 

@@ -227,6 +227,9 @@ pub fn with_draft_notice(body: &str, end: &End) -> Result<String, Malformed> {
     }
     let why = words::without_codes(end.message.lines().next().unwrap_or_default());
     let why = inert(&clip(&why, 1_000));
-    let notice = format!("**Not ready: devgate ended `{}`.** {why}", end.outcome);
+    let mut notice = format!("**Not ready: devgate ended `{}`.** {why}", end.outcome);
+    if let Some(gate) = end.gate() {
+        notice += &format!("\n\n(`{gate}` is one of devgate's steps: {}.)", doubts::subject(gate));
+    }
     Ok(format!("{}\n\n{body}", splice::DRAFT.wrap(&notice)))
 }

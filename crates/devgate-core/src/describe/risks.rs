@@ -224,7 +224,9 @@ fn permissions(lines: &Lines) -> Vec<(Kind, Line)> {
     );
     let aside = regex!(r"^\s*(?:#|//|/?\*|import\b|from \S+ import\b|use\b)");
     let first = |kind, lines: &[Line]| {
-        let line = lines.iter().find(|it| words.is_match(&it.text) && !aside.is_match(&it.text));
+        let found = lines.iter().filter(|it| words.is_match(&it.text) && !aside.is_match(&it.text));
+        // What stands below a bare `permissions:` tells more.
+        let line = found.min_by_key(|it| it.text.trim() == "permissions:");
         line.map(|line| (kind, line.clone()))
     };
     let found =

@@ -84,7 +84,7 @@ fn judge<'a>(run: &Run, findings: impl Iterator<Item = &'a GuardFinding>) -> Flo
     Ok(verdict)
 }
 
-fn message(run: &Run, found: &GuardFinding) -> String {
+pub fn message(run: &Run, found: &GuardFinding) -> String {
     let more = match found.mitigation {
         Mitigation::Overhaul => "It is part of a wider rework.",
         Mitigation::OldTestPasses => "The old test passes on the new code.",

@@ -100,6 +100,8 @@ impl Run {
     /// Whether the head is known to change nothing but prose.
     pub fn is_prose(&self) -> bool {
         let change = self.peek(&step::Inspect { at: self.head().clone() });
+        // A file that was renamed to prose shows only by what it took away.
+        let change = change.filter(|change| !change.wants_proof && change.findings.is_empty());
         let files = change.map_or(&[][..], |change| &change.files);
         // A run that was tested the long way before it was resumed goes on that way.
         !self.is_check()

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use devgate_core::describe::{Attached, Shown};
+use devgate_core::gates::qa;
 use devgate_core::job::Attachment;
 use devgate_core::run::Run;
 use devgate_forges::Forge;
@@ -104,10 +105,24 @@ pub fn kept(dir: &RunDir, run: &Run) -> Vec<Kept> {
     read.collect()
 }
 
+/// The tester's own scripts that the test plan's commands call, which no clone has.
+fn scripts(dir: &RunDir, run: &Run) -> Vec<Kept> {
+    let lines = qa::lines(run, qa::OnOldCode::IfKnown).unwrap_or_default();
+    let called = files::entries(&dir.scripts()).into_iter().filter_map(|file| {
+        let path = file.to_str()?;
+        lines.iter().filter_map(|line| line.command).find(|command| command.contains(path))?;
+        let caption = format!("Its own script, `{path}`, which is not part of the change");
+        Some(Kept { caption, content: read(run, &[dir.scripts()], path).ok()? })
+    });
+    called.filter(|script| matches!(script.content, Content::Text(_))).collect()
+}
+
 /// Uploads the images where that is allowed. `pr` is `None` until a forge has the pull request.
 pub async fn for_pr(engine: &Engine, run: &Run, pr: Option<(&dyn Forge, u64)>) -> Vec<Attached> {
     let mut attached = Vec::new();
-    for Kept { caption, content } in kept(&engine.dir, run) {
+    for Kept { caption, content } in
+        kept(&engine.dir, run).into_iter().chain(scripts(&engine.dir, run))
+    {
         let shown = match (content, pr) {
             (Content::Text(text), _) => {
                 Shown::Text(engine.publishable(run, &text).await.as_str().into())
