@@ -155,3 +155,19 @@ fn a_target_folder_stays_warm_only_for_cargo_and_maven() {
     world.on_work_branch(&["git mv slug.py text.py"], "Rename a module, but not its import");
     world.json(&["check"]).ends("failed");
 }
+
+#[test]
+fn after_a_clean_head_the_base_runs_only_the_tests_in_doubt() {
+    let world = World::python();
+    let tally = world.path("tmp/tally");
+    let slow = format!(
+        "import unittest, slug\nclass T(unittest.TestCase):\n    def test_slow(self):\n        \
+         with open({tally:?}, 'a') as tally: tally.write('.')\n    \
+         if 'split' in open('slug.py').read():\n        def test_quiet(self): self.assertTrue(slug)\n"
+    );
+    world.write("test_slow.py", slow).publish("a slow test, and one that the source can hide");
+    world.fix_by_hand();
+    world.json(&["check"]).ends("failed").says("test_quiet");
+    world.json(&["check", "--accept", "test-not-run", "--accept-changes"]).ends("pass");
+    assert_eq!(world.read("../tmp/tally"), "..", "once for each check, on the head");
+}

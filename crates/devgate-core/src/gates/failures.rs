@@ -111,7 +111,7 @@ pub fn is_touched(test: &TestResult, change: &Inspection) -> bool {
 }
 
 /// A compiled runner names a package or a target's root, and not the file that holds the test.
-fn names_own_file(test: &TestResult) -> bool {
+pub fn names_own_file(test: &TestResult) -> bool {
     let file = test.file.as_deref().filter(|file| Path::new(file).extension().is_some());
     file.is_some_and(|file| {
         test.id.contains(file) || test.id.split('.').any(|part| part == paths::stem(file))

@@ -11,6 +11,7 @@ mod ignored;
 mod judge;
 pub mod looks;
 mod old_findings;
+pub mod partial_base;
 pub mod proof;
 pub mod qa;
 mod qa_lines;

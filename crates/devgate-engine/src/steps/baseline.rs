@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::time::Duration;
 
-use devgate_core::gates::red_base;
+use devgate_core::gates::{partial_base, red_base};
 use devgate_core::opening::Mode;
 use devgate_core::output::BaseRuns;
 use devgate_core::run::Run;
@@ -15,6 +15,7 @@ use devgate_runners::Selection;
 
 use super::checks::{How, QUOTED_OUTPUT, run_at, run_in};
 use crate::copied::copied_digest;
+use super::partial_base::run_partly;
 use crate::engine::Engine;
 use crate::event::Event;
 use crate::pool::Use;
@@ -62,7 +63,9 @@ pub async fn cached_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Res
     // A failure that names no test is often the machine's, and soon mended.
     let lacks_submodule =
         !engine.enter(run, Use::Check).await?.tree.unreachable_submodules().is_empty();
-    if !lacks_submodule
+    let is_whole = step.checks.iter().all(|check| partial_base::clean_head(run, check).is_none());
+    if is_whole
+        && !lacks_submodule
         && !baseline.runs.iter().any(|checked| red_base::is_red_without_ids(&checked.run))
     {
         files::write_json(&cache, &baseline)?;
@@ -119,7 +122,10 @@ pub async fn run_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result
                 format!("correct its `dir` in devgate.toml{reload}"),
             ));
         }
-        let checked = run_in(engine, run, &mut workspace, check, &step.at, &How::Settled).await?;
+        let checked = match run_partly(engine, run, &mut workspace, check).await? {
+            Some(part) => part,
+            None => run_in(engine, run, &mut workspace, check, &step.at, &How::Settled).await?,
+        };
         if checked.run.exit.could_not_start() {
             let output = clip(checked.run.output.trim(), QUOTED_OUTPUT);
             let message = format!(

@@ -17,6 +17,7 @@ mod inspect;
 mod job;
 mod knowledge;
 mod leaks;
+mod partial_base;
 mod present;
 mod publish;
 mod publish_ci;

@@ -1,0 +1,64 @@
+//! How little of the base `check` may run once the head has passed. Nothing needs an excuse then,
+//! so the base only has to say which tests exist, and how those fare that the head cannot vouch for.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use devgate_lang::Language;
+use devgate_lang::paths::{self, Role};
+use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult, TestRun};
+
+use super::{failures, inspection, looks};
+use crate::output::Checked;
+use crate::run::Run;
+
+/// The check's run on the head, if it is so clean that the base need not be run whole.
+pub fn clean_head<'a>(run: &'a Run, check: &Check) -> Option<&'a CheckRun> {
+    let (change, head) = (inspection(run).ok()?, looks::first(run, check).ok()?);
+    let is_clean = |tests: &TestRun| {
+        tests.complete
+            && tests.ran_any()
+            && tests.results.iter().all(|test| {
+                matches!(test.outcome, TestOutcome::Passed | TestOutcome::Skipped)
+            })
+    };
+    let Checked { run: seen, rewrites, .. } = head;
+    let is_enough = run.is_check()
+        && !run.is_review()
+        && seen.exit.success()
+        && seen.foreign_code.is_none()
+        && rewrites.is_empty()
+        && seen.tests.as_ref().map_or(!check.is_test(), is_clean)
+        && change.files.iter().all(|file| leaves_checks_alone(file));
+    is_enough.then_some(seen)
+}
+
+/// Settings, scripts and test support may change what any check or test does.
+fn leaves_checks_alone(file: &str) -> bool {
+    match paths::role(file) {
+        Role::Prose => true,
+        Role::Code => Language::of(file).is_some() && !paths::is_runner_settings(file),
+        Role::Test => paths::is_named_as_test(file),
+        Role::Manifest | Role::Ci => false,
+    }
+}
+
+/// The listed tests of the base that must really be run there: those that did not pass on the
+/// head, and those whose code may have changed.
+pub fn in_doubt(run: &Run, listed: &TestRun, head: &CheckRun) -> Vec<TestResult> {
+    let changed = inspection(run).map_or(&[][..], |change| &change.files);
+    let on_head = head.tests.iter().flat_map(|tests| &tests.results);
+    let passed: HashSet<&String> =
+        on_head.filter(|test| test.outcome == TestOutcome::Passed).map(|test| &test.id).collect();
+    let changed_files: HashSet<&String> = changed.iter().collect();
+    let may_have_changed = |test: &TestResult| match &test.file {
+        Some(file) if failures::names_own_file(test) => changed_files.contains(file),
+        Some(file) => {
+            let unit = if file.contains('.') { paths::folder(file) } else { file };
+            changed.iter().any(|path| Path::new(path).starts_with(unit))
+        }
+        None => true,
+    };
+    let doubted = listed.results.iter().filter(|it| !passed.contains(&it.id) || may_have_changed(it));
+    doubted.cloned().collect()
+}
