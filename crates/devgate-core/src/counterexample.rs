@@ -164,7 +164,7 @@ fn try_on<'a>(run: &'a Run, claim: &Claim, at: &Commit) -> Flow<Showing<'a>> {
     if at == run.base() || after.exit.success() {
         return Ok(Showing::Nothing("it passes"));
     }
-    if after.foreign_code.is_some() || first.failed_setup.is_some() {
+    if after.foreign_code.is_some() || first.failed_setup.is_some() || after.unprepared.is_some() {
         return Ok(Showing::Nothing("it did not run this commit's code"));
     }
     let before = match claim.kind {

@@ -39,7 +39,9 @@ pub fn of(run: &Run) -> &'static [Gate] {
     match &run.opening.mode {
         Mode::Plan => &[],
         Mode::Check(options) if options.static_only => &[Gate::Guard],
-        Mode::Check(_) if run.is_review() => &[Gate::Guard, Gate::Validate, Gate::Qa, Gate::Proof],
+        Mode::Check(_) if run.is_review() => {
+            &[Gate::Guard, Gate::Validate, Gate::Qa, Gate::Proof, Gate::Strength]
+        }
         Mode::Check(_) => &[Gate::Guard, Gate::Validate, Gate::Proof, Gate::Strength],
         Mode::Implement | Mode::Revalidate | Mode::Follow(_) => Gate::VARIANTS,
     }

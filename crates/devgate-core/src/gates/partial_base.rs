@@ -18,9 +18,10 @@ pub fn clean_head<'a>(run: &'a Run, check: &Check) -> Option<&'a CheckRun> {
     let is_clean = |tests: &TestRun| {
         tests.complete
             && tests.ran_any()
-            && tests.results.iter().all(|test| {
-                matches!(test.outcome, TestOutcome::Passed | TestOutcome::Skipped)
-            })
+            && tests
+                .results
+                .iter()
+                .all(|test| matches!(test.outcome, TestOutcome::Passed | TestOutcome::Skipped))
     };
     let Checked { run: seen, rewrites, .. } = head;
     let is_enough = run.is_check()
@@ -59,6 +60,7 @@ pub fn in_doubt(run: &Run, listed: &TestRun, head: &CheckRun) -> Vec<TestResult>
         }
         None => true,
     };
-    let doubted = listed.results.iter().filter(|it| !passed.contains(&it.id) || may_have_changed(it));
+    let doubted =
+        listed.results.iter().filter(|it| !passed.contains(&it.id) || may_have_changed(it));
     doubted.cloned().collect()
 }

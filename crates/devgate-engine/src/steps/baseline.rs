@@ -14,8 +14,8 @@ use devgate_model::text::{clip, digest, one_line};
 use devgate_runners::Selection;
 
 use super::checks::{How, QUOTED_OUTPUT, run_at, run_in};
-use crate::copied::copied_digest;
 use super::partial_base::run_partly;
+use crate::copied::copied_digest;
 use crate::engine::Engine;
 use crate::event::Event;
 use crate::pool::Use;

@@ -55,5 +55,8 @@ pub async fn run_partly(
     results.retain(|test| !seen_ids.contains(&test.id));
     results.iter_mut().for_each(|test| test.outcome = TestOutcome::Passed);
     results.extend(seen);
-    Ok(Some(Checked::new(CheckRun { tests: Some(TestRun { complete: true, results }), ..head.clone() })))
+    Ok(Some(Checked::new(CheckRun {
+        tests: Some(TestRun { complete: true, results }),
+        ..head.clone()
+    })))
 }
