@@ -79,7 +79,7 @@ impl Scenario {
 
     /// Nothing but an old failure with an id stands in the way, and that is excused.
     fn must_pass(&self) -> bool {
-        !self.missing_file && !self.flake && !(self.old_failure && self.no_ids)
+        !(self.missing_file || self.flake || self.old_failure && self.no_ids)
     }
 }
 
