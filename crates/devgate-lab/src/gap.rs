@@ -118,6 +118,15 @@ impl<'a> Gap<'a> {
                 let class = parts.next().filter(|_| function.starts_with("__"));
                 let is_generated = !self.own_code.contains_key(function)
                     && class.is_some_and(|it| self.own_code.contains_key(it));
+                // Some tools do not say which function it is.
+                let is_called =
+                    |it: &String| asker.body.as_ref().is_none_or(|body| body.contains(&**it));
+                if class.is_none()
+                    && !self.own_code.contains_key(function)
+                    && !is_asked_for(function)
+                {
+                    return self.analysis.restated_names.iter().any(is_called);
+                }
                 is_asked_for(class.unwrap_or(function))
                     && (is_generated
                         || self.is_declared(function)

@@ -13,6 +13,11 @@ pub trait Reading: Sync {
     /// Finds the tests, helpers and imports of a file that has a grammar.
     fn outline(&self, _reader: &Reader, _outline: &mut Outline) {}
 
+    /// Finds the names that a file of code defines. Most grammars name their definitions alike.
+    fn definitions(&self, reader: &Reader, outline: &mut Outline) {
+        crate::syntax::definitions::read(reader, outline);
+    }
+
     /// The source with what the grammar cannot read put in other words, each of the same length.
     fn respell(&self, _source: &str) -> Option<String> {
         None

@@ -1,6 +1,6 @@
 //! From a syntax tree to an [`Outline`]: what the grammars have in common.
 
-mod definitions;
+pub(crate) mod definitions;
 mod lexer;
 mod rough;
 mod steps;
@@ -60,7 +60,7 @@ pub fn outline(path: &str, text: &str, tree: Option<&Tree>) -> Outline {
         language.reading.outline(&reader, &mut outline);
     }
     if role != Role::Test {
-        definitions::read(&reader, &mut outline);
+        language.reading.definitions(&reader, &mut outline);
     }
     outline.is_partial |= root.has_error() || reader.too_deep.get();
     outline
