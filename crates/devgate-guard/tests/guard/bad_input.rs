@@ -63,7 +63,8 @@ fn one_loss_is_found_among_thousands_of_renamed_tests() {
     assert_eq!(rules("test_a.py", old, new), [Rule::TestDeleted]);
 }
 
-const CASES: [&str; 6] = [
+const CASES: [&str; 7] = [
+    include_str!("../cases/ruby.txt"),
     include_str!("../cases/python.txt"),
     include_str!("../cases/script.txt"),
     include_str!("../cases/rust.txt"),

@@ -89,6 +89,11 @@ fn java() {
 }
 
 #[test]
+fn ruby() {
+    check(include_str!("../cases/ruby.txt"));
+}
+
+#[test]
 fn settings_scripts_and_ci() {
     check(include_str!("../cases/settings.txt"));
 }

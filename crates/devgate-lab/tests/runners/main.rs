@@ -8,6 +8,7 @@ mod junit;
 mod maven;
 mod no_grammar;
 mod pytest;
+mod ruby;
 mod story;
 mod unittest;
 
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
     }
     let groups = [
         cargo::all,
+        ruby::all,
         exit_code::all,
         no_grammar::all,
         go::all,

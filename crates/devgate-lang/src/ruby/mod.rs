@@ -1,7 +1,10 @@
 //! Ruby.
 
 mod detect;
+mod lowering;
+mod mixing;
 mod mutants;
+mod reading;
 
 use std::sync::LazyLock;
 
@@ -10,10 +13,10 @@ use crate::facts::Facts;
 
 pub static LANGUAGE: Language = Language {
     name: "Ruby",
-    reading: &crate::reading::Rough,
-    mixing: &crate::reading::Rough,
     ecosystem: &detect::ECOSYSTEM,
+    reading: &reading::Ruby,
+    mixing: &mixing::Ruby,
     facts: LazyLock::new(|| Facts::read(include_str!("facts.toml"))),
-    grammar: |_| None,
+    grammar: |_| Some(tree_sitter_ruby::LANGUAGE.into()),
     mutation: &mutants::MUTATION,
 };
