@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use super::Moves;
-use super::formats::joined_lines;
+
 use devgate_lang::LANGUAGES;
 use devgate_lang::facts::Tools;
 use devgate_lang::paths::file_name;
+use devgate_lang::project::shell;
 use devgate_lang::tokens::listed;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,22 +70,17 @@ pub fn invocations(script: &str) -> Vec<Invocation> {
     let (mut is_lenient, mut has_exited) = (false, false);
     // A pipeline's status is otherwise that of its last command.
     let reads_pipes = script.contains("pipefail") || script.contains("PIPESTATUS");
-    for line in joined_lines(script).lines().filter(|line| !line.trim_start().starts_with('#')) {
+    for line in script
+        .replace("\\\r\n", " ")
+        .replace("\\\n", " ")
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'))
+    {
         let first = found.len();
-        let spaced = without_inner_pipes(line)
-            .replace("&&", " && ")
-            .replace("||", " || ")
-            .replace(';', " ; ");
-        let words = shlex::split(&spaced)
-            .unwrap_or_else(|| spaced.split_whitespace().map(Into::into).collect());
         let mut joint = "";
         let mut is_bypassed = false;
-        for command in words.split_inclusive(|word| listed("&& || ; | &", word)) {
-            let next = command.last().filter(|word| listed("&& || ; | &", word));
-            let command: Vec<&str> = command[..command.len() - usize::from(next.is_some())]
-                .iter()
-                .map(String::as_str)
-                .collect();
+        for (words, next) in shell::chain(line) {
+            let command: Vec<&str> = words.iter().map(String::as_str).collect();
             let succeeds =
                 matches!(command[..], ["true" | ":" | "/bin/true"] | ["exit", "0"] | ["echo", ..]);
             if succeeds && (joint == "||" || (listed("; |", joint) && command[0] != "echo")) {
@@ -96,10 +92,10 @@ pub fn invocations(script: &str) -> Vec<Invocation> {
                 || has_exited
                 || is_bypassed
                 || line.trim_start_matches(['@', ' ']).starts_with('-')
-                || next.is_some_and(|word| word == "&")
-                || (next.is_some_and(|word| word == "|") && !reads_pipes);
+                || next == "&"
+                || (next == "|" && !reads_pipes);
             found.extend(invocation(&command, line, is_ignored));
-            joint = next.map_or("", String::as_str);
+            joint = next;
             is_bypassed |= succeeds && joint == "||";
         }
     }
@@ -115,16 +111,6 @@ pub fn invocations(script: &str) -> Vec<Invocation> {
         found.iter_mut().for_each(|one| one.is_ignored |= !is_last(one));
     }
     found
-}
-
-/// A pipe inside `$(…)` does not bear on the status of the command around it.
-fn without_inner_pipes(line: &str) -> String {
-    let mut parts = line.split("$(");
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |done, part| {
-        let (inner, rest) = part.split_at(part.find(')').unwrap_or(0));
-        format!("{done}$({}{rest}", inner.replace(" | ", "|"))
-    })
 }
 
 fn invocation(command: &[&str], line: &str, is_ignored: bool) -> Option<Invocation> {

@@ -1,12 +1,11 @@
 //! Reads each kind of settings file into one kind of tree.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use devgate_lang::LANGUAGES;
 use devgate_lang::facts::Format;
 use devgate_lang::paths::{Role, file_name, is_ci, role};
+use devgate_lang::project::make::Makefile;
 use devgate_lang::syntax::script_tokens;
 use devgate_lang::tokens::listed;
 use devgate_lang::tokens::{Kind, Token, inside, outermost, render, split};
@@ -102,38 +101,19 @@ fn append(slot: &mut Value, line: &str) {
 }
 
 fn recipes(text: &str) -> Value {
+    let ignores_errors = text.contains(".IGNORE:") || text.contains("MAKEFLAGS += -i");
+    let prefix = if ignores_errors { "-" } else { "" };
+    // Just indents its recipes with spaces.
+    let makefile = Makefile::parse(&text.replace("\n ", "\n\t"));
     let mut tree = json!({ "scripts": {} });
-    let mut variables: BTreeMap<String, &str> = BTreeMap::new();
-    let mut target = "";
-    let prefix =
-        if text.contains(".IGNORE:") || text.contains("MAKEFLAGS += -i") { "-" } else { "" };
-    let text = joined_lines(text);
-    for line in text.lines().filter(|line| !line.starts_with('#')) {
-        let assignment =
-            line.split_once('=').filter(|(name, _)| !name.trim_end_matches(':').contains(':'));
-        if line.starts_with([' ', '\t']) {
-            let expand = |line: String, (name, value): (&String, &&str)| line.replace(name, value);
-            let line = variables.iter().fold(line.trim().to_owned(), expand);
-            append(&mut tree["scripts"][target], &format!("{prefix}{line}"));
-        } else if let Some((name, value)) = assignment {
-            let name = format!("$({})", name.trim_end_matches([':', '?', '+', ' ']));
-            variables.extend((!value.contains("$(")).then_some((name, value.trim())));
-        } else if let Some((name, needs)) = line.split_once(':').filter(|_| !line.starts_with('.'))
-        {
-            target = name.trim();
-            let needs = needs.split('#').next().unwrap_or_default().split_whitespace();
-            append(
-                &mut tree["scripts"][target],
-                &needs.map(|need| format!("make {need}\n")).collect::<String>(),
-            );
-        }
+    for rule in makefile.rules.iter().filter(|rule| !rule.targets.starts_with('.')) {
+        let script = &mut tree["scripts"][rule.targets.trim()];
+        rule.prerequisites.split_whitespace().for_each(|it| append(script, &format!("make {it}")));
+        rule.recipe
+            .iter()
+            .for_each(|it| append(script, &format!("{prefix}{}", makefile.expand(it))));
     }
     tree
-}
-
-/// Without the line breaks that a backslash escapes.
-pub fn joined_lines(text: &str) -> String {
-    text.replace("\\\r\n", " ").replace("\\\n", " ")
 }
 
 /// Each element's text under its parent's name and its own, by the plugin that it belongs to.

@@ -291,6 +291,21 @@ impl List {
     }
 }
 
+/// The words of each command, with the operator after it. That is empty at the end of the text.
+pub fn chain(text: &str) -> Vec<(Vec<String>, &'static str)> {
+    let (mut all, mut words, mut lexemes) = (Vec::new(), Vec::new(), lex(text).into_iter());
+    while let Some(lexeme) = lexemes.next() {
+        match lexeme.token {
+            Token::Word(word) => words.push(word),
+            Token::Output | Token::Input => drop(lexemes.next()),
+            Token::Operator("(" | ")") => {}
+            Token::Operator(operator) => all.push((take(&mut words), operator)),
+        }
+    }
+    all.push((words, ""));
+    all
+}
+
 pub fn statements(text: &str) -> Vec<Statement> {
     split(text, true).0
 }
