@@ -101,11 +101,39 @@ fn after_one_proof_fix_a_person_decides() {
 }
 
 #[test]
-fn a_refactoring_needs_no_red_test() {
-    let world = World::python();
-    world.agent("plan", report(with(script::plan_report(), json!({"type": "refactor"}))));
-    world.agent("implement", edits(&[FIX_SOURCE])).agent("test", script::qa(SUITE));
-    assert_eq!(world.implement().ends("ready").gate("proof")["status"], "skipped");
+fn a_refactoring_needs_no_red_test_unless_a_commit_calls_it_a_fix() {
+    let refactors = |message: &str| {
+        let world = World::python();
+        let done = report(with(done_report(), json!({"commit_message": message})));
+        world.agent("plan", report(with(script::plan_report(), json!({"type": "refactor"}))));
+        world.agent("implement", format!("{FIX_SOURCE}\n{done}")).agent("test", script::qa(SUITE));
+        world
+    };
+    assert_eq!(
+        refactors("refactor: tidy").implement().ends("ready").gate("proof")["status"],
+        "skipped"
+    );
+    let world = refactors("fix(slug): drop punctuation");
+    world.answer_to(world.implement(), "proof", &["stop"]).ends("blocked");
+}
+
+#[test]
+fn without_ids_a_bent_expectation_blocks_until_it_is_declared() {
+    let world = World::empty();
+    let test = "from tax import tax\ndef test_rate():\n    assert tax(100) == 25\ntest_rate()\n";
+    world.write(
+        "devgate.toml",
+        "[checks]\ntest = 'python3 -B test_tax.py'\n[strength]\nbudget = '0s'\n",
+    );
+    world.write("tax.py", "def tax(n):\n    return n * 0.25\n").write("test_tax.py", test);
+    let base = world.commit("start");
+    world.write("tax.py", "def tax(n):\n    return n * 0.5\n");
+    world.write("test_tax.py", test.replace("25", "50")).commit("Raise the rate");
+    let check = || world.json(&["check", "--base", &base, "--require-proof"]);
+    let run = check().ends("failed").says("old-test-fails");
+    assert!(!run.stderr.contains("no new or edited test"), "{}", run.stderr);
+    world.git("commit -q --allow-empty -m Declare -m 'Test-Change: test_rate: a new law'");
+    assert_eq!(check().ends("pass").text("/tests/0/proof"), "proven");
 }
 
 /// An old test in a file of its own. `count` is how often it has run, with this time.
@@ -139,8 +167,8 @@ fn adding_tests_costs_one_full_run_and_the_red_run_beyond_a_cached_baseline() {
         world.put("tmp/old-runs", "").put("tmp/starts", "").implement().ends("ready");
         ["../tmp/old-runs", "../tmp/starts"].map(|log| world.read(log).len())
     };
-    // The red run is narrowed to the changed file, and its failure is confirmed once.
-    assert_eq!([cost(), cost()], [[2, 4], [1, 3]]);
+    // The red run is narrowed to the changed file, and its failure is seen seven times.
+    assert_eq!([cost(), cost()], [[2, 9], [1, 8]]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use devgate_lang::paths::{is_named_as_test, is_runner_settings, stem};
+use devgate_lang::paths::{is_named_as_test, is_runner_settings};
 use devgate_lang::reading::Tampering;
 use devgate_model::change::Side;
 use devgate_model::finding::{GuardFinding, Rule};
@@ -59,7 +59,7 @@ fn sightings<'a>(source: &'a Source<'a>, unchanged: &HashSet<&str>) -> Vec<Sight
     let is_loaded = !outline.tests.is_empty()
         || is_runner_settings(source.path)
         || is_named_as_test(source.path)
-        || stem(source.path) == "__init__";
+        || language.facts.mixing.ambient.matches(source.path);
     let is_changed = |test: &&Function| !unchanged.contains(source.excerpt(test.range.clone()));
     let functions =
         outline.tests.iter().filter(is_changed).chain(&outline.helpers).chain(&outline.scopes);
