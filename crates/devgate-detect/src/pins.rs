@@ -36,7 +36,7 @@ pub(crate) fn read(root: &Folder, findings: &Findings) -> Vec<Pin> {
         let installed = root.machine().version(toolchain);
         let fits =
             |own: &Version| wishes.iter().any(|(it, _)| it.agrees_with(own, toolchain.significant));
-        let is_met = installed.as_ref().map_or(root.installed(toolchain.program), fits);
+        let is_met = installed.as_ref().is_some_and(fits);
         (!is_met).then_some(Pin { toolchain, wanted: first, installed, source })
     });
     pins.collect()

@@ -42,7 +42,7 @@ pub fn tested(changed: &[String], closely: &[String], project: &Project) -> Vec<
     };
     let tests: Vec<_> = root.walk().filter(is_test).collect();
     let mut projects = Projects { root: root.clone(), known: BTreeMap::new() };
-    let mut found = Vec::new();
+    let (mut found, mut checks) = (Vec::new(), BTreeMap::new());
     for (path, language) in sources {
         let project = projects.of(path, language);
         let tests: Vec<_> = tests.iter().filter(|it| Language::of(it) == Some(language)).collect();
@@ -50,7 +50,9 @@ pub fn tested(changed: &[String], closely: &[String], project: &Project) -> Vec<
         let is_own =
             |test: &&&String| is_named_after(test, path) || reads && names(&root.text(test), path);
         let own_tests: Vec<_> = tests.iter().filter(is_own).map(|it| it.to_string()).collect();
-        let switch = (language.ecosystem.switch)(&root, path);
+        let named: Vec<_> =
+            own_tests.iter().filter(|it| is_named_after(it, path)).cloned().collect();
+        let switch = (language.ecosystem.switch)(&root, path, &named);
         let has_tests = !own_tests.is_empty()
             || switch.is_some()
             || (language.ecosystem.holds_tests)(&root.text(path))
@@ -58,10 +60,13 @@ pub fn tested(changed: &[String], closely: &[String], project: &Project) -> Vec<
         if has_tests {
             let project = project.unwrap_or_default();
             let switched_on = switch.as_ref().and_then(|switch| switch.check.clone());
+            let check = checks.entry((project.clone(), language.name, switched_on.clone()));
+            let check =
+                check.or_insert_with(|| check_for(&root.at(&project), language, switched_on));
             found.push(Tested {
                 path: path.clone(),
                 language: language.name.to_owned(),
-                check: check_for(&root.at(&project), language, switched_on),
+                check: check.clone(),
                 switch: switch.map(|switch| (switch.name, switch.tests)),
                 project,
                 own_tests,

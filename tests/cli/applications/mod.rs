@@ -57,7 +57,7 @@ const ADD_STOCK_TEST: &str = r#"grep -q test_stock test_shop.py || printf '%s\n'
 
 impl World {
     /// Puts installed programs on `PATH`, behind container engines that answer nothing.
-    fn with_programs(self, tools: &[&str]) -> Self {
+    pub fn with_programs(self, tools: &[&str]) -> Self {
         for engine in ["docker", "podman"] {
             self.program(&format!("bin/{engine}"), "echo 'no daemon is running' >&2; exit 1");
         }

@@ -204,6 +204,8 @@ fn notes(run: &Run) -> Vec<String> {
     let unread = run.settings.team.unread_note();
     let unused: Vec<String> = unread.into_iter().chain(refused).collect();
     let gaps = run.brief().map(Brief::gaps).unwrap_or_default();
+    let left_out: Vec<_> =
+        run.settings.left_out.iter().map(|it| format!("Left out: {it}")).collect();
     let mut seen = BTreeSet::new();
     run.opening
         .notes
@@ -211,6 +213,7 @@ fn notes(run: &Run) -> Vec<String> {
         .chain(&unsplit)
         .chain(&unused)
         .chain(&gaps)
+        .chain(&left_out)
         .chain(edited)
         .chain(warned)
         .chain(reported)

@@ -11,7 +11,8 @@ use devgate_model::text::one_line;
 use regex::regex;
 
 use super::MIGRATES;
-use super::lines::{Flaw, Line, lines};
+use super::line::{Flaw, Line};
+use super::lines::lines;
 use crate::compose;
 
 /// How much a test check is wanted. One that is not `Plain` is taken only if there is no better.
@@ -43,6 +44,7 @@ pub struct Refused<'a> {
 
 pub struct Reading<'a> {
     pub job: &'a Job,
+    pub aim: Aim,
     pub setup: Vec<Line<'a>>,
     pub prepare: Vec<Line<'a>>,
     pub candidates: Vec<Candidate<'a>>,
@@ -57,8 +59,10 @@ pub struct Reading<'a> {
 }
 
 pub fn read<'a>(job: &'a Job, root: &Folder) -> Reading<'a> {
+    let lines = lines(job, root);
     let mut reading = Reading {
         job,
+        aim: aim(job, &lines),
         setup: Vec::new(),
         prepare: Vec::new(),
         candidates: Vec::new(),
@@ -83,7 +87,6 @@ pub fn read<'a>(job: &'a Job, root: &Folder) -> Reading<'a> {
             reading.lacks = Some(Effect::Container);
         }
     }
-    let lines = lines(job, root);
     let has_own =
         |kind| lines.iter().any(|it| it.kind() == Some(kind) && !it.step.is_for_another_entry);
     // What CI runs for another version is wanted only if it checks what this one does not.
@@ -100,23 +103,41 @@ pub fn read<'a>(job: &'a Job, root: &Folder) -> Reading<'a> {
     reading
 }
 
-/// Whether a job's names say that it has another aim than to check the code.
-pub fn has_other_aim(job: &Job) -> bool {
-    let always = regex!(
-        r"(?i)nightly|miri|pypy|fuzz|bench|perf\b|saniti[sz]|[atm]san\b|valgrind|mutat|downstream|lowest|minimal|minimum|min.?vers|msrv|legacy|codeql|wasm|canary|external"
+/// What a job is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Aim {
+    Checks,
+    /// A release, an image or documentation. Its linters count, and its builds do not.
+    Product,
+    /// Another toolchain, a measurement, or commits of its own.
+    Other,
+}
+
+fn aim(job: &Job, lines: &[Line]) -> Aim {
+    let other = regex!(
+        r"(?ix) nightly|miri|pypy|fuzz|bench|perf\b|saniti[sz]|[atm]san\b|valgrind|mutat|downstream
+        |lowest|minimal|minimum|min.?vers|msrv|legacy|codeql|wasm|canary|external"
     );
-    let unless_it_checks = regex!(
+    let product = regex!(
         r"(?i)\bdocs?\b|documentation|release|deploy|publish|pages|package|docker|image|binar|coverage"
     );
     let checks = regex!(r"(?i)test|lint|check|\bci\b");
-    let file = devgate_lang::paths::stem(&job.file);
     // A title often holds the matrix's values, which say nothing about the job's aim.
-    let names =
-        job.names.iter().map(|name| name.split('(').next().unwrap_or_default()).chain([file]);
-    file == "coverage"
-        || names.clone().any(|name| always.is_match(name))
-        || names.clone().any(|name| unless_it_checks.is_match(name))
-            && !names.take(job.names.len()).any(|name| checks.is_match(name))
+    let titles = job.names.iter().map(|name| name.split('(').next().unwrap_or_default());
+    let (titles, file) =
+        (titles.collect::<Vec<_>>().join(" "), devgate_lang::paths::stem(&job.file));
+    let commits = lines
+        .iter()
+        .any(|it| it.statement.text.contains("git commit") && it.judged.has(Effect::Rewrites));
+    if other.is_match(&titles) || other.is_match(file) || commits && !checks.is_match(&titles) {
+        Aim::Other
+    } else if file == "coverage"
+        || (product.is_match(&titles) || product.is_match(file)) && !checks.is_match(&titles)
+    {
+        Aim::Product
+    } else {
+        Aim::Checks
+    }
 }
 
 impl<'a> Reading<'a> {
@@ -147,7 +168,7 @@ impl<'a> Reading<'a> {
                 self.lacks.or(needed).or(line.statement.in_background.then_some(Effect::Watches));
             self.refuse(line, reason, is_replaceable);
         } else {
-            self.take(line);
+            self.take(line, root);
         }
     }
 
@@ -197,7 +218,9 @@ impl<'a> Reading<'a> {
             fixed(MIGRATES, true)
         } else if line.kind().is_some() && masks {
             fixed("CI lets it fail", false)
-        } else if line.kind().is_some_and(|kind| kind != Effect::Test) && has_other_aim(self.job) {
+        } else if line.kind().is_some_and(|kind| kind != Effect::Test)
+            && (self.aim == Aim::Other || self.aim == Aim::Product && judged.has(Effect::Build))
+        {
             fixed(Effect::Aside.refusal()?, false)
         } else if line.kind().is_none()
             && judged.effects.iter().all(|effect| *effect <= Effect::Unknown)
@@ -208,7 +231,7 @@ impl<'a> Reading<'a> {
         }
     }
 
-    fn take(&mut self, line: Line<'a>) {
+    fn take(&mut self, line: Line<'a>, root: &Folder) {
         let judged = &line.judged;
         let after = (self.setup.len(), self.prepare.len());
         match line.kind() {
@@ -228,8 +251,8 @@ impl<'a> Reading<'a> {
             _ if judged.has(Effect::Migrates) => self.prepare.push(line),
             // What is copied from a build or a download is not there yet when setup runs.
             _ if judged.effects.last() == Some(&Effect::Files)
-                && (self.has_built || self.lacks == Some(Effect::Files))
-                && judged.calls_any("cp|mv|ln|chmod|install") => {}
+                && (self.has_built || self.lacks.is_some())
+                && uses_what_is_not_tracked(&line, root) => {}
             _ => self.setup.push(line),
         }
     }
@@ -243,8 +266,9 @@ impl<'a> Reading<'a> {
         match self.lacks {
             _ if line.judged.has(Effect::Browser) => Rank::EndToEnd,
             Some(_) if is_end_to_end => Rank::EndToEnd,
-            Some(Effect::Container | Effect::Watches | Effect::Network) => Rank::Doubtful,
-            _ if has_other_aim(self.job) => Rank::Doubtful,
+            Some(Effect::Watches) => Rank::EndToEnd,
+            Some(Effect::Container | Effect::Network) => Rank::Doubtful,
+            _ if self.aim != Aim::Checks => Rank::Doubtful,
             _ => Rank::Plain,
         }
     }
@@ -310,4 +334,12 @@ fn names_a_test_database(line: &Line) -> bool {
     let is_local =
         line.variables.values().any(|value| value.contains("sqlite") || value.starts_with("file:"));
     !is_client && !has_secret && (is_local || line.statement.text.contains(":test:"))
+}
+
+fn uses_what_is_not_tracked(line: &Line, root: &Folder) -> bool {
+    let folder = root.at(&line.dir);
+    line.judged.calls.iter().filter(|call| call.is("cp|mv|ln|chmod|install")).any(|call| {
+        let source = call.operands("-m").get(usize::from(call.is("chmod"))).copied();
+        !source.is_some_and(|path| folder.has(path.split('*').next().unwrap_or(path)))
+    })
 }

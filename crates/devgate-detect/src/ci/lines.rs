@@ -8,38 +8,14 @@ use devgate_lang::project::ci::{self, Job, Obstacle, ROOT, Step};
 use devgate_lang::project::ecosystem::Adapting;
 use devgate_lang::project::judge::{Variables, judge_step};
 use devgate_lang::project::shell::{self, Statement, quote};
-use devgate_lang::project::toolchain::Toolchain;
-use devgate_lang::project::{Call, Effect, Folder, Judgement, without_rewriting_hooks};
+
+use devgate_lang::project::{Call, Folder, without_rewriting_hooks};
 use regex::regex;
 
-/// The variables with which CI sets up its own machine, in any language.
-const MACHINE_VARIABLES: &str = "CI|PATH|HOME|TERM|TMPDIR|*COLOR|*COLORS|*_CACHE|*_CACHE_DIR|*_cache|\
-    *_CACHE_FOLDER|*_HOME|*PROXY|*_proxy|DOCKER_*|GIT_*|DEBIAN_FRONTEND|LD_PRELOAD|BASH_ENV|ENV|FF_*";
+use super::line::{Flaw, Line, MACHINE_VARIABLES, value_word, with_root};
+
 /// No statement is adapted in more steps than this.
 const MOST_ADAPTATIONS: usize = 8;
-
-#[derive(Clone)]
-pub struct Line<'a> {
-    pub step: &'a Step,
-    /// As CI has it, or as it was adapted to this machine.
-    pub statement: Statement,
-    /// What its shell did before it: variables that are computed, and files that are sourced.
-    before: Vec<String>,
-    pub dir: String,
-    /// All that it sees, with those that could not be evaluated.
-    pub variables: Variables,
-    pub judged: Judgement,
-    /// Why it cannot run here, whatever it does.
-    pub flaw: Option<Flaw>,
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Flaw {
-    Secret,
-    Unevaluated(String),
-    /// Its folder is not part of the repository.
-    Folder(String),
-}
 
 /// The state of one step's shell.
 struct Shell<'a> {
@@ -49,27 +25,37 @@ struct Shell<'a> {
     before: Vec<String>,
     exported: Variables,
     local: Variables,
+    /// The tracked files that the job makes executable, which would be undone here.
+    executables: Vec<String>,
 }
 
 pub fn lines<'a>(job: &'a Job, root: &Folder<'_>) -> Vec<Line<'a>> {
     let (mut lines, mut of_job) = (Vec::new(), job.variables.clone());
+    let mut executables = Vec::new();
     for step in &job.steps {
         let mut exported = of_job.clone();
         exported.extend(step.variables.clone());
         let folder = enter(root, &step.dir);
         let start = folder.as_ref().map(|it| it.dir.clone()).unwrap_or_default();
-        let mut shell =
-            Shell { folder, start, before: Vec::new(), exported, local: Variables::new() };
+        let mut shell = Shell {
+            folder,
+            start,
+            before: Vec::new(),
+            exported,
+            local: Variables::new(),
+            executables,
+        };
         if matches!(step.obstacle, Some(Obstacle::Action | Obstacle::OtherShell)) {
             let statement = Statement { text: step.script.clone(), ..Statement::default() };
             lines.push(shell.line(step, statement, root));
+            executables = shell.executables;
             continue;
         }
         let mut pending: VecDeque<_> =
             shell::statements(&step.script).into_iter().map(|it| (it, 0)).collect();
         while let Some((mut statement, adaptations)) = pending.pop_front() {
             if let Some((name, value)) = variable_for_later_steps(&statement, &shell.known()) {
-                of_job.insert(name, value);
+                of_job.extend((!step.is_for_another_entry).then_some((name, value)));
             } else if !shell.absorb(&statement, root) {
                 let outer = shell.exported.clone();
                 shell.lift_assignments(&mut statement);
@@ -93,14 +79,9 @@ pub fn lines<'a>(job: &'a Job, root: &Folder<'_>) -> Vec<Line<'a>> {
                 shell.exported = outer;
             }
         }
+        executables = shell.executables;
     }
     lines
-}
-
-fn with_root(text: &str) -> String {
-    regex!(r"\$GITHUB_WORKSPACE\b|\$\{GITHUB_WORKSPACE\}")
-        .replace_all(text, regex::NoExpand(ROOT))
-        .into()
 }
 
 fn enter<'a>(from: &Folder<'a>, dir: &str) -> Result<Folder<'a>, String> {
@@ -123,14 +104,6 @@ fn variable_for_later_steps(statement: &Statement, known: &Variables) -> Option<
 
 fn is_computed(value: &str) -> bool {
     value.replace(ROOT, "").contains(['$', '`']) || value.starts_with(['~', '('])
-}
-
-/// A value as one word, in which only the root of the tree is expanded.
-fn value_word(value: &str) -> String {
-    let parts = value
-        .split(ROOT)
-        .map(|part| if part.is_empty() && !value.is_empty() { String::new() } else { quote(part) });
-    parts.collect::<Vec<_>>().join(&format!("\"{ROOT}\""))
 }
 
 impl<'a> Shell<'a> {
@@ -156,6 +129,9 @@ impl<'a> Shell<'a> {
             _ if !statement.functions.is_empty() => self.keep(statement, root),
             _ if statement.is_compound || statement.has_pipe => return false,
             (["set" | "shopt", ..], _) => {}
+            (["chmod", .., file], _) if let Some(path) = self.tracked(file) => {
+                self.executables.push(path);
+            }
             (["cd" | "pushd", dir], _) if *dir != "-" => {
                 let dir = if dir.contains("_WORKSPACE") || dir.contains(ROOT) {
                     dir.to_string()
@@ -209,6 +185,10 @@ impl<'a> Shell<'a> {
         }
     }
 
+    fn tracked(&self, name: &str) -> Option<String> {
+        self.folder.as_ref().ok().filter(|folder| folder.has(name))?.path(name)
+    }
+
     fn is_refused(&self, statement: &Statement, root: &Folder) -> bool {
         let folder = self.folder.clone().unwrap_or_else(|_| root.clone());
         !judge_step("", &statement.text, &folder, &self.known()).only_checks()
@@ -249,6 +229,18 @@ impl<'a> Shell<'a> {
                 &found[1],
                 quote(&format!("./{}", folder.dir))
             ));
+        }
+        if self.tracked(&call.written).is_some_and(|it| self.executables.contains(&it))
+            && text.starts_with(&call.written)
+        {
+            let first_line = folder.text(&call.written).lines().next().map(String::from);
+            let interpreter =
+                first_line.as_deref().and_then(|it| regex!(r"^#!.*?(\w+)\s*(-\w+)?$").captures(it));
+            return Some(format!("{} {text}", interpreter.as_ref().map_or("sh", |it| &it[1])));
+        }
+        // A sample that is moved into place must stay, since git tracks it.
+        if text.starts_with("mv ") && call.arguments.first().is_some_and(|it| folder.has_file(it)) {
+            return Some(text.replacen("mv ", "cp ", 1));
         }
         // Setup may run again in a tree that it has set up before.
         if call.fits("mkdir !-p|--parents") && text.starts_with("mkdir ") {
@@ -330,71 +322,5 @@ impl<'a> Shell<'a> {
         let expression = values().find_map(ci::unevaluated).map(String::from);
         let of_ci = unset("GITHUB_*|RUNNER_*|CI_*|GITEA_*").map(|name| format!("${name}"));
         expression.or(of_ci).map(Flaw::Unevaluated).or(self.folder.clone().err().map(Flaw::Folder))
-    }
-}
-
-impl Line<'_> {
-    /// The variables that belong to the project, and whose values are known.
-    pub fn plain_variables(&self) -> Variables {
-        let is_read = |name: &str| {
-            self.before
-                .iter()
-                .chain([&self.statement.text])
-                .any(|it| shell::variables_in(it).any(|own| own == name))
-        };
-        let patterns =
-            LANGUAGES.iter().map(|it| it.ecosystem.machine_variables).chain([MACHINE_VARIABLES]);
-        let is_machines = |name: &str| {
-            name.ends_with("_VERSION") && Toolchain::named(name).is_some()
-                || patterns.clone().any(|pattern| matches_word(pattern, name))
-        };
-        let plain = self.variables.iter().filter(|(name, value)| {
-            shell::is_variable_name(name)
-                && ci::unevaluated(value).is_none()
-                && (!is_machines(name) || is_read(name))
-        });
-        plain.map(|(name, value)| (name.clone(), value.clone())).collect()
-    }
-
-    /// A command for `sh -c` in `dir`. `is_global` says which variables it gets from the settings.
-    pub fn command(&self, is_global: impl Fn(&str, &str) -> bool) -> String {
-        let own =
-            self.plain_variables().into_iter().filter(|(name, value)| !is_global(name, value));
-        let assignments: Vec<_> =
-            own.map(|(name, value)| format!("{name}={}", value_word(&value))).collect();
-        let Statement { text, is_compound, has_pipe, .. } = &self.statement;
-        let text = if text.contains("<<") {
-            text.clone()
-        } else {
-            regex!(r"[ \t]*\\\n\s*").replace_all(text, " ").into()
-        };
-        let mut script =
-            with_root(&self.before.iter().cloned().chain([text]).collect::<Vec<_>>().join("\n"));
-        // A pipe must not hide that the tests failed, but `grep` and `head` fail in their own way.
-        let fails_whole = *has_pipe && !self.judged.calls_any("grep|head|yes");
-        let is_one = !is_compound && self.before.is_empty();
-        let needs_bash =
-            shell::needs_bash(&script) || fails_whole || !is_one && script.contains(['\n', ';']);
-        if needs_bash {
-            script = format!(
-                "bash {} -c {}",
-                if fails_whole { "-eo pipefail" } else { "-e" },
-                quote(&script)
-            );
-        }
-        if !assignments.is_empty() {
-            let takes_prefix = needs_bash || is_one && !has_pipe && !script.contains(['$', '`']);
-            let (start, end) = if takes_prefix { ("", "") } else { ("export ", ";") };
-            script = format!("{start}{}{end} {script}", assignments.join(" "));
-        }
-        if script.contains(ROOT) {
-            let up = "/..".repeat(self.dir.split('/').filter(|part| !part.is_empty()).count());
-            script = format!("export DEVGATE_TREE=\"$PWD{up}\"; {script}");
-        }
-        script
-    }
-
-    pub fn kind(&self) -> Option<Effect> {
-        self.judged.kind()
     }
 }

@@ -1,6 +1,7 @@
 //! Chooses, of all that CI's jobs run, the checks and what these need.
 
 mod job;
+mod line;
 mod lines;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,8 +13,8 @@ use devgate_lang::project::toolchain::Version;
 use devgate_lang::project::{Effect, Folder, Judgement, quote};
 use devgate_model::service::World;
 
-use self::job::{Candidate, Rank, Reading, has_other_aim};
-use self::lines::Line;
+use self::job::{Aim, Candidate, Rank, Reading};
+use self::line::{Line, led_nowhere};
 use crate::found::{Findings, Found, Step, left_out_line};
 use crate::manifests::Part;
 
@@ -27,10 +28,23 @@ struct Chosen<'a> {
     missing: Option<String>,
 }
 
+/// The first CI system that gives a test check, or else the first that has any check.
 pub fn read(root: &Folder) -> Findings {
-    let jobs = ci::jobs(root);
+    let mut best = Findings::default();
+    for jobs in ci::systems(root) {
+        let findings = read_jobs(&jobs, root);
+        if findings.checks.iter().any(|found| found.kind == Effect::Test) {
+            return findings;
+        } else if !best.has_jobs {
+            best = findings;
+        }
+    }
+    best
+}
+
+fn read_jobs(jobs: &[ci::Job], root: &Folder) -> Findings {
     let mut readings: Vec<_> = jobs.iter().map(|job| job::read(job, root)).collect();
-    readings.sort_by_key(|it| (has_other_aim(it.job), it.services.len(), distance(it, root)));
+    readings.sort_by_key(|it| (it.aim, it.services.len(), distance(it, root)));
     let has_jobs = readings.iter().any(|it| {
         !it.candidates.is_empty() || it.refused.iter().any(|it| it.line.kind().is_some())
     });
@@ -137,7 +151,10 @@ impl<'a> Chosen<'a> {
         let parts: Vec<_> = places
             .into_iter()
             .filter_map(|(name, dir)| {
-                Part::around(&root.at(dir), LANGUAGES.iter().find(|it| it.name == name)?)
+                let language = LANGUAGES.iter().find(|it| it.name == name)?;
+                // A manager that is provided for the check installs what the check needs itself.
+                let is_managed = (language.ecosystem.provide)(&line.judged, root).is_some();
+                Part::around(&root.at(dir), language).filter(|_| !is_managed)
             })
             .collect();
         let implied: Vec<_> = parts.iter().filter_map(Part::setup).collect();
@@ -146,15 +163,11 @@ impl<'a> Chosen<'a> {
         };
         let installs = installed.iter().any(brings_tools) || !implied.is_empty();
         let folder = root.at(&line.dir);
-        let is_provided = |line: &Line, program: &String| {
-            LANGUAGES
-                .iter()
-                .filter_map(|it| (it.ecosystem.provide)(&line.judged, root))
-                .any(|script| script.split(' ').any(|word| word == program))
+        let is_managed = |line: &Line| {
+            LANGUAGES.iter().any(|it| (it.ecosystem.provide)(&line.judged, root).is_some())
         };
-        let missing = lines().find_map(|line| {
-            line.judged.missing(&folder, installs).filter(|it| !is_provided(line, it))
-        });
+        let missing =
+            lines().find_map(|line| line.judged.missing(&folder, installs || is_managed(line)));
         Self {
             reading,
             candidate,
@@ -175,7 +188,7 @@ impl<'a> Chosen<'a> {
     fn repeats(&self, other: &Self) -> bool {
         let (own, others) = (&self.candidate.line, &other.candidate.line);
         let is_other_platform =
-            self.reading.services != other.reading.services || has_other_aim(self.reading.job);
+            self.reading.services != other.reading.services || self.reading.aim != Aim::Checks;
         let without_versions = |line: &Line| {
             let mut variables = line.plain_variables();
             variables.retain(|_, value| !regex::regex!(r"[0-9]\.[0-9]").is_match(value));
@@ -284,7 +297,7 @@ fn gather_world(chosen: &mut Vec<Chosen>, findings: &mut Findings) -> Variables 
     if findings.world_source.is_empty() {
         findings.world_source.clone_from(&first.reading.job.file);
     }
-    world.env.extend(shared.clone());
+    world.env.extend(led_nowhere(shared.clone()));
     globals.extend(shared);
     globals
 }
@@ -313,7 +326,7 @@ fn account_for_the_rest(readings: &[Reading], chosen: &[Chosen], findings: &mut 
             }
             findings.left_out_tests.extend(line.judged.languages(Effect::Test));
             if refused.is_replaceable
-                && !has_other_aim(reading.job)
+                && reading.aim == Aim::Checks
                 && !line.judged.has(Effect::Browser)
             {
                 findings.lost_languages.extend(line.judged.languages(Effect::Test));

@@ -173,3 +173,27 @@ fn garbled_input_never_panics() {
         detected("make", &names.map(|name| (name, text)));
     });
 }
+
+#[test]
+fn steps_that_would_not_work_as_written_are_adapted() {
+    let files = [("gradlew", "#!/bin/sh\n"), ("a.example", ""), ("ci/lint.sh", "echo ran >> log")];
+    let job = "{steps: [run: chmod +x gradlew, run: mv a.example a, run: ci/lint.sh,
+        {name: Deploy, run: touch done}, run: ./gradlew test]}";
+    let expected = "setup: cp a.example a
+        lint: ci/lint.sh
+        test: sh ./gradlew test
+        out: `touch done`: it publishes or deploys";
+    assert_jobs(&files, &[("", job, expected)]);
+}
+
+#[test]
+fn an_address_with_no_service_does_not_lead_to_the_user_s_server() {
+    let url = "postgres://localhost:5432/shop";
+    let job = format!(
+        "{{env: {{DATABASE_URL: '{url}'}}, steps: [run: go test, run: REDIS_URL=redis://localhost:6379 go vet]}}"
+    );
+    let found =
+        lines(&detected("", &[(FILE, &format!("on: push\njobs:\n  one: {job}"))])).join("\n");
+    assert!(found.contains("DATABASE_URL") && found.contains("REDIS_URL"), "{found}");
+    assert!(!found.contains("localhost:5432") && !found.contains("localhost:6379"), "{found}");
+}

@@ -18,7 +18,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     provide: |_, _| None,
     plan,
     holds_tests: |_| false,
-    switch: |_, _| None,
+    switch: |_, _, _| None,
 };
 
 const TOOLS: Tools = &[

@@ -44,7 +44,7 @@ const TOOLS: Tools = &[
         Rewrites,
         "go ^fmt|fix|generate|get|mod, gofmt|goimports|gofumpt|gci|golines -w|-*w, golangci-lint ^fmt !--diff",
     ),
-    (Aside, "go ^test -fuzz|-bench"),
+    (Aside, "go ^test -fuzz, go ^test -bench -run"),
     (Build, "go ^test -c, go ^build"),
     (Test, "go|richgo ^test, gotestsum|ginkgo|gotest"),
     (Lint, "go ^vet, golangci-lint|staticcheck|golint|revive|errcheck|gosec|ineffassign"),
@@ -101,7 +101,7 @@ fn build_tag(text: &str) -> Option<String> {
     (!platform.is_match(&tag)).then_some(tag)
 }
 
-fn switch(root: &Folder, path: &str) -> Option<Switch> {
+fn switch(root: &Folder, path: &str, _: &[String]) -> Option<Switch> {
     let package = root.at(paths::folder(path));
     let files = package.files().into_iter().filter(|name| name.ends_with("_test.go"));
     let texts: Vec<_> = files.map(|name| (package.text(&name), name)).collect();

@@ -29,7 +29,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     provide: |_, _| None,
     plan,
     holds_tests: |_| false,
-    switch: |_, _| None,
+    switch: |_, _, _| None,
 };
 
 const INSTALL: &str = "composer install --no-interaction --no-progress";
@@ -43,6 +43,7 @@ const TOOLS: Tools = &[
         Rewrites,
         "composer ^require|remove, composer ^normalize !--dry-run, phpcbf, pint !--test, php-cs-fixer ^fix !--dry-run, rector !--dry-run",
     ),
+    (Files, "php -r *copy(*"),
     (Installs, "composer ^install|update|i"),
     (
         Adds,
@@ -109,7 +110,13 @@ fn plan(folder: &Folder) -> Option<Plan> {
             .chain(keys(&manifest["require"]))
             .any(|it| it.contains(package))
     };
-    let has_packages = declares("/");
+    // A project that needs nothing but PHPUnit can do with the machine's.
+    let mut packages = keys(&manifest["require-dev"]).chain(keys(&manifest["require"]));
+    let is_bare = packages.all(|name| !name.contains('/') || name == "phpunit/phpunit")
+        && manifest["autoload"].is_null()
+        && !folder.installed("composer")
+        && folder.installed("phpunit");
+    let has_packages = declares("/") && !is_bare || !manifest["autoload"].is_null();
     let mut setup = has_packages.then(|| INSTALL.to_owned());
     if folder.has("artisan") && folder.has(".env.example") {
         let settings = "(test -f .env || (cp .env.example .env && php artisan key:generate))";
@@ -127,7 +134,8 @@ fn plan(folder: &Folder) -> Option<Plan> {
         .map(|name| format!("composer {name}"))
         .find(|command| {
             let judged = judge(command, folder);
-            judged.has(Test)
+            !is_bare
+                && judged.has(Test)
                 && judged.only_checks()
                 && manifest["scripts"].get(&command[9..]).is_some()
         });
@@ -135,7 +143,7 @@ fn plan(folder: &Folder) -> Option<Plan> {
     let tests = if is_configured { "" } else { " tests" };
     let runner = if declares("pestphp/pest") {
         "vendor/bin/pest".to_owned()
-    } else if declares("phpunit/phpunit") {
+    } else if declares("phpunit/phpunit") && !is_bare {
         format!("vendor/bin/phpunit{tests}")
     } else if folder.has("bin/phpunit") {
         "bin/phpunit".to_owned()

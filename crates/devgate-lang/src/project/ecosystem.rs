@@ -39,7 +39,8 @@ pub struct Ecosystem {
     /// Whether the text of a source file has tests of its own.
     pub holds_tests: fn(&str) -> bool,
     /// The switch that tests of the source file at a path from the root sit behind, if any.
-    pub switch: fn(&Folder, &str) -> Option<Switch>,
+    /// It is given the test files that are named after that file.
+    pub switch: fn(&Folder, &str, &[String]) -> Option<Switch>,
 }
 
 /// One of CI's statements, with what is known where it stands.

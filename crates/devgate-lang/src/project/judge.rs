@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use regex::regex;
 
-use super::call::{Call, matches_word, skip_flags};
+use super::call::{Call, Wrapper, matches_word, skip_flags};
 use super::ecosystem::{Reading, Script, look_up};
 use super::effect::Effect;
 use super::folder::Folder;
@@ -96,6 +96,8 @@ struct Judge<'a> {
     variables: Variables,
     functions: BTreeSet<String>,
     pending: Vec<(Script, Context)>,
+    /// What the name of the first shell script says that it does.
+    script_hint: Option<Effect>,
     found: Judgement,
 }
 
@@ -111,6 +113,7 @@ pub fn judge_step(name: &str, text: &str, folder: &Folder, variables: &Variables
         variables: variables.clone(),
         functions: BTreeSet::new(),
         pending: vec![(Script::new("", text, folder), context)],
+        script_hint: None,
         found: Judgement::default(),
     };
     let mut seen = BTreeSet::new();
@@ -121,8 +124,17 @@ pub fn judge_step(name: &str, text: &str, folder: &Folder, variables: &Variables
             judge.script(&script, context);
         }
     }
-    judge.found.effects.remove(&Effect::Nothing);
-    judge.found
+    let mut found = judge.found;
+    found.effects.remove(&Effect::Nothing);
+    // Where the commands only handle files, the names say what for.
+    if found.effects.iter().all(|effect| *effect <= Effect::Files) {
+        let refusal =
+            Effect::named(name).filter(|it| *it == Effect::Publishes && found.has(Effect::Files));
+        let effect = refusal.or(judge.script_hint.filter(|it| *it > Effect::Build));
+        found.has_unknown_tests |= effect == Some(Effect::Test);
+        found.effects.extend(effect);
+    }
+    found
 }
 
 impl Judge<'_> {
@@ -260,7 +272,9 @@ impl Judge<'_> {
         let Some((file, text)) = own_file(file, folder) else {
             let words = [&call.program].into_iter().chain(call.arguments.first());
             let named = words.filter_map(|word| Effect::named(word)).max();
-            context.hint = stronger(named, context.hint);
+            // An unknown program of CI's machine installs nothing of the project, whatever it is called.
+            let hint = stronger(named, context.hint);
+            context.hint = hint.filter(|it| *it != Effect::Installs || context.is_in_script);
             return self.record(call, Effect::Unknown.into(), folder, context);
         };
         let first_line = text.lines().next().unwrap_or_default();
@@ -269,6 +283,7 @@ impl Judge<'_> {
         let name = paths::file_name(&file);
         if is_script {
             let script = Script::new(paths::stem(name), text, folder);
+            self.script_hint = self.script_hint.or(Effect::named(&script.name)).or(context.hint);
             context.language = None;
             return self.record(call, vec![script].into(), folder, context);
         }
@@ -339,6 +354,11 @@ fn meaning(call: &Call, folder: &Folder) -> Option<(Option<&'static Language>, M
     }
     if is_path {
         return None;
+    }
+    let shell = Wrapper { words: "sh|bash", valued: "" };
+    let launched = call.inside(&shell).filter(|it| it.written.contains('/') && !it.is("sh|bash"));
+    if let Some(inner) = launched.filter(|inner| meaning(inner, folder).is_some()) {
+        return Some((None, Meaning::Wraps(inner)));
     }
     let inner = programs::WRAPPERS.iter().find_map(|wrapper| call.inside(wrapper));
     if let Some(inner) = inner.filter(|_| !call.fits("command -v")) {

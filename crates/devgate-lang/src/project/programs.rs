@@ -121,7 +121,7 @@ pub fn read(call: &Call, folder: &Folder) -> Option<Reading> {
     let moves_own_file = call.is("mv") && operands.first().is_some_and(|it| folder.has(it));
     let effects = targets.iter().map(|target| match of_writing(target, folder) {
         Rewrites if keeps_content => Files,
-        // Moving a sample into place is a common way to configure a test run.
+
         Files if moves_own_file => Rewrites,
         effect => effect,
     });
@@ -135,7 +135,10 @@ pub fn of_writing(path: &str, folder: &Folder) -> Effect {
     let is_local = crate::paths::file_name(path) == ".env";
     if path.starts_with("/dev/") || path.starts_with("$GITHUB_") || path.starts_with("${GITHUB_") {
         Nothing
-    } else if is_home || path.starts_with('/') && !path.starts_with("/tmp/") {
+    } else if is_home
+        || path.starts_with('/')
+            && !regex::regex!(r"^(/private|/var)?/(tmp|folders)/").is_match(path)
+    {
         Machine
     } else if folder.has_file(path) && !is_local {
         Rewrites
@@ -151,13 +154,16 @@ fn started_service(call: &Call) -> Option<ServiceKind> {
         return words().find_map(ServiceKind::of_image).filter(|_| call.has("-d|--detach|-d*"));
     }
     if call.is("redis-server|valkey-server|mongod") {
-        return ServiceKind::named(call.program.trim_end_matches("-server").trim_end_matches('d'));
+        return server_kind(call.program.trim_end_matches("-server"));
     }
     if !call.fits("sudo|systemctl|service|brew start|restart") {
         return None;
     }
     let units = words().filter_map(|word| word.rsplit('/').next()?.split(['.', '@', '-']).next());
-    units
-        .map(|unit| unit.replace("mongod", "mongo").replace("mongob", "mongo"))
-        .find_map(|unit| ServiceKind::named(&unit))
+    units.into_iter().find_map(server_kind)
+}
+
+/// `mongod` and `mysqld` are servers too.
+fn server_kind(name: &str) -> Option<ServiceKind> {
+    ServiceKind::named(name).or_else(|| ServiceKind::named(name.strip_suffix('d')?))
 }

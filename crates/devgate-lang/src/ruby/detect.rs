@@ -31,7 +31,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     provide: |_, _| None,
     plan,
     holds_tests: |_| false,
-    switch: |_, _| None,
+    switch: |_, _, _| None,
 };
 
 /// Gems that the user lacks go into the tree, since the machine's are not to be changed.

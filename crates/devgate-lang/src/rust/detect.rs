@@ -172,7 +172,7 @@ fn both(
     Some(left?.into_iter().chain(right?).collect())
 }
 
-fn switch(root: &Folder, path: &str) -> Option<Switch> {
+fn switch(root: &Folder, path: &str, _: &[String]) -> Option<Switch> {
     let package = root.at(paths::folder(path)).nearest_with(&["Cargo.toml"])?;
     let inner = path.strip_prefix(&package.dir)?.trim_start_matches('/');
     let module = inner.trim_end_matches(".rs").trim_end_matches("/mod");

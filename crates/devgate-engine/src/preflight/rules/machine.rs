@@ -56,12 +56,11 @@ impl Machine for ThisMachine<'_> {
 
 /// Each manager's folder for a toolchain, with the start of the command that installs a version.
 fn managers(toolchain: &Toolchain) -> Vec<(PathBuf, String)> {
-    let home = std::env::home_dir().unwrap_or_default();
     let own =
-        toolchain.managers.iter().map(|(folder, command)| (home.join(folder), command.to_string()));
+        toolchain.managers.iter().map(|(folder, command)| (place_of(folder), command.to_string()));
     let general = MANAGERS.iter().flat_map(|(folder, command)| {
         let names = toolchain.names.split('|');
-        names.map(|name| (home.join(folder.replace("NAME", name)), command.replace("NAME", name)))
+        names.map(|name| (place_of(&folder.replace("NAME", name)), command.replace("NAME", name)))
     });
     general.chain(own).collect()
 }
@@ -85,4 +84,17 @@ pub fn find_pinned(pin: &Pin) -> Result<PathBuf, String> {
         let (name, Pin { wanted, source, .. }) = (toolchain.name(), pin);
         format!("{name} {wanted} ({source}): it is not installed{instead}; `{command}{wanted}` installs it")
     })
+}
+
+/// A manager's folder is under the home folder, unless a variable such as `NVM_DIR` moves it.
+fn place_of(folder: &str) -> PathBuf {
+    let own = folder.trim_start_matches(".local/share/").trim_start_matches('.');
+    let moved = own.split_once('/').and_then(|(manager, rest)| {
+        let names = ["DATA_DIR", "DIR", "ROOT", "HOME"]
+            .map(|it| format!("{}_{it}", manager.to_uppercase()));
+        names.iter().find_map(std::env::var_os).map(|root| Path::new(&root).join(rest))
+    });
+    moved
+        .filter(|it| it.is_dir())
+        .unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(folder))
 }

@@ -58,6 +58,8 @@ fn with_detected(layers: Layers, (described, mut detected): (Vec<Check>, Detecte
     for pin in &detected.pins {
         match machine::find_pinned(pin) {
             Ok(programs) => toolchains.push(programs),
+            // What is behind a version manager's shim may well be the pinned version.
+            Err(_) if pin.installed.is_none() && which::which(pin.toolchain.program).is_ok() => {}
             Err(line) => detected.left_out.push(line),
         }
     }

@@ -55,7 +55,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     provide: |_, _| None,
     plan: plan::plan,
     holds_tests: |_| false,
-    switch: |_, _| None,
+    switch: |_, _, _| None,
 };
 
 const TOOLS: Tools = &[
@@ -81,7 +81,7 @@ const TOOLS: Tools = &[
     ),
     (
         Aside,
-        "typedoc|jsdoc|size-limit|stryker|vitepress|storybook|lhci, vitest|deno ^bench, npm|pnpm ^pack, deno ^doc",
+        "typedoc|jsdoc|stryker|vitepress|storybook|lhci, vitest|deno ^bench, npm|pnpm ^pack, deno ^doc",
     ),
     (
         Nothing,
@@ -105,7 +105,7 @@ const TOOLS: Tools = &[
     (Format, "prettier|oxfmt, deno ^fmt, biome ^format"),
     (
         Lint,
-        "eslint|xo|standard|ts-standard|oxlint|stylelint|jshint|biome|knip|publint|attw|madge|depcheck|ls-lint, next|deno|ng|vp|vue-cli-service ^lint|check",
+        "eslint|xo|standard|ts-standard|oxlint|stylelint|jshint|biome|knip|publint|attw|madge|depcheck|ls-lint|size-limit, node --check, next|deno|ng|vp|vue-cli-service ^lint|check",
     ),
     (
         Build,

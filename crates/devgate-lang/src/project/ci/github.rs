@@ -13,7 +13,7 @@ use crate::project::call::matches_word;
 use crate::project::folder::{Folder, entries, items, keys, scalar, strings};
 use crate::project::judge::Variables;
 
-const FOLDERS: &[&str] = &[".forgejo/workflows", ".gitea/workflows", ".github/workflows"];
+pub const FOLDERS: &[&str] = &[".forgejo/workflows", ".gitea/workflows", ".github/workflows"];
 const BRANCH: &str = "topic";
 const USUAL_BASES: [&str; 5] = ["main", "master", "develop", "dev", "trunk"];
 /// More than any project's workflows make, and a bound for those that call each other without end.
@@ -70,15 +70,11 @@ fn context(event: Event) -> Value {
     })
 }
 
-pub fn jobs(root: &Folder) -> Vec<Job> {
+pub fn jobs(root: &Folder, folder: &str) -> Vec<Job> {
     let mut workflows = Vec::new();
-    // A forge reads only the first of these folders that it finds.
-    if let Some(folder) = root.first_of(FOLDERS) {
-        for name in root.child(folder).files().iter().filter(|it| matches_word("*.yml|*.yaml", it))
-        {
-            let file = format!("{folder}/{name}");
-            workflows.extend(event(&root.yaml(&file)["on"]).map(|event| (file, event)));
-        }
+    for name in root.child(folder).files().iter().filter(|it| matches_word("*.yml|*.yaml", it)) {
+        let file = format!("{folder}/{name}");
+        workflows.extend(event(&root.yaml(&file)["on"]).map(|event| (file, event)));
     }
     let only_merges = workflows.iter().all(|(_, event)| *event == Event::Merge);
     let mut reader = Reader { root: root.clone(), open: Vec::new(), calls: 0 };

@@ -6,6 +6,7 @@ use std::env::consts::{ARCH, OS};
 use regex::regex;
 use serde_json::{Map, Value};
 
+use crate::project::Effect;
 use crate::project::folder::{Machine, entries, items, scalar};
 use crate::project::toolchain::{Toolchain, Version};
 
@@ -72,10 +73,13 @@ fn axis(key: &str, value: &str) -> Axis {
         r"(^|[-_])(os|runner|runs|platform|system|arch|image|container|versions?|toolchain|channel|compiler|cc|cxx|std|otp|db|database|driver|browser|stability|deps|dependencies|type)([-_]|$)"
     );
     let part = regex!(
-        r"shard|chunk|split|partition|index|package|crate|module|project|workspace|feature|suite|group|dir|folder|path|service|component|app"
+        r"shard|chunk|split|partition|index|package|crate|module|project|workspace|feature|suite|group|dir|folder|path|service|component|app|task|command|cmd|script|session"
     );
     let is_triple = regex!(r"^\w+-(unknown|pc|apple|linux|wasi)").is_match(value);
-    if part.is_match(&key) && !key.contains("version") && !key.contains("manager") {
+    let names_a_linter =
+        Effect::named(value).is_some_and(|it| (Effect::Typecheck..=Effect::Format).contains(&it));
+    if names_a_linter || part.is_match(&key) && !key.contains("version") && !key.contains("manager")
+    {
         Axis::Part
     } else if is_triple
         || Toolchain::named(&key).is_some() && !key.contains("test") && !key.contains("flag")

@@ -62,10 +62,10 @@ pub enum Obstacle {
     Deploys,
 }
 
-/// The jobs of the first CI system that has any.
-pub fn jobs(root: &Folder) -> Vec<Job> {
-    let jobs = github::jobs(root);
-    if jobs.is_empty() { gitlab::jobs(root) } else { jobs }
+/// The jobs of each CI system that the project has files for. Each is read when it is asked for.
+pub fn systems<'a>(root: &'a Folder) -> impl Iterator<Item = Vec<Job>> + 'a {
+    let of_actions = github::FOLDERS.iter().map(|folder| github::jobs(root, folder));
+    of_actions.chain(std::iter::once_with(|| gitlab::jobs(root))).filter(|jobs| !jobs.is_empty())
 }
 
 /// The first expression in a text that could not be evaluated.

@@ -1,13 +1,16 @@
 //! pip, uv, Poetry, PDM, tox, nox and Hatch; pytest, unittest and Django.
 
 mod environments;
+mod hatch;
 mod layout;
+mod nox;
 mod plan;
+mod section;
+mod tox;
 
 use regex::regex;
 use serde_json::Value;
 
-use crate::paths;
 use crate::project::Effect::*;
 use crate::project::call::Wrapper;
 use crate::project::ci::arguments;
@@ -187,13 +190,9 @@ fn provide(all: &Judgement, root: &Folder) -> Option<String> {
 }
 
 /// A test file that skips itself unless an optional package is there.
-fn switch(root: &Folder, path: &str) -> Option<Switch> {
-    let project =
-        root.at(paths::folder(path)).nearest_with(&["pyproject.toml", "setup.py", "setup.cfg"]);
-    let (project, name) =
-        (project.unwrap_or_else(|| root.clone()), format!("test_{}.py", paths::stem(path)));
-    project.walk().filter(|file| paths::file_name(file) == name).find_map(|file| {
-        let text = project.text(&file);
+fn switch(root: &Folder, _: &str, own_tests: &[String]) -> Option<Switch> {
+    own_tests.iter().find_map(|file| {
+        let text = root.text(file);
         let package =
             regex!(r#"importorskip\(\s*["']([\w.]+)"#).captures(&text).map(|it| it[1].to_owned());
         let is_optional = text.contains("skip")

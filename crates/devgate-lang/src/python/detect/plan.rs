@@ -178,7 +178,7 @@ impl Project<'_> {
 
     fn group_requirements(&self) -> Vec<String> {
         let groups = self.groups().into_iter().map(String::from).collect();
-        environments::group_requirements(&self.pyproject, groups)
+        super::section::group_requirements(&self.pyproject, groups)
     }
 
     fn tools(&self, wants_pytest: bool) -> Tools {
