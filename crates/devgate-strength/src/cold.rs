@@ -47,18 +47,20 @@ impl Session<'_> {
         }
     }
 
-    /// The whole suite where it fits the budget, else the files of the tests that reach them.
+    /// The files of the tests that reach them, or the whole suite if more is needed and it fits.
     fn enough_to_confirm(&self, batch: &[MutantId]) -> Selection {
         let ledger = self.ledger.borrow();
-        let files = batch.iter().flat_map(|id| ledger.entry(*id).test_files.iter().cloned());
-        let files: Option<BTreeSet<String>> = files.collect();
-        match files.filter(|files| !files.is_empty() && self.time_left() < 2 * self.suite_time()) {
+        let entries = batch.iter().map(|id| ledger.entry(*id));
+        let may_spread = entries.clone().any(|it| it.may_spread || it.test_files.is_empty());
+        let files: Option<BTreeSet<String>> = entries.flat_map(|it| it.test_files.clone()).collect();
+        let wants_all = may_spread && self.time_left() > 2 * self.suite_time();
+        match files.filter(|files| !files.is_empty() && !wants_all) {
             Some(files) => Selection::Files(Vec::from_iter(files)),
             None => Selection::All,
         }
     }
 
-    /// All the near tests go first, since they kill most mutants at the least cost.
+    /// The near tests go first, since they kill most mutants at the least cost.
     pub async fn try_each_cold(&mut self, near: &Selection) -> Result<(), Stop> {
         let open = self.ledger.borrow().open();
         for id in open {

@@ -33,6 +33,8 @@ pub struct Entry {
     pub needs_own_run: bool,
     /// The files of the tests that reach it, where runners name them.
     pub test_files: BTreeSet<Option<String>>,
+    /// A cache may pass its effect on to tests in other files, which then need not reach it.
+    pub may_spread: bool,
 }
 
 pub struct Ledger {
@@ -55,7 +57,7 @@ impl Ledger {
         let (mut firsts, mut entries) = (vec![1], BTreeMap::new());
         for (file, plan) in plans.iter().enumerate() {
             firsts.push(firsts[file] + plan.numbers());
-            let entry = Entry { fate: Fate::Open, needs_own_run: false, test_files: [].into() };
+            let entry = Entry { fate: Fate::Open, needs_own_run: false, test_files: [].into(), may_spread: false };
             entries.extend(
                 (0..plan.mutants.len()).map(|index| (MutantId { file, index }, entry.clone())),
             );

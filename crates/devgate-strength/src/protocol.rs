@@ -41,6 +41,9 @@ pub struct Ran {
     /// The numbers of the switches that it reached.
     pub hits: Vec<usize>,
     pub seconds: f64,
+    /// Whether its file runs by itself, so that it leaves nothing in memory for other files.
+    #[serde(default)]
+    pub is_apart: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::pin::pin;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -20,10 +20,14 @@ const SLOWDOWN: f64 = 5.0;
 const SLACK: f64 = 1.0;
 
 pub struct Referee<'a> {
-    ledger: &'a RefCell<Ledger>,
-    done: &'a BTreeSet<String>,
-    may_stop_early: bool,
-    minutes: RefCell<Minutes>,
+    pub ledger: &'a RefCell<Ledger>,
+    /// The ids of the tests that have had their turn.
+    pub done: &'a BTreeSet<String>,
+    /// Whether runners may stop once more tests could change nothing.
+    pub may_stop_early: bool,
+    /// After this, runners only report reach.
+    pub last_trial: Instant,
+    pub minutes: RefCell<Minutes>,
 }
 
 /// What came of all conversations of one run.
@@ -38,19 +42,7 @@ pub struct Minutes {
     pub killed_by_loss: bool,
 }
 
-impl<'a> Referee<'a> {
-    pub fn new(
-        ledger: &'a RefCell<Ledger>,
-        done: &'a BTreeSet<String>,
-        may_stop_early: bool,
-    ) -> Self {
-        Self { ledger, done, may_stop_early, minutes: RefCell::default() }
-    }
-
-    pub fn into_minutes(self) -> Minutes {
-        self.minutes.into_inner()
-    }
-
+impl Referee<'_> {
     /// Talks to each runner that connects during `run`. Gives the run up when it loses one.
     pub async fn preside<T>(
         &self,
@@ -84,6 +76,10 @@ impl<'a> Referee<'a> {
         let mut kills: BTreeMap<&[usize], Vec<MutantId>> = BTreeMap::new();
         for (&id, chosen) in &reaching {
             if !self.ledger.borrow().is_open(id) {
+                continue;
+            }
+            if Instant::now() > self.last_trial {
+                self.ledger.borrow_mut().entry_mut(id).needs_own_run = true;
                 continue;
             }
             let number = self.ledger.borrow().number(id);
@@ -135,6 +131,7 @@ impl<'a> Referee<'a> {
                 let Some(id) = ledger.mutant_with(*number) else { continue };
                 let entry = ledger.entry_mut(id);
                 entry.test_files.insert(file.clone());
+                entry.may_spread |= !test.is_apart;
                 if entry.fate == Fate::Open {
                     reaching.entry(id).or_default().push(index);
                 }

@@ -59,11 +59,12 @@ impl Scratch {
     pub fn show(&self, texts: &BTreeMap<usize, String>) -> io::Result<()> {
         for (index, (place, original)) in self.originals.iter().enumerate() {
             let wanted = texts.get(&index).unwrap_or(original);
-            // A test may have put a link there.
-            if fs_err::canonicalize(place)? != *place {
+            // A mutant may have removed the file, or put a link in its place.
+            let folder = place.parent().unwrap_or(place);
+            if place.is_symlink() || fs_err::canonicalize(folder)? != folder {
                 return Err(io::Error::other(format!("{} has become a link", place.display())));
             }
-            if fs_err::read(place)? != wanted.as_bytes() {
+            if !fs_err::read(place).is_ok_and(|now| now == wanted.as_bytes()) {
                 fs_err::write(place, wanted)?;
             }
         }

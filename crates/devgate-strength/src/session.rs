@@ -30,6 +30,8 @@ pub struct Session<'a> {
     pub controlled: Vec<Option<Vec<String>>>,
     /// The longest run so far that no mutant slowed down.
     pub longest_run: Duration,
+    /// It leaves time to finish reach and to confirm survivors, however many mutants there are.
+    pub last_warm_trial: Instant,
     deadline: Instant,
     touches: Vec<(String, Touch)>,
 }
@@ -43,6 +45,7 @@ impl<'a> Session<'a> {
     ) -> Result<Self, Error> {
         let scratch = Scratch::new(&bench.launcher, &ledger.tree, &ledger.plans)?;
         let launcher = bench.launcher.clone().isolated().allow(&scratch.folder);
+        let kept_back = time / 5 + 2 * subject.suites.iter().map(Suite::time).sum::<Duration>();
         Ok(Self {
             subject,
             ledger: RefCell::new(ledger),
@@ -51,6 +54,7 @@ impl<'a> Session<'a> {
             done: BTreeSet::new(),
             controlled: Vec::new(),
             longest_run: subject.suites.iter().map(Suite::time).max().unwrap_or_default(),
+            last_warm_trial: Instant::now() + time - kept_back.min(time / 2),
             deadline: Instant::now() + time,
             touches: Vec::new(),
         })

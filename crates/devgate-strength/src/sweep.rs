@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use devgate_lang::mutants::{Instrumented, Part, STRAY_HITS_FILE};
+use devgate_lang::mutants::{Instrumented, Kind, Mutant, Part, Plan, STRAY_HITS_FILE};
 use devgate_model::check::{CheckRun, TestOutcome};
 use devgate_runners::{Bench, Selection};
 use regex::Regex;
@@ -127,10 +127,16 @@ impl Session<'_> {
             protocol::line(&brief).map_err(std::io::Error::from)?,
         )?;
         let listener = UnixListener::bind(folder.join(SOCKET_FILE))?;
-        let referee = Referee::new(&self.ledger, &self.done, self.suite_time() > QUICK_SUITE);
+        let referee = Referee {
+            ledger: &self.ledger,
+            done: &self.done,
+            may_stop_early: self.suite_time() > QUICK_SUITE,
+            last_trial: self.last_warm_trial,
+            minutes: Default::default(),
+        };
         let run =
             referee.preside(&listener, self.run(&bench, suite, selection, Duration::MAX)).await;
-        let minutes = referee.into_minutes();
+        let minutes = referee.minutes.into_inner();
         fs_err::remove_file(folder.join(SOCKET_FILE))?;
 
         let strays = self.strays();
@@ -169,7 +175,9 @@ impl Session<'_> {
                 launcher = launcher.env(name, value);
             }
         }
-        Ok(Bench { launcher, ..self.bench.clone() })
+        // A database that `prepare` made from the head serves the instrumented code too.
+        let paths = self.ledger.borrow().plans.iter().map(|plan| plan.path.clone()).collect::<Vec<_>>();
+        Ok(Bench { launcher, stage: self.bench.stage.clone().overlooking(paths), ..self.bench.clone() })
     }
 
     /// Returns whether the compiler's errors led to any mutant.
@@ -181,7 +189,7 @@ impl Session<'_> {
         static PLACE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?m)^(.+?):(\d+):(\d+): ").expect("it is valid"));
         let ledger = self.ledger.get_mut();
-        let mut has_dropped = false;
+        let (mut has_dropped, mut unexplained) = (false, BTreeSet::new());
         let errors = run.failures().filter(|test| test.outcome == TestOutcome::NotLoaded);
         for found in errors.flat_map(|error| PLACE.captures_iter(&error.message)) {
             let named = files.iter().find(|(file, _)| ledger.plans[**file].path == found[1]);
@@ -195,10 +203,21 @@ impl Session<'_> {
                     ledger.entry_mut(MutantId { file, index }).fate = Fate::Void
                 }
                 Some(Part::Switch(index)) => ledger.plans[file].mutants[index].remove_switch(),
-                None => continue,
+                None => {
+                    unexplained.insert(file);
+                    continue;
+                }
             }
             has_dropped = true;
         }
-        has_dropped
+        has_dropped || unexplained.into_iter().any(|file| remove_some_switches(&mut ledger.plans[file]))
     }
+}
+
+/// An error away from every switch most often comes from an assignment that one made optional.
+fn remove_some_switches(plan: &mut Plan) -> bool {
+    let has_removal = plan.mutants.iter().any(|it| it.has_switch() && it.kind == Kind::Removal);
+    let suspects = plan.mutants.iter_mut().filter(|it| it.has_switch());
+    let suspects = suspects.filter(|it| !has_removal || it.kind == Kind::Removal);
+    suspects.map(Mutant::remove_switch).count() > 0
 }

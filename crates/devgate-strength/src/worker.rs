@@ -159,6 +159,7 @@ impl TestBinary<'_> {
             passed,
             hits: hits.clone(),
             seconds,
+            is_apart: false,
         };
         Ok(tests.iter().map(ran).collect())
     }

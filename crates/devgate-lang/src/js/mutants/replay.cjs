@@ -19,9 +19,10 @@ class Replay {
    * @param {string} file
    * @param {string[]} names
    * @param {Turn} turn
+   * @param {boolean} isApart whether the file has the project's modules to itself
    */
-  constructor(file, names, turn) {
-    this.test = { id: [file, ...names].join(" > "), file, path: names };
+  constructor(file, names, turn, isApart) {
+    this.test = { id: [file, ...names].join(" > "), file, path: names, is_apart: isApart };
     this.turn = turn;
     this.started = 0;
     this.isOver = false;

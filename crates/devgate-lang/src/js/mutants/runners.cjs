@@ -71,10 +71,14 @@ function warmVitest(realm, turn) {
   vitest.beforeAll(() => allowRetries(worker.current));
   vitest.beforeEach((/** @type {any} */ { task, onTestFinished }) => {
     if (task.retry !== RETRIES) return;
-    const session = begin(task, () => new Replay(task.file.filepath, names(task, outer), turn));
+    const { isolate, poolOptions, pool } = worker.config;
+    const isApart = isolate !== false && poolOptions?.[pool]?.isolate !== false;
+    const create = () => new Replay(task.file.filepath, names(task, outer), turn, isApart);
+    const session = begin(task, create);
     onTestFinished(async () => {
       const again = await session.end(task.result.state !== "fail" || task.result.pending);
-      Object.assign(task.result, { state: again ? "fail" : "pass", errors: undefined });
+      const errors = again ? [{ name: "Error", message: "again" }] : undefined;
+      Object.assign(task.result, { state: again ? "fail" : "pass", errors });
     });
   });
 }
@@ -90,7 +94,7 @@ function warmJest(realm, state, turn) {
   realm.beforeEach(() => {
     const test = state.currentlyRunningTest;
     const file = realm.expect.getState().testPath;
-    begin(test, () => new Replay(file, names(test, (node) => node.parent), turn));
+    begin(test, () => new Replay(file, names(test, (node) => node.parent), turn, true));
   });
   realm.afterEach(async () => {
     const test = state.currentlyRunningTest;
@@ -121,7 +125,7 @@ function warmMocha(realm, turn) {
   function beforeEach() {
     const test = this.currentTest;
     const first = test.retriedTest() ?? test;
-    const session = begin(first, () => new Replay(test.file, test.titlePath(), turn));
+    const session = begin(first, () => new Replay(test.file, test.titlePath(), turn, false));
     const run = test.run.bind(test);
     test.retries(RETRIES);
     /** @param {(error?: Error) => void} done */
@@ -139,7 +143,7 @@ function warmMocha(realm, turn) {
  * @param {Turn} turn
  */
 function warmNodeTest(turn) {
-  const session = new Replay(process.argv[1], [], turn);
+  const session = new Replay(process.argv[1], [], turn, true);
   const args = [...process.execArgv, ...process.argv.slice(1)];
   session.begin();
   process.once("beforeExit", async () => {
