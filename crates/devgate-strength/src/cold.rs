@@ -52,7 +52,8 @@ impl Session<'_> {
         let ledger = self.ledger.borrow();
         let entries = batch.iter().map(|id| ledger.entry(*id));
         let may_spread = entries.clone().any(|it| it.may_spread || it.test_files.is_empty());
-        let files: Option<BTreeSet<String>> = entries.flat_map(|it| it.test_files.clone()).collect();
+        let files: Option<BTreeSet<String>> =
+            entries.flat_map(|it| it.test_files.clone()).collect();
         let wants_all = may_spread && self.time_left() > 2 * self.suite_time();
         match files.filter(|files| !files.is_empty() && !wants_all) {
             Some(files) => Selection::Files(Vec::from_iter(files)),

@@ -57,7 +57,12 @@ impl Ledger {
         let (mut firsts, mut entries) = (vec![1], BTreeMap::new());
         for (file, plan) in plans.iter().enumerate() {
             firsts.push(firsts[file] + plan.numbers());
-            let entry = Entry { fate: Fate::Open, needs_own_run: false, test_files: [].into(), may_spread: false };
+            let entry = Entry {
+                fate: Fate::Open,
+                needs_own_run: false,
+                test_files: [].into(),
+                may_spread: false,
+            };
             entries.extend(
                 (0..plan.mutants.len()).map(|index| (MutantId { file, index }, entry.clone())),
             );

@@ -19,6 +19,8 @@ pub struct Brief {
     pub own: Vec<String>,
     /// The ids of the tests that have had their turn.
     pub done: Vec<String>,
+    /// The paths of the tests that fail on the head.
+    pub failing: Vec<Vec<String>>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use devgate_lang::paths;
+use devgate_lang::{LANGUAGES, paths};
 use devgate_model::check::{Check, CheckRun, Exit, TestOutcome, TestResult};
 use devgate_model::proof::TestProof;
 use devgate_model::strength::{Measurement, Touch};
@@ -44,7 +44,13 @@ impl<'a> Session<'a> {
         time: Duration,
     ) -> Result<Self, Error> {
         let scratch = Scratch::new(&bench.launcher, &ledger.tree, &ledger.plans)?;
-        let launcher = bench.launcher.clone().isolated().allow(&scratch.folder);
+        let mut launcher = bench.launcher.clone().isolated().allow(&scratch.folder);
+        for (name, value) in LANGUAGES.iter().flat_map(|language| language.mutation.offline) {
+            // A list of arguments is added to, and a flag replaced.
+            let earlier = launcher.var(name).filter(|_| value.starts_with('-'));
+            let earlier = earlier.map(|earlier| format!("{} ", earlier.display()));
+            launcher = launcher.env(name, earlier.unwrap_or_default() + value);
+        }
         let kept_back = time / 5 + 2 * subject.suites.iter().map(Suite::time).sum::<Duration>();
         Ok(Self {
             subject,

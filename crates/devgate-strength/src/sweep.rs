@@ -120,7 +120,13 @@ impl Session<'_> {
         let files = self.instrument()?;
         let own = self.subject.proofs.iter().flat_map(|proof| self.cases_of(proof));
         let own: BTreeSet<String> = own.filter_map(|test| test.path.last().cloned()).collect();
-        let brief = Brief { own: Vec::from_iter(own), done: Vec::from_iter(self.done.clone()) };
+        let failing =
+            suite.results().filter(|test| is_unsteady(test)).map(|test| test.path.clone());
+        let brief = Brief {
+            own: Vec::from_iter(own),
+            done: Vec::from_iter(self.done.clone()),
+            failing: failing.collect(),
+        };
         let (folder, bench) = (&self.scratch.folder, self.warm_bench()?);
         fs_err::write(
             folder.join(BRIEF_FILE),
@@ -176,8 +182,13 @@ impl Session<'_> {
             }
         }
         // A database that `prepare` made from the head serves the instrumented code too.
-        let paths = self.ledger.borrow().plans.iter().map(|plan| plan.path.clone()).collect::<Vec<_>>();
-        Ok(Bench { launcher, stage: self.bench.stage.clone().overlooking(paths), ..self.bench.clone() })
+        let paths =
+            self.ledger.borrow().plans.iter().map(|plan| plan.path.clone()).collect::<Vec<_>>();
+        Ok(Bench {
+            launcher,
+            stage: self.bench.stage.clone().overlooking(paths),
+            ..self.bench.clone()
+        })
     }
 
     /// Returns whether the compiler's errors led to any mutant.
@@ -210,7 +221,8 @@ impl Session<'_> {
             }
             has_dropped = true;
         }
-        has_dropped || unexplained.into_iter().any(|file| remove_some_switches(&mut ledger.plans[file]))
+        has_dropped
+            || unexplained.into_iter().any(|file| remove_some_switches(&mut ledger.plans[file]))
     }
 }
 

@@ -71,8 +71,12 @@ impl TestBinary<'_> {
         let done = std::collections::HashSet::<&String>::from_iter(&brief.done);
         let left = tests.into_iter().filter(|test| !done.contains(&self.id(test)));
         let is_own = |test: &Test| test.iter().rev().take(2).any(|name| brief.own.contains(name));
-        let (own, others): (Vec<_>, Vec<_>) = left.partition(is_own);
-        for group in [own, others].iter().filter(|group| !group.is_empty()) {
+        let is_failing =
+            |test: &Test| brief.failing.iter().any(|it| !it.is_empty() && test.starts_with(it));
+        // They would fail every test that shares a process with them.
+        let (failing, left): (Vec<_>, Vec<_>) = left.partition(is_failing);
+        let (own, others): (Vec<_>, Vec<_>) = left.into_iter().partition(is_own);
+        for group in [own, others, failing].iter().filter(|group| !group.is_empty()) {
             if !self.converse(group)? {
                 break;
             }

@@ -11,4 +11,5 @@ pub static MUTATION: Mutation = Mutation {
     syntax: None,
     runtime_files: &[],
     harness: None,
+    offline: &[("HEX_OFFLINE", "1")],
 };

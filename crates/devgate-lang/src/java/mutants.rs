@@ -13,4 +13,5 @@ pub static MUTATION: Mutation = Mutation {
     syntax: None,
     runtime_files: &[],
     harness: None,
+    offline: &[("MAVEN_ARGS", "--offline")],
 };

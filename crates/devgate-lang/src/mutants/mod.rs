@@ -58,6 +58,8 @@ pub struct Mutation {
     /// The name and text of each file that instrumented code loads from the runtime's folder.
     pub runtime_files: &'static [(&'static str, &'static str)],
     pub harness: Option<Harness>,
+    /// The variables that keep its build tools from asking a registry, which mutants cannot reach.
+    pub offline: &'static [(&'static str, &'static str)],
 }
 
 /// What it takes to put switches into a language. In a template, `{on}` is the switch's call,

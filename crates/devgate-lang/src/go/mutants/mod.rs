@@ -50,6 +50,7 @@ pub static MUTATION: Mutation = Mutation {
     }),
     runtime_files: &[],
     harness: Some(testing::HARNESS),
+    offline: &[],
 };
 
 fn condition(node: Node) -> Option<Node> {

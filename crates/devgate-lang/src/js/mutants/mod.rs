@@ -52,6 +52,7 @@ pub static MUTATION: Mutation = Mutation {
         ("runners.cjs", include_str!("runners.cjs")),
     ],
     harness: None,
+    offline: &[("npm_config_offline", "true")],
 };
 
 fn condition(node: Node) -> Option<Node> {

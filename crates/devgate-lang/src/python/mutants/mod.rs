@@ -42,6 +42,7 @@ pub static MUTATION: Mutation = Mutation {
         ("devgate_warm_unittest.py", include_str!("devgate_warm_unittest.py")),
     ],
     harness: None,
+    offline: &[("UV_OFFLINE", "1")],
 };
 
 fn condition(node: Node) -> Option<Node> {

@@ -41,6 +41,7 @@ pub static MUTATION: Mutation = Mutation {
     }),
     runtime_files: &[],
     harness: Some(libtest::HARNESS),
+    offline: &[("CARGO_NET_OFFLINE", "true")],
 };
 
 fn condition(node: Node) -> Option<Node> {
