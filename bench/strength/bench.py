@@ -4,7 +4,7 @@
     bench.py --devgate target/release/devgate pytest:CLONE vitest:CLONE cargo:CLONE go:CLONE
 
 Each clone must be ready to test, and its runner and peer must be on PATH: fermut, stryker,
-cargo-mutants or gremlins. What git ignores in a clone is linked into the copy that is measured.
+cargo-mutants or gremlins. Its ignored files and `node_modules` are linked into a copy.
 It reads CPU time from /proc, so it needs Linux.
 """
 
@@ -112,14 +112,23 @@ def repeat(copy: Path, kind: Kind, result: Result, most_killed: int) -> None:
             result.disagreements.append(mutant)
 
 
+def link_commands(clone: Path) -> Iterator[str]:
+    """Packages are linked one by one, since Vite writes beside them and mutants only in the tree."""
+    for name in git(clone, "ls-files", "-oi", "--exclude-standard", "--directory").split():
+        path = clone / name
+        if path.name == "node_modules":
+            yield f"mkdir -p '{name}' && ln -sfn '{path}'/* '{path}/.bin' '{name}'"
+        elif path.is_file():
+            yield f"ln -sf '{path}' '{name}'"
+
+
 def try_clone(name: str, clone: Path, options: argparse.Namespace) -> Iterator[Result]:
     kind, count = KINDS[name], 0
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / "copy"
         git(clone, "clone", "-q", ".", str(copy))
         git(copy, "remote", "remove", "origin")
-        ignored = git(clone, "ls-files", "-oi", "--exclude-standard", "--directory").split()
-        links = " && ".join(f"ln -sfn '{clone / it}' '{it.rstrip('/')}'" for it in ignored)
+        links = " && ".join(link_commands(clone))
         for index, change in enumerate(changes(clone, kind)):
             if count == options.commits or index >= options.skip + 4 * options.commits:
                 return
