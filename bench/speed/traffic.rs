@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::process::Command;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
-use devgate_testkit::agent::AgentProgram::Claude;
+use devgate_testkit::agent::AgentProgram::{self, Claude};
 use devgate_testkit::model::{ModelServer, Request, Step};
 use serde_json::json;
 
 use crate::measure;
-use crate::world::reference::{FIXED_WORDS, claude_calls, job_of, next_step};
+use crate::world::reference::{FIXED_WORDS, claude_calls, job_of, next_step, report_of};
 use crate::world::{TASK, World};
 
 const LATENCY: Duration = Duration::from_secs(1);
@@ -43,7 +44,7 @@ fn trial(
     command: fn(&World) -> Command,
     mut script: impl FnMut(&World, &Request) -> Step + Send + 'static,
 ) {
-    let world = std::sync::Arc::new(World::python());
+    let world = Arc::new(World::python());
     let seen = world.clone();
     let server = ModelServer::answering(move |request| script(&seen, request)).delayed(LATENCY);
     let seconds =
@@ -63,13 +64,46 @@ fn trial(
             seconds,
         ],
     );
+    if name == "devgate" {
+        show_jobs(&requests);
+    }
 }
 
 fn calls(world: &World, request: &Request, words: &str) -> Vec<Step> {
     claude_calls(job_of(request), &folder_of(world, job_of(request)), words)
 }
 
+/// The first request of each job, and how much of it describes tools.
+fn show_jobs(requests: &[Request]) {
+    for request in requests.iter().filter(|request| request.turn() == 0) {
+        let tools = request.body["tools"].to_string().len();
+        println!("      {:<11} {:>6} bytes, {tools:>5} for tools", job_of(request), request.bytes);
+    }
+}
+
+/// From devgate's start to the first request of its first job.
+fn start_up(program: AgentProgram) -> (f64, usize) {
+    let (world, asked) = (World::python(), Arc::new(OnceLock::new()));
+    let first = asked.clone();
+    let server = ModelServer::answering(move |_| {
+        first.get_or_init(Instant::now);
+        program.report(&report_of("plan"))
+    });
+    let mut plan = world.devgate_command(&["plan", TASK, "--agent", program.name()]);
+    plan.envs(program.environment(&world.path("home"), &server));
+    let started = Instant::now();
+    measure(&plan);
+    ((*asked.get().unwrap() - started).as_secs_f64(), server.requests()[0].bytes)
+}
+
 pub fn run() {
+    let starts = AgentProgram::ALL.map(|program| (program.name(), start_up(program)));
+    for (name, (seconds, bytes)) in starts {
+        let ratio = seconds / starts[0].1.0;
+        println!(
+            "  {name:<9} asks after {seconds:>5.2} s ({ratio:.1} x claude), with {bytes} bytes"
+        );
+    }
     let devgate = |world: &World| world.devgate_command(&["implement", TASK, "--agent", "claude"]);
     let bare = |world: &World| {
         let mut claude = world.command("claude");
