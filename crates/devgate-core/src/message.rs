@@ -1,17 +1,12 @@
 //! Commit messages.
 
+use devgate_model::inert::names_standard;
 use devgate_model::text::{one_line, without_escapes};
 
 use crate::gates::declared::{TRAILER, trailer_in};
 
 const LONGEST: usize = 20_000;
 const SIGN_OFF: &str = "Signed-off-by";
-
-/// Names that have the form of an issue's key.
-const STANDARDS: &[&str] = &[
-    "AES", "CRC", "CVE", "CWE", "ECMA", "GPT", "HTTP", "IEEE", "ISO", "PEP", "RFC", "RSA", "SHA",
-    "TLS", "UCS", "UTF",
-];
 
 /// What an agent wrote, as text that acts on nothing: it mentions nobody, closes no issue, skips no
 /// CI and vouches for nobody but the user, whose `identity` is `NAME <ADDRESS>`.
@@ -88,7 +83,7 @@ fn closing_nothing(message: &str) -> String {
         :?\s+ (?:issues?\s+)? ) ( [\w./-]*\#\d | https?:// | gh-\d | (?-i:([A-Z][A-Z0-9_]+))-\d )"
     );
     let defused = closing.replace_all(message, |found: &regex::Captures| {
-        let is_standard = found.get(3).is_some_and(|key| STANDARDS.contains(&key.as_str()));
+        let is_standard = found.get(3).is_some_and(|key| names_standard(key.as_str()));
         format!("{}{}{}", &found[1], if is_standard { "" } else { "ref " }, &found[2])
     });
     defused.into_owned()

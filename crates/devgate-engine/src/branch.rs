@@ -7,6 +7,7 @@ use devgate_git::Checkout;
 use devgate_model::ids::{Commit, RunId};
 
 use crate::engine::Engine;
+use crate::steps::own_commit;
 use crate::{Error, Result};
 
 /// The refs below this keep a run's commits from `git gc` while no branch holds them.
@@ -62,7 +63,7 @@ impl Engine {
                 format!("run `git merge {}` on the branch, and resume", head.short()),
             ));
         }
-        Ok(repo.commit(&merge.tree, &[tip, head], &format!("Merge {}", head.short())).await?)
+        own_commit(self, run, &merge.tree, &[tip, head], &format!("Merge {}", head.short())).await
     }
 
     pub(crate) async fn keep_from_gc(&self, commit: &Commit) -> Result<()> {

@@ -206,6 +206,7 @@ impl Engine {
         run: &Run,
         purpose: Use,
     ) -> Result<OwnedMutexGuard<Workspace>> {
+        self.repo.read_config().await?;
         Ok(self.slot().await?.enter(&self.repo, run, purpose).await)
     }
 

@@ -23,7 +23,10 @@ pub fn withheld(settings: &Settings) -> Vec<String> {
 }
 
 pub fn launcher(repo: &Repo, settings: &Settings) -> Result<Launcher> {
-    let launcher = unconfined(settings)?;
+    let mut launcher = unconfined(settings)?;
+    if repo.signs_everywhere() {
+        launcher = launcher.without_git_signing();
+    }
     if !settings.sandbox {
         return Ok(launcher);
     }
@@ -53,6 +56,15 @@ pub fn explain(settings: &Settings, output: &str) -> String {
     let denial = devgate_process::denial_hint(output).filter(|_| settings.sandbox);
     let hints = denial.into_iter().chain(withheld_hint(settings, output));
     hints.fold(output.trim_end().to_owned(), |text, hint| format!("{text}\ndevgate: {hint}"))
+}
+
+/// As [`explain`]. An installer may fail for want of a token and not say which.
+pub fn explain_setup(settings: &Settings, output: &str) -> String {
+    let (text, names) = (explain(settings, output), withheld(settings));
+    if names.is_empty() || withheld_hint(settings, output).is_some() {
+        return text;
+    }
+    format!("{text}\ndevgate: {}", pass_env_hint(&names))
 }
 
 fn withheld_hint(settings: &Settings, output: &str) -> Option<String> {

@@ -74,7 +74,8 @@ impl SetupFailure {
     pub fn on_the_base(&self, run: &Run) -> Error {
         let (command, exit) =
             (run.settings.setup.as_deref().unwrap_or_default(), self.finished.exit);
-        let output = sandbox::explain(&run.settings, &clip(&self.finished.output, QUOTED_OUTPUT));
+        let output =
+            sandbox::explain_setup(&run.settings, &clip(&self.finished.output, QUOTED_OUTPUT));
         let reload = if run.is_check() { "" } else { ", then resume with --reload" };
         Error::new(
             format!("`setup` fails on the base: `{command}`, {exit}\n{output}"),

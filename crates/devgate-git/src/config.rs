@@ -5,6 +5,7 @@ use crate::{Repo, Result};
 pub(crate) struct Config(Vec<Entry>);
 
 pub(crate) struct Entry {
+    pub is_local: bool,
     pub key: String,
     pub value: String,
 }
@@ -20,11 +21,12 @@ impl Config {
     }
 
     pub fn is_on(&self, key: &str) -> bool {
-        let is_off = |value: &str| {
-            matches!(value.to_ascii_lowercase().as_str(), "false" | "no" | "off" | "0" | "")
-        };
-        self.get(key).is_some_and(|value| !is_off(value))
+        self.get(key).is_some_and(is_true)
     }
+}
+
+fn is_true(value: &str) -> bool {
+    !matches!(value.to_ascii_lowercase().as_str(), "false" | "no" | "off" | "0" | "")
 }
 
 impl Repo {
@@ -43,6 +45,15 @@ impl Repo {
         Ok(keys.filter_map(|key| key.strip_prefix("remote.")?.strip_suffix(".url")).collect())
     }
 
+    /// Whether the user signs in every repository, even one that a test makes. False until the
+    /// settings are read.
+    pub fn signs_everywhere(&self) -> bool {
+        let entries = self.config.get().into_iter().flat_map(Config::entries);
+        entries.filter(|entry| !entry.is_local).any(|entry| {
+            ["commit.gpgsign", "tag.gpgsign"].contains(&entry.key.as_str()) && is_true(&entry.value)
+        })
+    }
+
     pub(crate) async fn config(&self) -> Result<&Config> {
         let read = || async {
             let fields = self.git(&["config", "--list", "--show-scope", "-z"]).names().await?;
@@ -50,7 +61,8 @@ impl Repo {
             let pairs = fields.chunks_exact(2).filter(|pair| pair[0] != "command");
             let entries = pairs.map(|pair| {
                 let (key, value) = pair[1].split_once('\n').unwrap_or((&pair[1], "true"));
-                Entry { key: key.to_owned(), value: value.to_owned() }
+                let is_local = matches!(pair[0].as_str(), "local" | "worktree");
+                Entry { is_local, key: key.to_owned(), value: value.to_owned() }
             });
             Ok(Config(entries.collect()))
         };

@@ -1,7 +1,7 @@
 //! Runs the repository's hooks, confined, against a tree's own repository.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use devgate_model::ids::{Branch, Commit};
 use devgate_process::{Finished, Launcher};
@@ -72,6 +72,31 @@ impl Repo {
 }
 
 impl Tree {
+    /// Whether [`Self::try_commit`] would run anything.
+    pub async fn has_commit_hooks(&self) -> Result<bool> {
+        Ok(holds_any(&self.hooks_folder().await?.0, &COMMIT_HOOKS))
+    }
+
+    /// Also brings the ignored files that a hook manager has put beside the tracked hooks.
+    async fn show_to_hooks(&self, commit: &Commit) -> Result<()> {
+        self.show_as(commit).await?;
+        let (_, Some(folder)) = self.hooks_folder().await? else { return Ok(()) };
+        if !Path::new(folder).components().all(|part| matches!(part, Component::Normal(_))) {
+            return Ok(());
+        }
+        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", folder];
+        for helper in self.repo.git(&list).names().await? {
+            let (from, to) = (self.repo.checkout().join(&helper), self.path.join(&helper));
+            if from.is_file() && !to.exists() && self.is_free_of_links(&to) {
+                fs_err::create_dir_all(to.parent().unwrap_or(&to))?;
+                fs_err::copy(&from, &to)?;
+                // With its old time, it is not taken for a job's work.
+                std::fs::File::open(to)?.set_modified(from.metadata()?.modified()?)?;
+            }
+        }
+        Ok(())
+    }
+
     async fn hooks_folder(&self) -> Result<(PathBuf, Option<&str>)> {
         let set = self.repo.config().await?.get("core.hookspath");
         let in_home =
@@ -95,7 +120,7 @@ impl Tree {
                 set.filter(|path| !folder.exists() && self.repo.checkout().join(path).is_dir());
             return Ok(missing.map_or(Hooked::NoHooks, |path| Hooked::FolderMissing(path.into())));
         }
-        self.show_as(parent).await?;
+        self.show_to_hooks(parent).await?;
         let commit = launcher.shell(TRIAL_COMMIT).env("DEVGATE_HOOKS", folder).dir(&self.path);
         Ok(Hooked::of(commit.stdin(message.into()).log(log).run().await?))
     }
@@ -112,7 +137,7 @@ impl Tree {
         if !holds_any(&folder, &MESSAGE_HOOKS) {
             return Ok(Hooked::NoHooks);
         }
-        self.show_as(parents[0]).await?;
+        self.show_to_hooks(parents[0]).await?;
         let mut source = "message";
         if let Some(theirs) = parents.get(1) {
             fs_err::write(self.private_dir().join("MERGE_HEAD"), format!("{theirs}\n"))?;
@@ -142,7 +167,7 @@ impl Tree {
         log: PathBuf,
     ) -> Result<Option<String>> {
         let Some(hook) = self.pre_push_hook().await? else { return Ok(None) };
-        self.show_as(commit).await?;
+        self.show_to_hooks(commit).await?;
         let old = old.map_or("0".repeat(commit.as_str().len()), Commit::to_string);
         let refs = format!("{0} {commit} {0} {old}\n", branch.full_ref());
         // The tree's address of the remote holds no password. A shell runs a hook that has no

@@ -70,9 +70,7 @@ impl Tree {
     pub fn borrow_from_checkout(&self) -> Result<()> {
         let dir = self.private_dir();
         let alternates = dir.join("objects/info/alternates");
-        // The engine is not confined, so it writes through no link that a child left.
-        let mut inside_tree = alternates.ancestors().take_while(|path| *path != self.path);
-        if !dir.join("objects/info").is_dir() || inside_tree.any(Path::is_symlink) {
+        if !dir.join("objects/info").is_dir() || !self.is_free_of_links(&alternates) {
             return Ok(());
         }
         fs_err::write(alternates, self.repo.common_dir().join("objects").as_os_str().as_bytes())?;

@@ -55,7 +55,16 @@ impl Tree {
         let list = list.args(litter.iter().flat_map(|pattern| ["-x", pattern]));
         let (new, edited) = tokio::try_join!(list.bytes(), self.edited_files())?;
         let new = fields(&new).map(|path| OsStr::from_bytes(path).to_owned());
+        let new = new.filter(|path| !self.is_link_to_checkout(path));
         Ok(new.chain(edited.into_iter().map(|file| file.path)).collect())
+    }
+
+    /// An agent may borrow installed packages so, and `node_modules/` does not ignore a link.
+    fn is_link_to_checkout(&self, path: &OsStr) -> bool {
+        self.path
+            .join(path)
+            .read_link()
+            .is_ok_and(|target| target.starts_with(self.repo.checkout()))
     }
 
     /// Brings back work that was committed or stashed in the tree's own repository and then

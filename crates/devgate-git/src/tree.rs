@@ -61,6 +61,11 @@ impl Tree {
         &self.path
     }
 
+    /// The engine is not confined, so it writes through no link that a child left in the tree.
+    pub(crate) fn is_free_of_links(&self, path: &Path) -> bool {
+        !path.ancestors().take_while(|folder| *folder != self.path).any(Path::is_symlink)
+    }
+
     pub(crate) fn git(&self, args: &[&str]) -> Git {
         // The user's `core.fileMode` is about the checkout's disk. This one may well keep modes.
         let keeps_modes =

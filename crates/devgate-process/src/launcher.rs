@@ -110,6 +110,13 @@ impl Launcher {
         self
     }
 
+    /// Children cannot reach the user's keys, so a commit that git wanted to sign would fail.
+    pub fn without_git_signing(self) -> Self {
+        let mut settings = self.var("GIT_CONFIG_PARAMETERS").unwrap_or_default().to_owned();
+        settings.push(" 'commit.gpgsign=false' 'tag.gpgsign=false'");
+        self.env("GIT_CONFIG_PARAMETERS", settings)
+    }
+
     /// Keeps from children each variable for whose name and value this says so, unless the user
     /// lets it through.
     pub fn withhold(mut self, is_withheld: impl Fn(&str, &str) -> bool) -> Self {
@@ -125,7 +132,8 @@ impl Launcher {
 
     /// For code that may do anything. It gets none of the user's secret variables. If confined, it
     /// also has temporary files of its own, cannot read the logins of clouds, registries and
-    /// agents, and reaches only loopback where the system can enforce that.
+    /// agents. Where the system can enforce it, it reaches only loopback and gets at most half of
+    /// the memory.
     pub fn isolated(mut self) -> Self {
         self.environment.withhold_secrets(&self.inherited);
         self.is_isolated = true;

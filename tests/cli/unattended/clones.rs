@@ -153,9 +153,9 @@ clones! {
     #[ignore = "needs git-crypt"]
     git_crypt: works {
         made_by: "git clone -q $url work; cd work; git-crypt init 2> /dev/null
-            echo '*.key filter=git-crypt diff=git-crypt' > .gitattributes; echo plain > a.key
+            echo '*.key filter=git-crypt diff=git-crypt' > .gitattributes; echo a line of text that nobody else may read > a.key
             git add .; git commit -qm key; git push -q",
-        in_tree: r#"grep -qx plain a.key; grep -qx +plain "$TMPDIR/log"; touch a.key; git diff --quiet a.key"#,
+        in_tree: r#"grep -q nobody a.key; grep -q nobody "$TMPDIR/log"; touch a.key; git diff --quiet a.key"#,
     }
     #[ignore = "needs git-lfs"]
     large_files: works {

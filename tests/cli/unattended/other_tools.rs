@@ -47,15 +47,13 @@ fn a_hook_that_works_on_another_repository() {
 }
 
 #[test]
-fn a_hook_that_complains_of_files_outside_the_change() {
+fn a_checkout_on_a_disk_that_keeps_no_modes() {
     let world = World::python();
-    world.write("legacy.txt", "TODO").publish("legacy");
-    world.program("repo/.git/hooks/pre-commit", "! grep -l TODO *.txt");
-    world.implement().ends("error").says("legacy.txt");
-    assert_eq!(world.count("validation-fix"), 0);
-    world.sh("rm .git/hooks/pre-commit");
-    world.json(&["resume"]).ends("ready");
-    assert_eq!(world.count("implement"), 1);
+    world.program("repo/run.sh", "true").publish("a script");
+    world.sh("git config core.fileMode false; chmod -x run.sh; chmod +x slug.py");
+    world.agent("implement", fixes_and(&["./run.sh"]));
+    needs_no_fix(&world);
+    assert_eq!(world.git(&format!("diff --summary main {BRANCH}")), "");
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn ordinary_values_and_those_of_the_base_are_left_alone() {
 fn a_token_under_a_second_name_is_withheld_until_the_user_passes_it() {
     let token = format!("forge-{GENERATED}");
     let world = World::python().env("GITHUB_TOKEN", &token).env("NODE_AUTH_TOKEN", &token);
-    let install = r#"[ -n "$NODE_AUTH_TOKEN" ] && [ -z "$GITHUB_TOKEN" ] || { echo npm error code E401; exit 1; }"#;
+    let install = r#"[ -n "$NODE_AUTH_TOKEN" ] && [ -z "$GITHUB_TOKEN" ]"#;
     world
         .write("install.sh", install)
         .write("devgate.toml", "setup = 'sh install.sh'")

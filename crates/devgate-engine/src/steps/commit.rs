@@ -84,7 +84,12 @@ pub async fn commit_edits(
             message::from_agent(&message, &fallback.unwrap_or_default(), repo.identity().await?);
         let mut draft = Draft { content, message, refusal: None, notes: Vec::new() };
         if run.branch().is_some() {
-            let launcher = workspace.launcher(engine, run).await?;
+            // A hook may run the tests.
+            let (launcher, _services) = if tree.has_commit_hooks().await? {
+                workspace.launcher_with_services(engine, run).await?
+            } else {
+                (workspace.launcher(engine, run).await?, Default::default())
+            };
             let retake = async || Ok(take().await?.0);
             draft = try_edits(engine, run, (&tree, &launcher), parent, draft, retake).await?;
         }

@@ -38,6 +38,7 @@ use devgate_core::step::{Done, Need, Step};
 use devgate_core::verdict::{End, Gate};
 
 pub use self::baseline::run_baseline;
+pub use self::commit_hooks::own_commit;
 pub use self::salvage::{beyond_salvage, salvage};
 use crate::Error;
 use crate::engine::Engine;

@@ -10,6 +10,7 @@ use landlock::{
     RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
 };
 use rustix::fs::{FileType, Mode, OFlags};
+use rustix::process::{Resource, getrlimit, setrlimit};
 use rustix::thread::UnshareFlags;
 use serde::{Deserialize, Serialize};
 
@@ -57,6 +58,9 @@ pub(crate) fn can_block_ports() -> bool {
 impl Policy {
     /// The part that binds the supervisor too. It keeps the result until the child has ended.
     pub async fn enter(&self) -> io::Result<impl Sized> {
+        if self.is_isolated {
+            limit_memory()?;
+        }
         let mut kinds = UnshareFlags::empty();
         kinds.set(UnshareFlags::NEWNS, self.means.masks_unreadable);
         kinds.set(UnshareFlags::NEWNET, self.means.network.is_some());
@@ -116,6 +120,15 @@ impl Policy {
         }
         ruleset.restrict_self().map(drop)
     }
+}
+
+/// A loop that allocates without end then fails, before the system ends one of the user's programs.
+fn limit_memory() -> io::Result<()> {
+    let figures = fs_err::read_to_string("/proc/meminfo")?;
+    let kilobytes = figures.split_whitespace().nth(1).and_then(|total| total.parse::<u64>().ok());
+    let mut limit = getrlimit(Resource::Data);
+    limit.current = limit.current.into_iter().chain(kilobytes.map(|total| total * 1024 / 2)).min();
+    Ok(setrlimit(Resource::Data, limit)?)
 }
 
 /// Landlock can only allow. So a folder that holds an exception is replaced by its other entries.

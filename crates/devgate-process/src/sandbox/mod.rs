@@ -42,7 +42,7 @@ pub(crate) struct Policy {
     grants: Vec<Grant>,
     unreadable: Vec<OsString>,
     blocked_ports: Vec<u16>,
-    is_loopback_only: bool,
+    is_isolated: bool,
     means: Means,
 }
 
@@ -143,7 +143,7 @@ impl Policy {
             grants,
             unreadable: unreadable.iter().map(Into::into).collect(),
             blocked_ports: launcher.blocked_ports.clone(),
-            is_loopback_only: is_isolated,
+            is_isolated,
             means: Means::choose(launcher, &unreadable, &mut provisions)?,
         };
         Ok((Some(policy), provisions))

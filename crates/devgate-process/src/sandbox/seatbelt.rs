@@ -70,7 +70,7 @@ fn command(policy: &Policy, program: &OsStr) -> Command {
     for path in &policy.unreadable {
         profile += &format!("(deny file-read-data {})\n", below(path));
     }
-    if policy.is_loopback_only {
+    if policy.is_isolated {
         profile += "(deny network-outbound (remote ip \"*:*\"))\n";
         profile += "(allow network-outbound (remote ip \"localhost:*\"))\n";
     }

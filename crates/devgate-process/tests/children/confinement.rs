@@ -238,6 +238,7 @@ async fn an_isolated_child_has_no_secret_and_no_shared_temporary_folder() {
     let launcher = launcher.env("PGPASSWORD", "the-runs-own").isolated();
     assert_eq!(launcher.withheld(), ["SMTP_PASS"]);
     machine.permits(&launcher, &["mktemp", r#"test "$SMTP_PASS$PGPASSWORD" = the-runs-own"#]).await;
+    machine.permits(&launcher, &["test $(uname) != Linux || test $(ulimit -d) != unlimited"]).await;
     machine.refuses(&launcher, &["cat ~/.aws/credentials", "touch ../../sibling/new"]).await;
 }
 
