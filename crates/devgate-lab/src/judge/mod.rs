@@ -76,7 +76,7 @@ pub struct Plan<'a> {
     pub check: Check,
     pub limits: Limits,
     /// The changed code may have to be compiled before its tests run.
-    may_build: bool,
+    pub may_build: bool,
     /// The checks whose output it may use.
     pub builds: Vec<Check>,
     pub selection: Selection,

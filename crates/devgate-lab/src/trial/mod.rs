@@ -103,7 +103,8 @@ impl<'t, 'a> Trial<'t, 'a> {
     /// build, and shows whether the runner can be told which tests to run.
     async fn run_past_build(&mut self, plan: &Plan<'_>) -> Result<(CheckRun, bool), Error> {
         let run = self.run(plan, &plan.selection, plan.limits.tests).await?;
-        let Some(&sample) = plan.wanted.first().filter(|_| run.exit == Exit::TimedOut) else {
+        let sample = plan.wanted.first().copied().or(plan.reference.first());
+        let Some(sample) = sample.filter(|_| run.exit == Exit::TimedOut) else {
             return Ok((run, plan.check.junit.is_none()));
         };
         let name = "devgate_no_such_test".to_owned();
@@ -113,7 +114,13 @@ impl<'t, 'a> Trial<'t, 'a> {
         let is_narrowed = idle.exit != Exit::TimedOut
             && !results(&idle).iter().any(has_run)
             && !fails_to_build(&idle, &whole_output(&idle));
-        Ok(if is_narrowed { (run, true) } else { (idle, false) })
+        if !is_narrowed {
+            Ok((idle, false))
+        } else if plan.may_build && results(&run).is_empty() {
+            Ok((self.run(plan, &plan.selection, plan.limits.tests).await?, true))
+        } else {
+            Ok((run, true))
+        }
     }
 
     /// Runs the tests that a crash or hang hid, in ever smaller groups, until each has a result.
