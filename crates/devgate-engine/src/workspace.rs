@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use devgate_core::run::Run;
 use devgate_git::{Sweep, Tree};
+use devgate_lang::paths;
 use devgate_model::ids::{Commit, RunId};
 use devgate_model::text::{clip, digest};
 use devgate_process::{Finished, Launcher};
-use devgate_runners::{BUILD_FOLDERS, Bench};
+use devgate_runners::Bench;
 use devgate_services::Live;
 use serde::{Deserialize, Serialize};
 
@@ -59,9 +60,9 @@ struct Setup {
 impl Setup {
     /// What was built from the code is stale after any change; what was installed is not.
     fn depends_on(&self, path: &str, command: &str) -> bool {
-        devgate_runners::is_manifest(path)
+        paths::is_manifest(path)
             || command.contains(path)
-            || self.made.iter().any(|made| devgate_runners::is_built_code(made))
+            || self.made.iter().any(|made| paths::is_built_code(made))
     }
 }
 
@@ -138,15 +139,15 @@ impl Workspace {
     }
 
     fn spared(&self, run: &Run) -> Vec<String> {
-        let warm = self.holding(run, BUILD_FOLDERS).into_iter().chain(self.additions(run));
+        let warm =
+            paths::build_folders(|file| self.has(run, file)).into_iter().chain(self.additions(run));
         warm.filter(|_| self.purpose != Use::Review).collect()
     }
 
-    /// Those of the patterns that hold for this tree's projects.
-    pub fn holding(&self, run: &Run, patterns: &[&str]) -> Vec<String> {
+    /// Whether one of this tree's projects has the file at its top.
+    pub fn has(&self, run: &Run, file: &str) -> bool {
         let dirs = run.settings.checks().iter().filter_map(|check| check.dir.as_deref());
-        let folders: Vec<PathBuf> = dirs.chain([""]).map(|dir| self.path().join(dir)).collect();
-        devgate_runners::patterns_for(patterns, &folders)
+        dirs.chain([""]).any(|dir| self.path().join(dir).join(file).exists())
     }
 
     /// Makes the tree hold `commit`, without setting it up.

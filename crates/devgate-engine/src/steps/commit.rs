@@ -8,9 +8,9 @@ use devgate_core::message;
 use devgate_core::output::{Edited, Work};
 use devgate_core::run::Run;
 use devgate_git::Snapshot;
+use devgate_lang::paths;
 use devgate_model::ids::{Commit, TreeId};
 use devgate_model::text::decode_lossy;
-use devgate_runners::{BUILD_FOLDERS, LITTER};
 
 use super::commit_hooks::{Draft, try_edits};
 use super::{edit_ignored, edit_stamps};
@@ -98,7 +98,7 @@ pub async fn commit_edits(
     }
     tree.show_as(&edited.commit).await?;
     workspace.mark_clean(&edited.commit)?;
-    let built = BUILD_FOLDERS.iter().map(|folder| folder.to_string());
+    let built = paths::build_folders(|_| true);
     let expected: Vec<String> = litter.iter().cloned().chain(built).collect();
     edited.ignored = tree.ignored(&expected).await?;
     if !edited.ignored.is_empty() {
@@ -142,8 +142,7 @@ pub fn litter(run: &Run, workspace: &Workspace) -> Vec<String> {
         .peek(&validate::baseline_step(run))
         .into_iter()
         .flat_map(|baseline| baseline.litter.clone());
-    workspace
-        .holding(run, LITTER)
+    paths::litter(|file| workspace.has(run, file))
         .into_iter()
         .chain(from_baseline)
         .chain(workspace.additions(run))

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
+use devgate_lang::paths::build_folders;
 use devgate_model::check::{Check, Exit};
-use devgate_runners::{BUILD_FOLDERS, Selection};
+use devgate_runners::Selection;
 
 use crate::project::{Project, Run, block_on};
 
@@ -207,7 +208,8 @@ fn a_clean_spares_builds_but_not_mavens_class_path() {
     let folders = ["target/debug", "target/tmp", "a/target/classes", "a/target/test-classes"];
     let project = Project::new(&[]);
     folders.iter().for_each(|folder| project.write(format!("{folder}/file"), ""));
-    let spared: String = BUILD_FOLDERS.iter().map(|pattern| format!(" -e '{pattern}'")).collect();
+    let spared: String =
+        build_folders(|_| true).iter().map(|pattern| format!(" -e '{pattern}'")).collect();
     assert!(project.run(&format!("git init -q && git clean -fdxq{spared}")).0.exit.success());
     let left = folders.map(|folder| project.bench.tree.join(folder).exists());
     assert_eq!(left, [true, true, false, false]);
