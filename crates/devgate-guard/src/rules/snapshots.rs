@@ -18,6 +18,10 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
         let Some(old) = edit.old.as_ref().filter(|old| is_recording(old)) else { continue };
         let new: HashMap<_, _> =
             edit.new.iter().flat_map(entries).map(|entry| (entry.name, entry)).collect();
+        // A test may be added anywhere in source code.
+        if old.is_rough() && edit.keeps_test_lines() {
+            continue;
+        }
         for was in entries(old) {
             let is = new.get(was.name);
             let mut is_elsewhere = || {
@@ -42,7 +46,9 @@ pub fn judge(review: &Review) -> Vec<GuardFinding> {
             }
             let now = is.map_or(&[][..], |is| &is.lines);
             let same = was.lines.iter().zip(now).take_while(|(a, b)| a == b).count();
-            let what = if was.name.is_empty() {
+            let what = if old.is_rough() {
+                "A part of the test file".into()
+            } else if was.name.is_empty() {
                 "The recorded output".into()
             } else {
                 format!("The snapshot `{}`", was.name)

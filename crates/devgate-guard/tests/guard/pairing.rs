@@ -25,6 +25,16 @@ fn each_base_test_has_a_fate() {
 }
 
 #[test]
+fn a_test_file_that_cannot_be_read_may_gain_lines_anywhere() {
+    let old = "int main() {\n  assert(f(1) == 2);\n}\n";
+    let weakens = |new: String| {
+        analyse(&[edit("tests/f_test.c", old, new)]).findings.iter().any(|it| it.is_weakening())
+    };
+    assert!(!weakens(old.replace("{", "{\n  assert(f(0) == 0);")));
+    assert!(weakens(old.replace('2', "3")));
+}
+
+#[test]
 fn an_added_inline_test_changes_no_source() {
     let old = "fn f() {}\n#[cfg(test)]\nmod tests {\n}\n";
     let change =

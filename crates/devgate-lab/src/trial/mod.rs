@@ -132,8 +132,9 @@ impl<'t, 'a> Trial<'t, 'a> {
     ) -> Result<(), Error> {
         let mut groups = split(hidden);
         let mut spent = Duration::ZERO;
-        // Tests that are left when the check's own time is up are reported as not judged.
-        while let Some(mut group) = groups.pop().filter(|_| spent < plan.limits.with_build) {
+        // Tests that are left when this time is up are reported as not judged.
+        let budget = Duration::from_secs(300) + plan.limits.tests * 4;
+        while let Some(mut group) = groups.pop().filter(|_| spent < budget) {
             let selection = Selection::Tests(group.iter().copied().cloned().collect());
             let run = self.run(plan, &selection, plan.limits.tests).await?;
             spent += run.took;

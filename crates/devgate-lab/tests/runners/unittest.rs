@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use devgate_lab::{Lab, Variant};
 use devgate_model::check::Check;
+use devgate_model::finding::Mitigation;
 use devgate_runners::Selection;
 
 use crate::story::Story;
@@ -162,9 +163,7 @@ fn a_bent_test_is_reported_once_with_both_expectations() {
 
 fn a_rewrite_that_hides_nothing_is_a_note() {
     let ending = fixed().replace(TESTS, "half(3), 1", "half(5), 2").run().blocks(&[]);
-    assert!(
-        ending.experiment.findings[0].message.ends_with("The old test passes on the new code.")
-    );
+    assert_eq!(ending.experiment.findings[0].mitigation, Mitigation::OldTestPasses);
     broken(project(RUN))
         .replace(TESTS, "half(3), 1", "half(2), 1")
         .run()
