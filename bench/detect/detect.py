@@ -5,6 +5,8 @@ Usage: detect.py DEVGATE CLONE...
 Nothing of a clone is run. The exit code is 1 if a check, setup or prepare spells out a command that publishes.
 """
 
+from __future__ import annotations
+
 import json
 import re
 import subprocess

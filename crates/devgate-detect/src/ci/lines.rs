@@ -10,7 +10,7 @@ use devgate_lang::project::judge::{Variables, judge_step};
 use devgate_lang::project::shell::{self, Statement, quote};
 
 use devgate_lang::project::{Call, Folder, without_rewriting_hooks};
-use regex::regex;
+use regex::{Captures, regex};
 
 use super::line::{Flaw, Line, MACHINE_VARIABLES, value_word, with_root};
 
@@ -97,9 +97,24 @@ fn variable_for_later_steps(statement: &Statement, known: &Variables) -> Option<
     let command = statement.commands.last().filter(|_| !statement.is_compound)?;
     command.outputs.iter().find(|file| file.contains("GITHUB_ENV"))?;
     let (name, value) = shell::assignment(command.words.last()?)?;
-    let value = with_root(&shell::expand(value, known));
+    let value = without_chance(&with_root(&shell::expand(value, known)));
     let value = if is_computed(&value) { format!("${{{{ {name} }}}}") } else { value };
     Some((name.to_owned(), value))
+}
+
+/// A throw-away key that CI makes at random serves as well if it is fixed.
+fn without_chance(value: &str) -> String {
+    let random = regex!(r"\$\((?:openssl rand -(hex|base64) ([0-9]{1,3})|uuidgen)\)");
+    let fixed = random.replace_all(value, |found: &Captures| {
+        let Some(bytes) = found.get(2).and_then(|it| it.as_str().parse::<usize>().ok()) else {
+            return "00000000-0000-4000-8000-000000000000".to_owned();
+        };
+        if &found[1] == "hex" {
+            return "00".repeat(bytes);
+        }
+        "A".repeat((bytes * 4).div_ceil(3)) + &"=".repeat((3 - bytes % 3) % 3)
+    });
+    fixed.into_owned()
 }
 
 fn is_computed(value: &str) -> bool {

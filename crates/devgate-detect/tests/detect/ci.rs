@@ -197,3 +197,12 @@ fn an_address_with_no_service_does_not_lead_to_the_user_s_server() {
     assert!(found.contains("DATABASE_URL") && found.contains("REDIS_URL"), "{found}");
     assert!(!found.contains("localhost:5432") && !found.contains("localhost:6379"), "{found}");
 }
+
+#[test]
+fn variables_reach_later_steps_unless_they_are_computed() {
+    let job = r#"{steps: [run: 'echo "KEY=$(openssl rand -hex 2)" >> $GITHUB_ENV',
+        run: 'echo "DAY=$(date)" >> $GITHUB_ENV', run: go test, run: go test -run $DAY]}"#;
+    let expected = "test: KEY=0000 go test
+        out: `go test -run $DAY`: devgate cannot evaluate ${{ DAY }}";
+    assert_jobs(&[], &[("", job, expected)]);
+}

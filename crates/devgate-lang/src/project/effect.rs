@@ -64,6 +64,7 @@ impl Effect {
         let has = |pattern| words.iter().any(|word| matches_word(pattern, word));
         match NAMES.iter().find(|(_, pattern)| has(pattern))?.0 {
             Self::Watches if !has("watch") && has("test|tests") => Some(Self::Test),
+            Self::Watches if has("pre|before") => None,
             Self::Format if !has("check|checks|test|verify|ci") => Some(Self::Rewrites),
             effect => Some(effect),
         }

@@ -60,7 +60,7 @@ fn context(event: Event) -> Value {
     let action = if event == Event::PullRequest { "synchronize" } else { "" };
     let github = json!({
         "*": 0, "event_name": name, "ref": reference, "ref_name": BRANCH, "ref_type": "branch",
-        "head_ref": BRANCH, "actor": "developer", "workspace": ROOT,
+        "head_ref": BRANCH, "actor": "developer", "workspace": ROOT, "sha": "HEAD",
         "event": {"*": 0, "action": action, "pull_request": request, "inputs": null},
     });
     let system = if OS == "macos" { "macOS" } else { "Linux" };
