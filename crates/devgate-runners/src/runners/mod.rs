@@ -9,6 +9,7 @@ mod django;
 mod dotnet;
 mod exunit;
 mod go;
+mod jasmine;
 mod jest;
 mod jvm;
 mod minitest;
@@ -24,6 +25,7 @@ mod rspec;
 mod ruby;
 mod tap;
 mod tape;
+mod test_unit;
 mod tox;
 mod unittest;
 
@@ -45,6 +47,7 @@ pub static RUNNERS: &[&dyn Runner] = &[
     &dotnet::Dotnet,
     &exunit::ExUnit,
     &go::Go,
+    &jasmine::Jasmine,
     &jest::Jest,
     &jvm::Jvm,
     &minitest::Minitest,
@@ -60,6 +63,7 @@ pub static RUNNERS: &[&dyn Runner] = &[
     &ruby::Ruby,
     &tap::Tap,
     &tape::Tape,
+    &test_unit::TestUnit,
     &tox::Tox,
     &unittest::Unittest,
 ];

@@ -1,6 +1,6 @@
 use crate::project::{Project, file};
 
-crate::trials!(; ava, tape, tap, playwright, bun, deno);
+crate::trials!(; ava, tape, tap, playwright, jasmine, bun, deno);
 
 const RESULTS: &[&str] = &[
     "Passed test/a.test.js > works",
@@ -105,6 +105,18 @@ fn playwright() {
     let project = dialect.package("playwright test");
     project.lists("npm test", RESULTS);
     dialect.gives_each_outcome(&project, "npm test");
+}
+
+fn jasmine() {
+    let project = Dialect { header: "const test = it;", skip: "xit", ..EXPECT }.package("jasmine");
+    project.write("spec/support/jasmine.json", r#"{"spec_dir": "test", "spec_files": ["*.js"]}"#);
+    project
+        .run("npm test")
+        .completes(RESULTS)
+        .blames("test/a.test.js > breaks", &["error"])
+        .blames("test/a.test.js > wrong", &[EXPECT.fails]);
+    project.keeps_going_after("npm test");
+    project.narrowed("npm test", file("test/b.test.js")).completes(&RESULTS[4..]);
 }
 
 fn bun() {

@@ -3,6 +3,7 @@
 mod bench;
 mod cargo;
 mod cmake;
+mod dotnet;
 mod elixir;
 mod go;
 mod java;
@@ -45,6 +46,7 @@ fn main() -> ExitCode {
             bench::trials(),
             cargo::trials(),
             cmake::trials(),
+            dotnet::trials(),
             elixir::trials(),
             go::trials(),
             java::trials(),

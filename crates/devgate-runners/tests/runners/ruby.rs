@@ -1,6 +1,6 @@
 use crate::project::{Project, file};
 
-crate::trials!(; rspec, minitest, rails_tests_in_parallel);
+crate::trials!(; rspec, minitest, test_unit, rails_tests_in_parallel);
 
 const SPEC: &str = r#"
 RSpec.describe "cart" do
@@ -96,6 +96,20 @@ fn minitest() {
     project.write("test/b_test.rb", &TEST.replace("1.nothing", "exit!(0)"));
     assert!(!project.run("ruby test/b_test.rb").0.tests.unwrap().complete);
     assert_eq!(project.run("ruby -e 'raise'").0.tests, None);
+}
+
+fn test_unit() {
+    let test = TEST.replace("minitest/autorun", "test/unit").replace("skip", "omit");
+    let test = test.replace("Minitest::Test", "Test::Unit::TestCase");
+    let project = Project::new(&[("test/a_test.rb", &test)]);
+    let all =
+        ["Failed CartTest#test_adds", "Failed CartTest#test_breaks", "Skipped CartTest#test_later"];
+    project
+        .run("ruby test/a_test.rb")
+        .completes(&all)
+        .blames("CartTest#test_adds", &["assert_equal 1, 2"])
+        .blames("CartTest#test_breaks", &["error"]);
+    project.keeps_going_after("ruby test/a_test.rb");
 }
 
 fn rails_tests_in_parallel() {

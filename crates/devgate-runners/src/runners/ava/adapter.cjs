@@ -38,9 +38,8 @@ class TestFile {
     /** @type {{message: string, asserted: boolean}[]} */
     this.faults = [];
     this.hasTests = false;
-    this.isComplete = false;
+    this.hasExited = false;
     worker.on("message", (/** @type {{ava?: Event}} */ { ava }) => ava && this.read(ava));
-    worker.on("exit", () => this.end());
   }
 
   /** @param {Event} event */
@@ -57,20 +56,22 @@ class TestFile {
       this.records.result(this.path, [title], "failed", [describe(err ?? {})]);
     } else if (FAULTS.includes(type)) {
       this.faults.push({ ...describe(err ?? {}), asserted: false });
-    } else if (type === "worker-finished") {
-      this.isComplete = true;
+    } else if (type === "process-exit") {
+      this.hasExited = true;
     }
   }
 
+  /** An error in a hook, or outside any test, stands for the tests that it kept from running. */
   end() {
     const { records, path, faults, waiting } = this;
-    if (faults.length === 0) {
-      this.isComplete &&= waiting.size === 0;
-      return;
-    }
-    for (const title of waiting) records.result(path, [title], "failed", faults);
+    if (faults.length === 0) return;
     if (waiting.size === 0) records.result(path, [], this.hasTests ? "failed" : "not-loaded", faults);
-    this.isComplete = true;
+    for (const title of waiting) records.result(path, [title], "failed", faults);
+    waiting.clear();
+  }
+
+  isComplete() {
+    return !this.hasExited && this.waiting.size === 0;
   }
 }
 
@@ -120,8 +121,9 @@ function adapt(script) {
   const files = [];
   watchWorkers((worker, path) => files[files.push(new TestFile(records, worker, path)) - 1]);
   process.on("exit", () => {
+    for (const file of files) file.end();
     const stopped = hasFlag("--fail-fast") && records.hasFailure;
-    records.close(!stopped && files.every((file) => file.isComplete));
+    records.close(!stopped && files.every((file) => file.isComplete()));
   });
 }
 

@@ -35,9 +35,11 @@ struct Transcript {
     tests: Vec<Test>,
     /// The tests of the latest run start here.
     first: usize,
-    /// How many runs began, and how many of them reached their last test.
+    /// How many runs began, and how many of them gave a result for each test.
     begun: usize,
     ended: usize,
+    /// How many tests the latest run has.
+    total: Option<usize>,
     /// The lines that come are the output of the last test.
     is_printing: bool,
 }
@@ -53,13 +55,18 @@ impl Transcript {
         if self.begun == 0 {
             return;
         }
+        // After a signal, its name may stand between the dots and the stars.
         let verdict = regex!(
-            r"^ *(?:(\d+)/(\d+))? +Test +#\d+: (.+?) \.*(?: +|\*\*\*)(Passed|Failed|Skipped|Not Run|Timeout|Exception)(.*) sec$"
+            r"(?x) ^\ *(?:\d+/(\d+))?\ +Test\ +\#\d+:\ (.+?)\ \.+(?:\ +|[A-Za-z\ ]*\*\*\*)
+            (Passed|Failed|Skipped|Not\ Run|Timeout|Exception)(.*)"
         );
         if let Some(found) = verdict.captures(line) {
-            self.ended += usize::from(found.get(1).is_some_and(|done| done.as_str() == &found[2]));
-            self.add(&found[3], &found[4], &found[5], found.get(1).is_none());
-        } else if regex!(r"^ +Start +\d+: |^\d+% tests passed").is_match(line) {
+            self.total = found.get(1).and_then(|total| total.as_str().parse().ok()).or(self.total);
+            self.add(&found[2], &found[3], &found[4], found.get(1).is_none());
+        } else if regex!(r"^\d+% tests passed").is_match(line) {
+            self.ended += usize::from(self.total.take() == Some(self.tests.len() - self.first));
+            self.is_printing = false;
+        } else if regex!(r"^ +Start +\d+: ").is_match(line) {
             self.is_printing = false;
         } else if let Some(cause) = self.tests.last_mut().and_then(|test| test.causes.last_mut())
             && self.is_printing

@@ -4,14 +4,14 @@ mod trx;
 
 use std::collections::BTreeSet;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use regex::regex;
 
 use super::Runner;
 use crate::environment::{Project, Variables};
 use crate::records::{Request, Run, Test};
-use crate::reports::{find, text_of};
+use crate::reports::text_of;
 use crate::shim::{Tool, has_flag, watch};
 
 pub struct Dotnet;
@@ -33,12 +33,9 @@ impl Runner for Dotnet {
         if !runs_tests || uses_testing_platform()? {
             return Ok(None);
         }
-        let folder = tool.request()?.folder.join(format!("trx-{}", std::process::id()));
-        let (code, run) = run(tool, &args[1..], &folder)?;
+        let (code, run) = run(tool, &args[1..])?;
         // A project that runs on the Testing Platform by itself ignores the logger.
-        if run.results.is_empty() && !folder.exists() {
-            return Ok(Some(code));
-        }
+        let Some(run) = run else { return Ok(Some(code)) };
         tool.record(|_| Ok((code, run)))
     }
 }
@@ -50,20 +47,23 @@ fn uses_testing_platform() -> io::Result<bool> {
     Ok(settings.is_some_and(|file| text_of(&file).contains("Microsoft.Testing.Platform")))
 }
 
-fn run(tool: &Tool, options: &[String], reports: &Path) -> io::Result<(u8, Run)> {
+fn run(tool: &Tool, options: &[String]) -> io::Result<(u8, Option<Run>)> {
     let request = tool.request()?;
     let mut command = tool.command();
     let end = options.iter().position(|option| option == "--").unwrap_or(options.len());
-    let logger = format!("trx;LogFilePrefix={}/report", reports.display());
-    command.arg("test").args(&options[..end]).args(["--logger", &logger]);
+    let logger = "trx;LogFilePrefix=devgate-report";
+    command.arg("test").args(&options[..end]).args(["--logger", logger]);
     if let Some(filter) = filter(&request).filter(|_| !has_flag(options, &["--filter"])) {
         command.args(["--filter", &filter]);
     }
     command.args(&options[end..]);
 
-    let mut errors = BTreeSet::new();
+    let (mut reports, mut errors) = (BTreeSet::new(), BTreeSet::new());
     let mut has_build_error = false;
     let code = watch(command, |line| {
+        // The command's own options and settings say where it goes.
+        let report = regex!(r"/.*devgate-report.*\.trx$").find(line);
+        reports.extend(report.map(|found| PathBuf::from(found.as_str())));
         has_build_error |= regex!(r": error [A-Z]+\d+: ").is_match(line);
         if let Some(found) =
             regex!(r"^\s*(/.+?)\((\d+),\d+\): (error .*?)( \[/.*\])?$").captures(line)
@@ -73,19 +73,18 @@ fn run(tool: &Tool, options: &[String], reports: &Path) -> io::Result<(u8, Run)>
         }
     })?;
 
-    let mut run = Run { complete: true, results: Vec::new() };
-    for report in find(reports, "*.trx") {
+    if reports.is_empty() && !has_build_error {
+        return Ok((code, None));
+    }
+    let mut run = Run { complete: !has_build_error, results: Test::each_not_loaded(errors) };
+    for report in reports {
         let Run { complete, results } = trx::read(&text_of(&report), &request);
         run.complete &= complete;
         run.results.extend(results);
+        fs_err::remove_file(report)?;
     }
-    if code != 0 {
-        run.complete &= !has_build_error && run.has_failure();
-        if run.results.is_empty() || !run.complete {
-            run.results.extend(Test::each_not_loaded(errors));
-        }
-    }
-    Ok((code, run))
+    run.complete &= code == 0 || run.has_failure();
+    Ok((code, Some(run)))
 }
 
 /// For the classes in the files that are asked for.

@@ -14,6 +14,7 @@ use super::{Embedded, Runner};
 use crate::environment::{Project, Variables};
 use crate::records::Request;
 use crate::reports::junit::Case;
+use crate::reports::text_of;
 
 const BUILDS: &[&str] =
     &["pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
@@ -109,7 +110,11 @@ fn selected_classes(request: &Request) -> Option<String> {
     let unit_test = regex!(r"(^|/)(Test\w*|\w*(Tests?|TestCase))\.(java|kt)$");
     // The star takes in nested classes.
     let classes: BTreeSet<_> = files.iter().map(|file| format!("{}*", stem(file))).collect();
-    files.iter().all(|file| unit_test.is_match(file)).then(|| Vec::from_iter(classes).join(","))
+    let are_plain = files.iter().all(|file| {
+        let declaration = format!("class {}", stem(file));
+        unit_test.is_match(file) && text_of(&request.tree.join(file)).contains(&declaration)
+    });
+    are_plain.then(|| Vec::from_iter(classes).join(","))
 }
 
 /// The sources of classes, in the module above a report.

@@ -43,9 +43,13 @@ module Devgate
 
     #: (Exception, bool) -> Hash[Symbol, untyped]
     def cause(error, asserted)
-      frames = (error.backtrace || []).map { |frame| File.absolute_path(frame) }
-      stack = frames.select { |frame| frame.start_with?("#{TREE}/") }.map { |frame| "at #{frame}" }
-      { asserted: asserted, message: "#{error.class}: #{error.message}", stack: stack.join("\n") }
+      { asserted: asserted, message: "#{error.class}: #{error.message}", stack: stack(error.backtrace) }
+    end
+
+    #: (Array[String]?) -> String
+    def stack(backtrace)
+      frames = (backtrace || []).map { |frame| File.absolute_path(frame) }
+      frames.select { |frame| frame.start_with?("#{TREE}/") }.map { |frame| "at #{frame}" }.join("\n")
     end
 
     #: (untyped) -> String
