@@ -4,7 +4,7 @@ use devgate_testkit::forge::{Fake, Gitea, TestForge};
 use serde_json::json;
 
 use crate::world::hosted::{Hosted, holds, requests};
-use crate::world::{TASK, World};
+use crate::world::{BRANCH, TASK, World};
 
 /// A clone of a fork, and the commit by which its parent is ahead.
 fn forked(forge: &dyn TestForge) -> (Hosted<'_>, String) {
@@ -100,4 +100,32 @@ fn the_base_comes_from_the_remote_that_it_follows() {
     }
     assert_eq!(world.json(&["revalidate"]).ends("ready").text("/base/commit"), ahead);
     assert_eq!(world.git("-C ../upstream.git branch --format='%(refname:short)'"), "main");
+}
+
+#[test]
+fn a_local_name_for_the_base_and_a_push_remote_are_honoured() {
+    let world = World::python();
+    world.sh("git push -q origin main:develop; git switch -qc team-develop --track origin/develop
+        git init -q --bare ../mine.git; git remote add mine ../mine.git
+        git config branch.team-develop.pushRemote mine");
+    assert_eq!(world.implement().ends("ready").text("/base/branch"), "develop");
+    assert_eq!(world.remote_branches(), ["develop", "main"]);
+    holds(&world.git("ls-remote mine"), &[BRANCH]);
+}
+
+#[test]
+fn what_would_be_pushed_to_the_wrong_repository_stops_before_any_job() {
+    let github = Fake::github();
+    let world = Hosted::on(&github);
+    world.fix_by_hand();
+    for (key, value, said) in [
+        ("branch.work.merge", "refs/pull/7/head", "check --pr"),
+        ("branch.work.remote", "https://forge.invalid/stranger/shop.git", "check --pr"),
+        ("remote.origin.pushurl", "https://forge.invalid/me/shop.git", "another repository"),
+    ] {
+        world.git(&format!("config {key} {value}"));
+        world.json(&["revalidate"]).ends("error").says(said);
+        world.git(&format!("config --unset {key}"));
+    }
+    assert_eq!(world.calls(), [""; 0]);
 }

@@ -55,15 +55,18 @@ pub async fn for_new_work(site: &Site, given: Option<&str>) -> Result<(Base, Opt
         async { Ok(repo.resolve(&branch.full_ref()).await?) },
         site.remote_tip(&branch)
     )?;
-    let (target, published) = match (remote, site.default_branch().await?) {
-        (Some(tip), _) => (branch.clone(), Some(tip)),
-        // No pull request can target a branch that the remote lacks.
-        (None, Some(default)) if local.is_some() => site
-            .remote_tip(&default)
-            .await?
-            .map_or((branch.clone(), None), |tip| (default, Some(tip))),
-        (None, _) => (branch.clone(), None),
-    };
+    let (mut target, mut published) = (branch.clone(), remote);
+    // No pull request can target a branch that the remote lacks.
+    let followed = site.followed_by(&branch).await?;
+    if published.is_none() && local.is_some() {
+        for other in followed.iter().cloned().chain(site.default_branch().await?) {
+            published = site.remote_tip(&other).await?;
+            if published.is_some() {
+                target = other;
+                break;
+            }
+        }
+    }
     let Some(commit) = published.clone().or(local.clone()) else {
         head(repo).await?;
         return Err(no_such_base(branch.as_str()));
@@ -74,9 +77,15 @@ pub async fn for_new_work(site: &Site, given: Option<&str>) -> Result<(Base, Opt
         return Ok((base, None));
     };
     let log = repo.log(&tip, &base.published.iter().collect::<Vec<_>>()).await?;
-    if log.is_empty() && (target == branch || was_on(site, &remote.fetch, &branch).await?) {
-        let note = format!("The remote no longer has {branch}, so the base is {target}.");
-        return Ok((base, (target != branch).then_some(note)));
+    if log.is_empty() {
+        let tracking = format!("refs/remotes/{}/{branch}", remote.fetch);
+        if target == branch || followed.as_ref() == Some(&target) {
+            return Ok((base, None));
+        } else if followed.is_some() || repo.resolve(&tracking).await?.is_some() {
+            let gone = followed.unwrap_or(branch);
+            let note = format!("The remote no longer has {gone}, so the base is {target}.");
+            return Ok((base, Some(note)));
+        }
     }
     let dropped = match &base.published {
         Some(now) => dropped_commit(repo, &remote.fetch, (&target, now), &tip).await?,
@@ -103,13 +112,6 @@ pub async fn for_new_work(site: &Site, given: Option<&str>) -> Result<(Base, Opt
 fn subject(entry: &devgate_git::LogEntry) -> String {
     let first_line = entry.message.lines().next().unwrap_or_default();
     format!("{} {}", entry.commit.short(), one_line(first_line, 72))
-}
-
-/// Whether this clone has seen the branch on the remote, or follows it there.
-async fn was_on(site: &Site, remote: &str, branch: &Branch) -> Result<bool> {
-    let followed = site.repo.setting(&format!("branch.{branch}.merge")).await?;
-    Ok(followed == Some(&branch.full_ref())
-        || site.repo.resolve(&format!("refs/remotes/{remote}/{branch}")).await?.is_some())
 }
 
 /// For existing commits: where `head` left the base. Returns the base's tip too.

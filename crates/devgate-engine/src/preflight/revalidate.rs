@@ -5,6 +5,7 @@ use devgate_core::opening::{Mode, Opening, Request};
 use devgate_core::output::PrRef;
 use devgate_core::question::Topic;
 use devgate_core::run::Run;
+use devgate_forges::{Forge, leads_to};
 use devgate_formats::branch::is_protected;
 use devgate_formats::plan;
 use devgate_git::Repo;
@@ -58,6 +59,9 @@ async fn prepare(site: &Site, given: Option<Given>, options: &Options) -> Result
         .clone()
         .filter(|branch| !is_protected(branch.as_str()) && Some(branch) != default.as_ref())
         .filter(|branch| options.branch.as_ref().is_none_or(|wanted| wanted == branch));
+    if let Some(branch) = &branch {
+        refuse_strangers_branch(site, branch).await?;
+    }
     let named = options.base.as_deref().map(|name| base::named(site, name)).transpose()?;
     if branch.is_none()
         && options.branch.is_none()
@@ -154,6 +158,30 @@ async fn prepare(site: &Site, given: Option<Given>, options: &Options) -> Result
     (opening.head, opening.branch, opening.pushed, opening.pr) =
         (Some(head), branch, pushed, pr.as_ref().map(pr_ref));
     Ok(opening)
+}
+
+/// `gh pr checkout` makes a branch that follows a pull request, or a fork that has no remote here.
+/// Pushing it would copy that work into this repository, under a second pull request.
+async fn refuse_strangers_branch(site: &Site, branch: &Branch) -> Result<()> {
+    let followed = site.repo.setting(&format!("branch.{branch}.merge")).await?.unwrap_or_default();
+    let source = site.repo.setting(&format!("branch.{branch}.remote")).await?.unwrap_or_default();
+    let is_pr = ["refs/pull/", "refs/merge-requests/"].iter().any(|it| followed.starts_with(it));
+    let own_urls = match &site.remote {
+        Some(remote) if source.contains(':') => site.repo.remote_urls(&remote.push).await?,
+        _ => vec![source.to_owned()],
+    };
+    let leads_here = |forge: &dyn Forge| leads_to(&[source.to_owned()], forge.repository());
+    let is_own = own_urls.iter().any(|url| url == source)
+        || site.forge.as_deref().and_then(leads_here) == Some(true);
+    if is_own && !is_pr {
+        return Ok(());
+    }
+    Err(Error::new(
+        format!(
+            "{branch} is checked out from a pull request or a fork that devgate does not push to"
+        ),
+        "judge it with `devgate check --pr N`, or publish a copy with `devgate revalidate --branch NAME`",
+    ))
 }
 
 /// The branch that an earlier `revalidate` made for commits on this base branch, and the newer of

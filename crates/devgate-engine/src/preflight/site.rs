@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use devgate_core::opening::Remote;
 use devgate_core::settings::Settings;
-use devgate_forges::{Environment, Forge};
+use devgate_forges::{Environment, Forge, leads_to};
 use devgate_git::{Listing, Repo};
 use devgate_model::forge::{Pr, PrState, PrTarget, Repository};
 use devgate_model::ids::{Branch, Commit};
@@ -33,7 +33,7 @@ impl Site {
         let (current, ()) = tokio::try_join!(repo.current_branch(), repo.read_config())?;
         let remote = match repo.remote_for(current.as_ref()).await? {
             Some(fetch) => Some(Remote {
-                push: repo.push_remote(&fetch).await?,
+                push: push_remote(&repo, current.as_ref(), &fetch).await?,
                 fetch: match target::gh_default(&repo).await? {
                     Some(GhDefault::Remote(name)) => name.to_owned(),
                     _ => fetch,
@@ -165,6 +165,14 @@ impl Site {
         Ok(if is_there { known } else { likely_default(listing).or(known) })
     }
 
+    /// The branch of the base's remote that a local one follows, which may have another name.
+    pub async fn followed_by(&self, branch: &Branch) -> Result<Option<Branch>> {
+        let source = self.repo.setting(&format!("branch.{branch}.remote")).await?;
+        let name = self.repo.setting(&format!("branch.{branch}.merge")).await?;
+        let is_there = self.remote.as_ref().is_some_and(|remote| source == Some(&remote.fetch));
+        Ok(name.filter(|_| is_there).and_then(|it| it.strip_prefix("refs/heads/")?.parse().ok()))
+    }
+
     /// Fetched if the remote was listed; else as this clone last saw it.
     pub async fn remote_tip(&self, branch: &Branch) -> Result<Option<Commit>> {
         let Some(remote) = &self.remote else { return Ok(None) };
@@ -219,17 +227,48 @@ impl Site {
         self.forge.as_deref().ok_or_else(none)
     }
 
+    /// The branch would reach one repository, and the pull request look for it in another.
+    async fn refuse_split_remote(&self, name: &str, repository: &Repository) -> Result<()> {
+        let Some(url) = self.repo.setting(&format!("remote.{name}.pushurl")).await? else {
+            return Ok(());
+        };
+        // Of several addresses, git pushes to all; the first is usually the remote's own.
+        let urls = [url.to_owned(), self.repo.push_url(name).await?];
+        if !urls.into_iter().all(|url| leads_to(&[url], repository) == Some(false)) {
+            return Ok(());
+        }
+        Err(Error::new(
+            format!(
+                "the remote `{name}` reads {}, and pushes to another repository",
+                repository.path
+            ),
+            "give that one a remote of its own: `git remote add fork URL`, then `git config remote.pushDefault fork`",
+        ))
+    }
+
     pub async fn check_can_push(&self, commit: &Commit) -> Result<()> {
+        let Some(remote) = &self.remote else { return Ok(()) };
         if let Some(forge) = &self.forge {
+            self.refuse_split_remote(&remote.push, forge.repository()).await?;
             forge.ensure_can_push()?;
         }
-        let Some(remote) = &self.remote else { return Ok(()) };
         let refused = Error::during(
             "you cannot push to the remote",
             "check your credentials and rights with `git push --dry-run`",
         );
         self.repo.check_can_push(&remote.push, commit).await.map_err(refused)
     }
+}
+
+/// Where the user's own `git push` would go.
+async fn push_remote(repo: &Repo, branch: Option<&Branch>, fetch: &str) -> Result<String> {
+    if let Some(branch) = branch
+        && let Some(own) = repo.setting(&format!("branch.{branch}.pushremote")).await?
+        && repo.remote_names().await?.contains(&own)
+    {
+        return Ok(own.to_owned());
+    }
+    Ok(repo.push_remote(fetch).await?)
 }
 
 /// The remote's default branch, for one whose `HEAD` names none that exists.
