@@ -25,12 +25,6 @@ impl Environment {
             .collect()
     }
 
-    /// The values of every token variable, for the scrubber.
-    pub fn secrets(&self) -> Vec<String> {
-        let names = self.0.keys().filter(|name| names_forge_token(name));
-        names.filter_map(|name| self.get(name)).map(str::to_owned).collect()
-    }
-
     /// A blank value counts as unset.
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())

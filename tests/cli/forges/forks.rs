@@ -3,7 +3,7 @@
 use devgate_testkit::forge::{Fake, Gitea, TestForge};
 use serde_json::json;
 
-use crate::world::hosted::{Hosted, holds, requests};
+use crate::world::hosted::{Hosted, holds, lacks, requests};
 use crate::world::{BRANCH, TASK, World};
 
 /// A clone of a fork, and the commit by which its parent is ahead.
@@ -27,6 +27,7 @@ fn the_question_comes_before_any_job_and_is_remembered() {
     fork.answer_to(run, "target", &["fork"]).ends("error").says("cannot fetch the issue");
 
     let run = fork.answer_to(fork.implement(), "target", &["parent"]).ends("ready");
+    lacks(&fork.pull().body, &["`target`"]);
     assert_eq!(run.text("/base/commit"), ahead);
     holds(run.text("/pr/url"), &["acme/shop"]);
     fork.json(&["implement", "1"]).ends("ready");

@@ -130,9 +130,10 @@ pub async fn refresh(
     let is_due = publication != Publication::Off && !record.is_empty();
     let edit = |body: &str| with_checklist(body, &rows, &record);
     let body_changed = !rows.is_empty() && edit(&pr.body).is_ok_and(|new| new != pr.body);
-    let body = match rows.is_empty() {
-        true => BodyResult::Skipped,
-        false => body::edit_from(forge, scrubber, pr, edit).await,
+    let body = if rows.is_empty() {
+        BodyResult::Skipped
+    } else {
+        body::edit_from(forge, scrubber, pr, edit).await
     };
     let lacks_claims = rows.iter().any(|row| row.claim.is_none());
     let comment = match published {

@@ -50,7 +50,8 @@ pub(crate) use self::site::likely_default;
 use crate::engine::Engine;
 use crate::event::Session;
 use crate::services::Services;
-use crate::{Error, Result, sandbox, store};
+use crate::store::{self, Store};
+use crate::{Error, Result, known, sandbox};
 
 const UNCOMMITTED: &str = "Your uncommitted changes are not part of this run.";
 /// A limit that is short on purpose must still leave a run to resume.
@@ -178,13 +179,11 @@ fn opening(
 async fn open_writing(site: Site, mut opening: Opening, session: &Session) -> Result<Engine> {
     let (repo, base) = (&site.repo, &opening.base.commit);
     let has_lfs = async {
-        match repo.uses_lfs(base).await? && !repo.has_lfs().await {
-            true => Err(Error::new(
-                "this repository uses Git LFS, which is not installed",
-                "install git-lfs",
-            )),
-            false => Ok(()),
+        if repo.uses_lfs(base).await? && !repo.has_lfs().await {
+            let message = "this repository uses Git LFS, which is not installed";
+            return Err(Error::new(message, "install git-lfs"));
         }
+        Ok(())
     };
     tokio::try_join!(
         check_can_commit(repo, base),
@@ -195,10 +194,16 @@ async fn open_writing(site: Site, mut opening: Opening, session: &Session) -> Re
     if let Some(name) = opening.branch_name.as_ref().filter(|_| opening.branch.is_none()) {
         require_free(repo, opening.remote.as_ref(), name).await?;
     }
-    opening.notes.extend(rules::drop_uncopyable(repo, &mut opening.settings).await?);
+    fit_to_machine(repo, &mut opening, session).await?;
     if let Some(Ok(other)) = opening.fork.as_mut().map(|fork| &mut fork.other) {
-        other.notes.extend(rules::drop_uncopyable(repo, &mut other.settings).await?);
+        fit_to_machine(repo, other, session).await?;
+        // The engine adds these only to the opening that it starts from.
+        other.settings.known_failures.extend(known::remembered(&Store::of(repo)?));
     }
-    crate::stage::local::admit(repo, &mut opening, session).await?;
     Engine::create(site.repo, opening, Services::with(site.forge), session)
+}
+
+async fn fit_to_machine(repo: &Repo, opening: &mut Opening, session: &Session) -> Result<()> {
+    opening.notes.extend(rules::drop_uncopyable(repo, &mut opening.settings).await?);
+    crate::stage::local::admit(repo, opening, session).await
 }

@@ -102,8 +102,11 @@ async fn if_rewritten(engine: &Engine, run: &Run, now: &Tip) -> Result<Option<Ba
     };
     let is_all_own = run.floor() == known;
     let mut dropped = None;
-    if known != tip {
-        dropped = unless_held_by(repo, tip, repo.merge_base(head, &[known]).await?).await?;
+    // A person may have committed on the branch as it was before an earlier rebuild.
+    for seen in run.published_bases().rev().filter(|seen| *seen != tip) {
+        if dropped.is_none() {
+            dropped = unless_held_by(repo, tip, repo.merge_base(head, &[seen]).await?).await?;
+        }
     }
     if dropped.is_none() && !is_all_own {
         dropped = dropped_commit(repo, &remote.fetch, (branch, tip), head).await?;

@@ -20,10 +20,20 @@ impl Pushed {
 impl Run {
     /// The latest change of the base that the run has followed.
     pub fn base_change(&self) -> Option<&BaseChange> {
-        self.all::<Push>().rev().find_map(|(_, pushed)| match pushed {
+        self.base_changes().next_back()
+    }
+
+    fn base_changes(&self) -> impl DoubleEndedIterator<Item = &BaseChange> {
+        self.all::<Push>().filter_map(|(_, pushed)| match pushed {
             Pushed::HeldBack(change) if change.new_base().is_some() => Some(change),
             _ => None,
         })
+    }
+
+    /// Every tip of the remote's base that the run has built on, oldest first.
+    pub fn published_bases(&self) -> impl DoubleEndedIterator<Item = &Commit> {
+        let later = self.base_changes().filter_map(BaseChange::new_base);
+        self.opening.base.published.iter().chain(later)
     }
 
     pub(crate) fn newer_base(&self) -> Option<&Commit> {
@@ -32,7 +42,7 @@ impl Run {
 
     /// The newest commit of the base that the remote is known to have.
     pub fn published_base(&self) -> Option<&Commit> {
-        self.newer_base().or(self.opening.base.published.as_ref())
+        self.published_bases().next_back()
     }
 
     /// Whether the run has ended with evidence that did not reach the pull request.

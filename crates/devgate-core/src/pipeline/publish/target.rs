@@ -26,7 +26,9 @@ impl Run {
     pub(crate) fn opening_chosen_by(&self, done: &Done) -> Option<Opening> {
         let (Some(fork), Done::Ask(ask, answer)) = (&self.opening.fork, done) else { return None };
         let is_chosen = ask.question.topic == Topic::Target && answer.choice == fork.other_choice;
-        fork.other.as_ref().ok().filter(|_| is_chosen).cloned()
+        let mut opening = fork.other.as_ref().ok().filter(|_| is_chosen)?.clone();
+        opening.request.amendments = self.amendments().to_vec();
+        Some(opening)
     }
 }
 
