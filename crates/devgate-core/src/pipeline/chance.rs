@@ -8,7 +8,7 @@ use devgate_formats::settings::{self, ProjectCopy, Sources};
 use devgate_formats::test_plan::{Method, TpLine};
 use devgate_model::check::{Check, CheckRun, Exit, Failure, TestOutcome, TestResult, TestRun};
 use devgate_model::finding::{GuardFinding, Mitigation, Rule};
-use devgate_model::forge::{CiResult, CiStatus, Thread, ThreadKind};
+use devgate_model::forge::{BaseChange, CiResult, CiStatus, Thread, ThreadKind};
 use devgate_model::ids::{Commit, TpId, TreeId};
 use devgate_model::proof::{Experiment, Proof, TestProof};
 use devgate_model::strength::{self, Line, Measurement, Strength};
@@ -226,6 +226,11 @@ impl Chance {
             Step::Push(step) if self.slips() && self.colleagues_pushes < 2 => {
                 self.colleagues_pushes += 1;
                 step.finish(Pushed::Behind(self.commit(None)))
+            }
+            Step::Push(step) if self.slips() && run.base_change().is_none() => {
+                let (base, head) = (self.commit(None), self.commit(None));
+                let changes = [BaseChange::Moved(base.clone()), BaseChange::Rebuilt { base, head }];
+                step.finish(Pushed::HeldBack(self.pick(&changes)))
             }
             Step::Push(step) => step.finish(Pushed::Done),
             Step::OpenPr(step) => step.finish(run.opening.remote.as_ref().map(|_| pr())),

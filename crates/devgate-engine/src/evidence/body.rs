@@ -75,9 +75,10 @@ async fn try_edit(
         }
         forge.set_body(number, &new).await?;
         let stored = forge.pr(number).await?.body;
-        return match without_final_newline(&stored) == without_final_newline(new.as_str()) {
-            true => Ok(BodyResult::Edited),
-            false => degraded("body read-back mismatch"),
+        return if without_final_newline(&stored) == without_final_newline(new.as_str()) {
+            Ok(BodyResult::Edited)
+        } else {
+            degraded("body read-back mismatch")
         };
     }
     degraded("concurrent edit")

@@ -80,9 +80,10 @@ impl<'a> Judge<'a> {
         let (in_head, in_base) =
             tokio::join!(repo.is_ancestor(commit, head), repo.is_ancestor(commit, base));
         let in_pr = in_head.ok()? && !in_base.ok()?;
-        let diff = match in_pr && commit != head {
-            true => repo.changed_paths(commit, head).await.ok(),
-            false => None,
+        let diff = if in_pr && commit != head {
+            repo.changed_paths(commit, head).await.ok()
+        } else {
+            None
         };
         Some(History { in_pr: Some(in_pr), diff })
     }

@@ -234,8 +234,9 @@ fn with_checklist(body: &str, rows: &[Row], record: &Record) -> Result<String, M
     let is_verified =
         |id| rows.iter().any(|row| row.line.id == id && row.judged.state.is_verified());
     let whole = splice::TEST_PLAN.put(body, &test_plan::checklist(&plan, is_verified))?;
-    match whole.chars().count() > splice::BODY_LIMIT {
-        true => splice::TEST_PLAN.put(body, &test_plan::counts_only(&record.tally())),
-        false => Ok(whole),
+    if whole.chars().count() > splice::BODY_LIMIT {
+        splice::TEST_PLAN.put(body, &test_plan::counts_only(&record.tally()))
+    } else {
+        Ok(whole)
     }
 }

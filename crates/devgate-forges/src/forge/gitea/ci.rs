@@ -39,9 +39,12 @@ pub(super) async fn checks(hub: &Hub, commit: &Commit) -> Result<Vec<CiCheck>> {
         let is_in_fork = hub.repository.parent.is_some();
         is_in_fork && jobs.all(|job| job.state == CiState::Pending && job.summary == BLOCKED)
     };
-    let judged = |check: &CiCheck| match awaits_approval(check) {
-        true => CiCheck { state: CiState::AwaitingApproval, ..check.clone() },
-        false => check.clone(),
+    let judged = |check: &CiCheck| {
+        if awaits_approval(check) {
+            CiCheck { state: CiState::AwaitingApproval, ..check.clone() }
+        } else {
+            check.clone()
+        }
     };
     Ok(checks.iter().map(judged).collect())
 }

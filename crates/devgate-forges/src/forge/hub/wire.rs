@@ -54,9 +54,10 @@ impl From<Repository> for forge::Repository {
                 _ => Visibility::Public,
             },
             // An app's token is told that it may not even read what it has just read.
-            can_push: match wire.archived {
-                true => Some(false),
-                false => wire.permissions.filter(|may| may.pull).map(|may| may.push),
+            can_push: if wire.archived {
+                Some(false)
+            } else {
+                wire.permissions.filter(|may| may.pull).map(|may| may.push)
             },
             web_url: wire.html_url,
             clone_url: wire.clone_url,
