@@ -182,9 +182,6 @@ impl Story {
     fn check_observations(&self) {
         let (run, at) = (&self.run, self.run.head());
         let tree = self.chance.tree(at);
-        // The reviews of its parent stand for a commit that only adds tests.
-        let added = gates::strength::added_tests(run).filter(|it| self.chance.tree(it.0) == tree);
-        let tree = added.map_or(tree, |(_, parent)| self.chance.tree(parent));
         let failures = |run: &CheckRun| -> Vec<String> {
             let failures = run.tests.iter().flat_map(|tests| tests.failures());
             failures.map(|test| test.id.clone()).collect()
@@ -200,6 +197,9 @@ impl Story {
             let is_old = !failures(head).is_empty() && failures(head) == failures(&base.run);
             assert!(head.exit.success() || is_old || was_repeated, "{} fails", check.name);
         }
+        // The reviews of its parent stand for a commit that only adds tests.
+        let added = gates::strength::added_tests(run).filter(|it| self.chance.tree(it.0) == tree);
+        let tree = added.map_or(tree, |(_, parent)| self.chance.tree(parent));
         let is_aligned = |(step, report): (&Evaluate, &crate::job::EvaluationReport)| {
             step.tree == tree && report.status == Alignment::Aligned
         };
