@@ -369,7 +369,9 @@ impl Run {
 
     /// The fixes that `resume --retry` has added: two for a failed gate, one for a blocked fix.
     pub fn extra_fixes(&self, gate: Gate) -> usize {
-        let blocked = self.edits().filter(|(job, edited)| job.fixes(gate) && edited.work.blocked);
+        let fixes = self.edits().filter(|(job, _)| job.fixes(gate));
+        let since_amendment = fixes.skip(self.fixes_before_amendment(gate));
+        let blocked = since_amendment.filter(|(_, edited)| edited.work.blocked);
         2 * self.grants.iter().filter(|granted| **granted == gate).count()
             + blocked.count()
             + self.fixes_before_amendment(gate)
