@@ -229,7 +229,8 @@ impl Session<'_> {
 /// An error away from every switch most often comes from an assignment that one made optional.
 fn remove_some_switches(plan: &mut Plan) -> bool {
     let has_removal = plan.mutants.iter().any(|it| it.has_switch() && it.kind == Kind::Removal);
-    let suspects = plan.mutants.iter_mut().filter(|it| it.has_switch());
-    let suspects = suspects.filter(|it| !has_removal || it.kind == Kind::Removal);
-    suspects.map(Mutant::remove_switch).count() > 0
+    let has_any = plan.mutants.iter().any(Mutant::has_switch);
+    let suspects = plan.mutants.iter_mut().filter(|it| !has_removal || it.kind == Kind::Removal);
+    suspects.for_each(Mutant::remove_switch);
+    has_any
 }
