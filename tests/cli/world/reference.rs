@@ -21,7 +21,7 @@ const OPENINGS: [(&str, &str); 7] = [
     ("simplify", "Make the change below easier to read"),
     ("scrutinize", "Review the change below as its strictest"),
     ("evaluate", "Judge whether the change below"),
-    ("test", "Try the change below as its user would"),
+    ("test", "Find an input on which the change below"),
 ];
 
 pub fn job_of(request: &Request) -> &'static str {
