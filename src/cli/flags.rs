@@ -285,8 +285,12 @@ impl Resume {
     pub fn reload(&self) -> Option<Flags> {
         let flags =
             Flags { agent: self.agent.clone(), model: self.model.clone(), ..self.sandbox.flags() };
-        (self.reload || self.sandbox.no_sandbox || flags.agent.is_some() || flags.model.is_some())
-            .then_some(flags)
+        (self.reload
+            || self.sandbox.no_sandbox
+            || flags.use_local_services
+            || flags.agent.is_some()
+            || flags.model.is_some())
+        .then_some(flags)
     }
 }
 

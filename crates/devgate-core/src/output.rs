@@ -78,6 +78,9 @@ pub enum Hindrance {
     #[strum(to_string = "may need {0}, which git ignores and so devgate's tree lacks. Add it to \
         `copy` in devgate.toml")]
     Absent(String),
+    #[strum(to_string = "looks for {0} on its usual port. Name it under `[services]` in \
+        devgate.toml and set its address under `[env]`, or pass --use-local-services to use yours")]
+    Server(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

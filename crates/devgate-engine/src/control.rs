@@ -114,6 +114,9 @@ impl Engine {
             max_time: how.budget.max_time.or(run.budget.max_time),
         };
         if let Some(flags) = how.reload {
+            if flags.use_local_services {
+                crate::stage::local::allow(&run, &self.store)?;
+            }
             let mut settings = preflight::reload(&self.repo, &run, flags, budget).await?;
             settings.known_failures.extend(known::remembered(&self.store));
             facts.extend([Fact::Reloaded(settings.into()), Fact::RunsOutdated]);

@@ -69,6 +69,8 @@ pub fn explain_setup(settings: &Settings, output: &str) -> String {
 
 fn withheld_hint(settings: &Settings, output: &str) -> Option<String> {
     let mut names = withheld(settings);
+    // The run's own service may stand in for it, and passing the user's is no first remedy.
+    names.retain(|name| !std::env::var(name).is_ok_and(|value| is_address(name, &value)));
     let words: Vec<&str> = output.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
     let lower = output.to_lowercase();
     if names.iter().any(|name| words.contains(&name.as_str())) {

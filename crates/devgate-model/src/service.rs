@@ -12,6 +12,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// In a MySQL service's `env`, it gives root another password than the account's.
+pub const MYSQL_ROOT_PASSWORD: &str = "MYSQL_ROOT_PASSWORD";
+
 /// The servers that devgate knows how to start.
 #[derive(
     Clone,

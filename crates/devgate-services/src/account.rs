@@ -1,6 +1,6 @@
 //! Who logs in to a service, and which databases it has.
 
-use devgate_model::service::Service;
+use devgate_model::service::{MYSQL_ROOT_PASSWORD, Service};
 
 pub const HOST: &str = "127.0.0.1";
 /// These servers hold nothing but what a test put there.
@@ -10,6 +10,8 @@ pub const PASSWORD: &str = "devgate";
 pub struct Account {
     pub user: String,
     pub password: String,
+    /// Of the administrator, where that is another account with another password.
+    pub root_password: Option<String>,
     /// The first is the service's own.
     pub databases: Vec<String>,
 }
@@ -22,6 +24,7 @@ impl Account {
         Self {
             user: service.user.as_deref().unwrap_or(user).to_owned(),
             password: service.password.as_deref().unwrap_or(password).to_owned(),
+            root_password: service.env.get(MYSQL_ROOT_PASSWORD).cloned(),
             databases: [own.to_owned()].into_iter().chain(more).collect(),
         }
     }

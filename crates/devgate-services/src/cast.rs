@@ -1,5 +1,7 @@
 //! Decides which services a project gets on this machine, and what becomes of the user's addresses.
 
+mod told;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -236,62 +238,6 @@ impl Cast {
             Error::Unavailable { name: name.to_owned(), cause, hint }
         })
     }
-
-    /// Differs whenever tests might fare otherwise. It may hold the user's values.
-    pub fn summary(&self) -> String {
-        let Self { world, means, fates, passed, exposed, .. } = self;
-        format!("{world:?} {means:?} {fates:?} {passed:?} {exposed:?}")
-    }
-
-    /// Each service, and how it is started.
-    pub fn services(&self) -> Vec<String> {
-        let ways = self.means.iter().filter_map(|(name, means)| {
-            Some(match means.as_ref().ok()? {
-                Means::Program(program) => format!("{name}: {}", program.display()),
-                Means::Container(_) => format!(
-                    "{name}: a container of {}",
-                    container::image(&self.world.services[name])?
-                ),
-                Means::Command(command) => format!("{name}: `{command}`"),
-            })
-        });
-        ways.collect()
-    }
-
-    /// What became of the user's addresses, in sentences. They hold no value.
-    pub fn notes(&self) -> Vec<String> {
-        let in_files = self.files.iter().flat_map(|file| {
-            file.fates.iter().map(|(name, fate)| (format!("{name} in {}", file.path), fate))
-        });
-        let all = self.fates.iter().map(|(name, fate)| (name.clone(), fate)).chain(in_files);
-        let mut by_service: BTreeMap<Option<&str>, Vec<String>> = BTreeMap::new();
-        for (name, fate) in all {
-            let service =
-                if let Fate::Replaced(value) = fate { services_in(value).next() } else { None };
-            by_service.entry(service).or_default().push(name);
-        }
-        let sentences = by_service.into_iter().map(|(service, names)| match service {
-            Some(service) => format!("A throw-away {service} takes the place of yours in {}.", names.join(", ")),
-            None => format!(
-                "Withheld, as addresses of your databases or queues: {}. `[sandbox] pass_env` in your own settings lets one through.",
-                names.join(", ")
-            ),
-        });
-        sentences.collect()
-    }
-
-    /// The variables that children get on top of the user's, in the environment or a copied file.
-    pub fn variable_names(&self) -> Vec<&str> {
-        let lists = self.files.iter().filter(|file| settings_file::is_dotenv(&file.path));
-        let fates = self.fates.iter().chain(lists.flat_map(|file| &file.fates));
-        let replaced =
-            fates.filter(|(_, fate)| matches!(fate, Fate::Replaced(_))).map(|(name, _)| name);
-        let of_kinds = self.world.services.values().filter_map(|service| service.kind);
-        let defaults =
-            of_kinds.flat_map(|kind| kinds::of(kind).facts().defaults).map(|(name, _)| *name);
-        let names = self.world.env.keys().chain(replaced).map(String::as_str).chain(defaults);
-        Vec::from_iter(BTreeSet::from_iter(names))
-    }
 }
 
 fn replace(world: &mut World, to: Destination) -> Route {
@@ -306,9 +252,16 @@ fn stand_in(world: &mut World, kind: ServiceKind) -> Option<String> {
 }
 
 async fn means(service: &Service, launcher: &Launcher) -> Result<Means, String> {
-    if let Some(program) =
-        service.kind.and_then(|kind| program::find(kind, service.image.as_deref()))
+    let image = service.image.as_deref();
+    if let Some(kind) = service.kind
+        && let Some(program) = program::find(kind, image)
     {
+        if !program::can_stand_for(kind, &program, image)
+            && let Ok(engine) = container::engine(launcher).await
+        {
+            return Ok(Means::Container(engine));
+        }
+        // The tests may not need what it lacks.
         return Ok(Means::Program(program));
     }
     let is_installed =

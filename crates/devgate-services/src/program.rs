@@ -41,8 +41,12 @@ pub fn find(kind: ServiceKind, image: Option<&str>) -> Option<PathBuf> {
         let name = program.file_name().unwrap_or_default().to_string_lossy();
         let is_product = product.is_empty() || name.starts_with(product);
         let is_version = version.is_none() || version == version_in(program);
-        (!is_product, !is_version)
+        (!can_stand_for(kind, program, image), !is_product, !is_version)
     })
+}
+
+pub fn can_stand_for(kind: ServiceKind, program: &Path, image: Option<&str>) -> bool {
+    image.is_none_or(|image| kinds::of(kind).can_stand_for(program, product_and_version(image).0))
 }
 
 /// Through links, since companions lie beside the real file. One that is several programs, and

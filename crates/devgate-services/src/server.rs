@@ -257,6 +257,9 @@ impl Server {
                 let exit = self.end().await?;
                 return Err(self.failure(exit, "it ended before its port answered"));
             }
+            if refusal.kind() == io::ErrorKind::Unsupported {
+                return Err(self.unavailable(refusal.to_string()));
+            }
             if started.elapsed() > patience {
                 return Err(self.failure(Exit::TimedOut, &format!("port {port}: {refusal}")));
             }

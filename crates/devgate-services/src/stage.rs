@@ -28,6 +28,18 @@ impl Stage {
         Self { overlooked: files.into_iter().collect(), ..self }
     }
 
+    /// The user's variables, in the environment or a copied file, that children of `launcher` lack
+    /// even here.
+    pub fn withheld(&self, launcher: &Launcher) -> Vec<String> {
+        let mut names = launcher.withheld();
+        if let Some((cast, _)) = self.set.as_deref() {
+            names.extend(cast.withheld_in_files());
+            let given = cast.variable_names();
+            names.retain(|name| !given.contains(&name.as_str()) && !cast.passed.contains_key(name));
+        }
+        names
+    }
+
     /// Takes the user's addresses out of the files that were just copied.
     pub fn withhold_from_files(&self) -> io::Result<()> {
         let Some((cast, venue)) = self.set.as_deref() else { return Ok(()) };

@@ -156,3 +156,31 @@ fn a_committed_env_file_is_overridden_for_a_declared_service() {
     world.devgate(&["doctor"]).exits(0);
     assert_eq!(world.noted("seen"), ["PONG", ""]);
 }
+
+#[test]
+fn a_base_that_misses_a_server_or_an_address_is_not_excused() {
+    let test = |body: &str| {
+        format!(
+            "import unittest\n\n\nclass T(unittest.TestCase):\n    def test_it(self):\n        {body}\n"
+        )
+    };
+    for (body, cause) in [
+        (
+            "self.fail('connect ECONNREFUSED 127.0.0.1:5432')",
+            "looks for postgres on its usual port",
+        ),
+        (
+            "self.assertIn('MQ_URL=', open('.env').read())",
+            "the variable MQ_URL, which devgate withholds",
+        ),
+    ] {
+        let world = World::python();
+        world.write("test_it.py", test(body)).write("devgate.toml", "copy = ['.env']");
+        world
+            .write(".gitignore", ".env")
+            .write(".env", "MQ_URL=amqp://localhost:1")
+            .publish("a test");
+        let run = world.implement().ends("waiting").says(cause);
+        assert_eq!(run.text("/pending/0/topic"), "red-baseline");
+    }
+}

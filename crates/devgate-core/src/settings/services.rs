@@ -143,6 +143,9 @@ fn stated_services(file: &SettingsFile) -> Option<BTreeMap<String, Service>> {
     for (name, service) in services.iter_mut().filter(|(_, service)| service.run.is_none()) {
         let of_image = service.image.as_deref().and_then(ServiceKind::of_image);
         service.kind = service.kind.or(of_image).or(ServiceKind::named(name));
+        if service.kind.is_some() {
+            service.take_account_from_env();
+        }
     }
     Some(services)
 }

@@ -98,9 +98,19 @@ async fn shows_use(repo: &Repo, commit: &Commit, kind: Kind) -> Result<bool> {
 pub fn blocked_ports(run: &Run, store: &Store) -> Result<Vec<u16>> {
     let unallowed = &run.opening.local_servers.unallowed;
     if run.answers(Topic::LocalService).any(|(_, answer)| answer.choice == Choice::Use) {
-        return remember(store, unallowed).map(|()| Vec::new());
+        allow(run, store)?;
     }
-    Ok(unallowed.iter().map(|(_, port)| *port).collect())
+    let allowed = allowed(store);
+    Ok(unallowed
+        .iter()
+        .filter(|(kind, _)| !allowed.contains(kind))
+        .map(|(_, port)| *port)
+        .collect())
+}
+
+/// Lets this repository's runs reach the servers that `run` is kept from.
+pub fn allow(run: &Run, store: &Store) -> Result<()> {
+    remember(store, &run.opening.local_servers.unallowed)
 }
 
 fn memory(store: &Store) -> PathBuf {

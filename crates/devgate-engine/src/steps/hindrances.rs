@@ -11,6 +11,7 @@ use devgate_lang::Language;
 use devgate_lang::paths::{self, Role};
 use devgate_model::check::{CheckRun, TestResult};
 use devgate_model::ids::Commit;
+use devgate_model::service::store::Store;
 use devgate_model::text::decode_lossy;
 use devgate_runners::Bench;
 
@@ -35,7 +36,9 @@ pub async fn find(
         let ignored = engine.repo.ignored().await?.into_iter();
         suspects
             .extend(ignored.filter(|path| !bench.tree.join(path).exists()).map(Hindrance::Absent));
-        suspects.extend(bench.launcher.withheld().into_iter().map(Hindrance::Withheld));
+        suspects.extend(bench.stage.withheld(&bench.launcher).into_iter().map(Hindrance::Withheld));
+        // First, since a blocked port looks like any other denial.
+        suspects.splice(..0, Store::all().map(|kind| Hindrance::Server(kind.name().to_owned())));
         let needles = Vec::from_iter(suspects.iter().filter_map(needle).chain([ENV_LOADER]));
         holders = engine.repo.files_holding(at, &needles, &[]).await?;
         holders.retain(|path| Language::of(path).is_some());
@@ -72,7 +75,7 @@ fn read(tree: &Path, path: &str) -> String {
 
 fn needle(suspect: &Hindrance) -> Option<&str> {
     match suspect {
-        Hindrance::Denied => None,
+        Hindrance::Denied | Hindrance::Server(_) => None,
         Hindrance::Withheld(name) => Some(name),
         Hindrance::Absent(path) => Some(paths::file_name(path.trim_end_matches('/'))),
     }
@@ -82,6 +85,7 @@ fn points_at(suspect: &Hindrance, text: &str) -> bool {
     let name = needle(suspect).unwrap_or_default();
     match suspect {
         Hindrance::Denied => devgate_process::denial(text).is_some(),
+        Hindrance::Server(kind) => devgate_services::local::shows_refusal(kind, text),
         Hindrance::Withheld(_) => holds_whole(text, name),
         Hindrance::Absent(_) => {
             names_path(text, name) || name == ".env" && text.contains(ENV_LOADER)

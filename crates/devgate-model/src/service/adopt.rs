@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::address::{Destination, Fate, Route, is_nearby, redirect};
 use super::placeholder::Part;
 use super::store::Store;
-use super::{Service, ServiceKind, World};
+use super::{MYSQL_ROOT_PASSWORD, Service, ServiceKind, World};
 
 impl Service {
     /// `port` is the one inside the container. The account and the database are read from the
@@ -16,27 +16,41 @@ impl Service {
             let port = port.or_else(|| Store::named(image_name?)?.usual_port());
             return Self { image: Some(image.to_owned()), env, port, ..Self::default() };
         };
-        let ending = |endings: &[&str]| {
-            endings.iter().find_map(|ending| {
-                let mut set = env.iter().filter(|(_, value)| !value.is_empty());
-                let is_root = |name: &str| name.contains("_ROOT_") && !ending.contains("_ROOT_");
-                let is_it = |name: &str| {
-                    name.ends_with(ending) && !is_root(name) && !name.contains("EMPTY")
-                };
-                set.find(|(name, _)| is_it(name)).map(|(_, value)| value.clone())
-            })
+        let mut service = Self { image: Some(image.to_owned()), env, ..Self::of(kind) };
+        service.take_account_from_env();
+        // What the images do when they are told nothing.
+        if kind == ServiceKind::Postgres && service.database.is_none() {
+            service.database = service.user.clone().or(Some("postgres".to_owned()));
+        } else if kind == ServiceKind::Mysql {
+            service.password.get_or_insert_default();
+        }
+        service
+    }
+
+    /// devgate makes the account and the database itself, so an installed program has them too.
+    pub fn take_account_from_env(&mut self) {
+        let user = self.take_variable(&["_USER", "_USERNAME"]);
+        let root = self.env.iter().find(|(name, _)| name.ends_with("_ROOT_PASSWORD"));
+        let root_password = root.map(|(_, password)| password.clone());
+        let password = self.take_variable(&["_PASSWORD"]);
+        let database = self.take_variable(&["_DB", "_DATABASE"]);
+        if let Some(root) = root_password.filter(|_| self.kind == Some(ServiceKind::Mysql)) {
+            self.env.insert(MYSQL_ROOT_PASSWORD.to_owned(), root);
+        }
+        self.user = self.user.take().or(user);
+        self.password = self.password.take().or(password);
+        self.database = self.database.take().or(database);
+    }
+
+    /// Removes all with these endings. An ordinary account's counts before root's.
+    fn take_variable(&mut self, endings: &[&str]) -> Option<String> {
+        let is_it = |name: &String, _: &mut String| {
+            endings.iter().any(|ending| name.ends_with(ending))
+                && !name.contains("EMPTY")
+                && !name.contains("RANDOM")
         };
-        let user = ending(&["_USER", "_USERNAME", "_ROOT_USERNAME"]);
-        let password = ending(&["_PASSWORD", "_ROOT_PASSWORD"]);
-        let database = ending(&["_DB", "_DATABASE"]);
-        let (password, database) = match kind {
-            ServiceKind::Postgres => {
-                (password, database.or(user.clone()).or(Some("postgres".into())))
-            }
-            ServiceKind::Mysql => (password.or(Some(String::new())), database),
-            ServiceKind::Redis | ServiceKind::Mongodb => (password, database),
-        };
-        Self { image: Some(image.to_owned()), user, password, database, ..Self::of(kind) }
+        let taken = self.env.extract_if(.., is_it).filter(|(_, value)| !value.is_empty());
+        taken.min_by_key(|(name, _)| name.contains("_ROOT_")).map(|(_, value)| value)
     }
 }
 

@@ -59,6 +59,11 @@ pub type CommandLine = Vec<String>;
 pub trait Kind: Sync {
     fn facts(&self) -> &'static Facts;
 
+    /// Whether the program has what an image of this name adds to the plain server.
+    fn can_stand_for(&self, _program: &Path, _product: &str) -> bool {
+        true
+    }
+
     fn account(&self, service: &Service) -> Account;
 
     /// Ways to fill an empty data folder, to be tried in order. What they make is kept and used
@@ -78,7 +83,8 @@ pub trait Kind: Sync {
         None
     }
 
-    /// Succeeds once the server takes requests. An open port is no sign of that.
+    /// Succeeds once the server takes requests. An open port is no sign of that. An error of the
+    /// kind `Unsupported` will not pass with time.
     fn greet(&self, stream: &mut TcpStream) -> io::Result<()>;
 
     /// Creates the account and the databases, on a connection that was greeted.

@@ -4,8 +4,8 @@ use std::io::{self, Read};
 use std::net::TcpStream;
 use std::path::Path;
 
-use devgate_model::service::Service;
 use devgate_model::service::placeholder::Part;
+use devgate_model::service::{MYSQL_ROOT_PASSWORD, Service};
 use rustix::process::Signal;
 
 use super::{CommandLine, Facts, Installed, Kind, command_line, companion};
@@ -94,7 +94,8 @@ impl Kind for Mysql {
     }
 
     fn container(&self, _: &Account) -> (Vec<(&'static str, String)>, Vec<String>) {
-        (vec![("MYSQL_ALLOW_EMPTY_PASSWORD", "yes".to_owned())], Vec::new())
+        let open = [(MYSQL_ROOT_PASSWORD, ""), ("MYSQL_ALLOW_EMPTY_PASSWORD", "yes")];
+        (open.map(|(name, value)| (name, value.to_owned())).into(), Vec::new())
     }
 
     fn finish_container(&self, account: &Account) -> Option<(&'static str, String)> {
@@ -130,11 +131,12 @@ fn furnishing(account: &Account) -> String {
     for name in &account.databases {
         script += &format!("CREATE DATABASE IF NOT EXISTS {};\n", quoted(name, '`'));
     }
-    for user in [account.user.as_str(), "root"] {
+    let root = ("root", account.root_password.as_ref().unwrap_or(&account.password));
+    for (user, password) in [root, (&account.user, &account.password)] {
         for host in ["%", "localhost", HOST] {
             let who = format!("{}@'{host}'", text(user));
             script += &format!("CREATE USER IF NOT EXISTS {who};\n");
-            script += &format!("ALTER USER {who} IDENTIFIED BY {};\n", text(&account.password));
+            script += &format!("ALTER USER {who} IDENTIFIED BY {};\n", text(password));
             script += &format!("GRANT ALL ON *.* TO {who} WITH GRANT OPTION;\n");
         }
     }

@@ -49,6 +49,26 @@ impl Kind for Postgres {
         }
     }
 
+    fn can_stand_for(&self, program: &Path, product: &str) -> bool {
+        let extension = match product.split('-').next() {
+            Some("pgvector") => "vector",
+            Some(name @ ("postgis" | "timescaledb")) => name,
+            _ => return true,
+        };
+        let Some(prefix) = program.parent().and_then(Path::parent) else { return false };
+        let prefix = glob::Pattern::escape(&prefix.to_string_lossy());
+        // Debian's is the last.
+        let shares = [
+            format!("{prefix}/share"),
+            format!("{prefix}/share/postgresql*"),
+            prefix.replace("/lib/", "/share/"),
+        ];
+        let mut controls = shares
+            .iter()
+            .flat_map(|share| glob::glob(&format!("{share}/extension/{extension}.control")));
+        controls.any(|mut found| found.next().is_some())
+    }
+
     fn account(&self, service: &Service) -> Account {
         Account::of(service, OWNER, PASSWORD, "test")
     }
@@ -132,7 +152,9 @@ fn send(stream: &mut TcpStream, tag: &[u8], body: &[u8]) -> io::Result<()> {
         stream.take(u32::from_be_bytes(length).saturating_sub(4).into()).read_to_end(&mut body)?;
         match tag {
             b'Z' => return Ok(()),
-            b'R' if body != [0; 4] => return Err(io::Error::other("it asks for a password")),
+            b'R' if body != [0; 4] => {
+                return Err(io::Error::new(io::ErrorKind::Unsupported, "it asks for a password"));
+            }
             b'E' => {
                 let message =
                     body.split(|byte| *byte == 0).find_map(|field| field.strip_prefix(b"M"));

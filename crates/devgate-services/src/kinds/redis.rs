@@ -31,6 +31,10 @@ impl Kind for Redis {
         }
     }
 
+    fn can_stand_for(&self, _: &std::path::Path, product: &str) -> bool {
+        !product.contains("stack")
+    }
+
     fn account(&self, service: &Service) -> Account {
         let user = if service.password.is_some() { "default" } else { "" };
         Account { user: user.to_owned(), ..Account::of(service, user, "", "0") }
