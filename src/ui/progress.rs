@@ -89,7 +89,8 @@ impl Progress {
                 }
             }
         }
-        let is_slow = step.role().is_some() || matches!(step, Step::AwaitCi(_) | Step::Baseline(_));
+        let is_slow = step.role().is_some()
+            || matches!(step, Step::AwaitCi(_) | Step::Baseline(_) | Step::TryWorld(_));
         if !self.display.is_live()
             && is_slow
             && !step.role().is_some_and(|role| run.is_hosted(role))

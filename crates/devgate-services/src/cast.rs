@@ -45,6 +45,8 @@ pub struct Outside<'a> {
     pub copy: &'a [String],
     /// The user's own servers, of kinds that the project uses.
     pub local: &'a [Store],
+    /// The variables are a job's, so they lead to that job's services.
+    pub is_in_job: bool,
 }
 
 impl Outside<'_> {
@@ -55,16 +57,12 @@ impl Outside<'_> {
             .collect()
     }
 
-    fn is_set(&self, name: &str) -> bool {
-        let is_true = |value: &str| !["", "0", "false"].contains(&value);
-        self.variables.iter().any(|(set, value)| set == name && is_true(value))
-    }
-
-    /// Whether a server of this kind nearby is a CI job's own.
-    fn is_jobs_own(&self, store: Option<Store>, declared: &World) -> bool {
-        let is_declared =
-            store.and_then(Store::kind).is_some_and(|kind| declared.service_of(kind).is_some());
-        CI_SYSTEMS.iter().any(|name| self.is_set(name)) || self.is_set("CI") && is_declared
+    /// Whether the servers nearby are a CI job's own.
+    fn is_ci(&self) -> bool {
+        let names_system = |(name, value): &(String, String)| {
+            CI_SYSTEMS.contains(&name.as_str()) && !["", "0", "false"].contains(&value.as_str())
+        };
+        !self.is_in_job && self.variables.iter().any(names_system)
     }
 }
 
@@ -88,9 +86,7 @@ impl Cast {
     pub async fn new(declared: &World, outside: &Outside<'_>, launcher: &Launcher) -> Self {
         let mut cast = Self { world: declared.clone(), ..Self::default() };
         let mut meant = cast.find_addresses(declared, outside);
-        meant.extend(
-            outside.local.iter().filter(|store| outside.is_jobs_own(Some(**store), declared)),
-        );
+        meant.extend(outside.local.iter().filter(|_| outside.is_ci()));
         cast.exposed =
             outside.local.iter().copied().filter(|store| !meant.contains(store)).collect();
         for kind in cast.exposed.iter().filter_map(|store| store.kind()) {
@@ -140,7 +136,7 @@ impl Cast {
             );
         }
         let mut route = |world: &mut World, to: Destination| {
-            if is_nearby(to.host) && outside.is_jobs_own(to.store, declared) {
+            if is_nearby(to.host) && outside.is_ci() {
                 return let_through(world, to);
             }
             replace(world, to)

@@ -123,15 +123,12 @@ fn only_a_prepare_that_fills_a_commands_service_runs_every_time() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn the_tester_runs_old_code_on_a_database_of_its_own() {
-    let world = World::shop();
+    // Under CI too, where addresses on loopback pass as the CI job's own.
+    let world = World::shop().env("GITLAB_CI", "true");
     let columns =
         "psql -Atc \"select count(*) from information_schema.columns where table_name = 'items'\"";
-    let compare = format!(
-        "{columns} >> \"$TMPDIR/columns\"\n\
-         cd \"$(sed -n 's/^  \"base_dir\": \"\\(.*\\)\",$/\\1/p' \"$DEVGATE_JOB\")\"\n\
-         '{}' exec -- {columns} >> \"$TMPDIR/columns\"\n",
-        env!("CARGO_BIN_EXE_devgate")
-    );
+    let on_old_code = r#"sh "$(grep -o '/[^ `"]*/old\.sh' "$DEVGATE_JOB" | head -n 1)""#;
+    let compare = format!("({columns}; {on_old_code} {columns}) > \"$TMPDIR/columns\"\n");
     world.agent("test", compare + &script::qa("python3 -m unittest test_shop.ShopTest.test_stock"));
     world.json(&TASK).ends("ready");
     assert_eq!(world.noted("columns"), ["3", "2"]);

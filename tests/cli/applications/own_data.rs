@@ -41,6 +41,7 @@ fn a_database_named_in_the_shell_or_a_copied_file_is_replaced() {
     let world = World::python()
         .with_programs(&["postgres"])
         .env("DATABASE_URL", format!("{url}/dev"))
+        .env("CI", "true")
         .env("PGHOST", "127.0.0.1")
         .env("PGPORT", port.to_string())
         .env("AMQP_URL", format!("amqp://127.0.0.1:{port}"));
@@ -136,10 +137,13 @@ fn mutants_get_the_services_but_no_secret_of_a_copied_file() {
     world.write("test_cache.py", &test).write(".gitignore", ".env");
     world.write(".env", format!("CACHE=redis://127.0.0.1:1\nSHOP_KEY={secret}\n"));
     world.write("devgate.toml", "copy = ['.env']").publish("use a cache");
-    world.fix_by_hand();
-    assert_eq!(world.json(&["check"]).ends("pass").gate("strength")["status"], "pass");
+    let add = r#"printf '%s\n' 'def sign(n):' '    return 0 if n < 0 else 1' >> slug.py"#;
+    let try_it = r#"printf '%s\n' '    def test_sign(self):' '        self.assertEqual(__import__("slug").sign(-1), 0)' >> test_slug.py"#;
+    world.on_work_branch(&[add, try_it], "Add sign");
+    let check = world.json(&["check"]).ends("pass");
+    assert_eq!(check.gate("strength")["status"], "pass", "{}", check.output());
     world.write("test_cache.py", test + "assert len(words) == 2\n").commit("need the key");
-    assert_eq!(world.json(&["check"]).gate("strength")["status"], "skipped");
+    assert_eq!(world.json(&["check"]).ends("pass").gate("strength")["status"], "skipped");
 }
 
 #[test]

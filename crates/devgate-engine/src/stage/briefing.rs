@@ -81,11 +81,16 @@ pub fn section(cast: &Cast, role: Role, is_host: bool) -> String {
     });
     if role == Role::Test {
         lines.push(format!(
-            "Run the old code only as {exec} in its folder, which gives it services of its own. \
-             Leave that out of the commands in your report: devgate gives each one new services."
+            "The script for the old code gives each call services of its own. So does devgate for \
+             each command in your report: leave {exec} out of those."
         ));
     }
     format!("\n# Services\n{}\n", lines.join("\n"))
+}
+
+/// The words before a command that give it services of its own, if the project has any.
+pub fn exec_prefix(cast: &Cast) -> String {
+    if cast.is_empty() { String::new() } else { format!("{} exec -- ", own_name()) }
 }
 
 /// How a job's shell can call this program.

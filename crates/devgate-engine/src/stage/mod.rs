@@ -23,6 +23,8 @@ pub struct Needs {
     pub local: Vec<String>,
     /// Keeps the data of servers that have never run.
     pub blanks: PathBuf,
+    #[serde(skip)]
+    is_in_job: bool,
 }
 
 impl Needs {
@@ -38,6 +40,7 @@ impl Needs {
             checkout: checkout.to_owned(),
             local: local.to_vec(),
             blanks,
+            is_in_job: false,
         }
     }
 
@@ -50,11 +53,11 @@ impl Needs {
     }
 
     pub fn saved_for(tree: &Path) -> Option<Self> {
-        files::read_json(&Self::file(tree))
+        files::read_json(&Self::file(tree)).map(|saved| Self { is_in_job: true, ..saved })
     }
 
     pub fn save_for(&self, tree: &Path) -> Result<()> {
-        if Self::saved_for(tree).as_ref() == Some(self) {
+        if files::read_json(&Self::file(tree)).as_ref() == Some(self) {
             return Ok(());
         }
         files::write_json(&Self::file(tree), self)
@@ -68,6 +71,7 @@ impl Needs {
             checkout: &self.checkout,
             copy: &self.settings.copy,
             local: &local,
+            is_in_job: self.is_in_job,
         };
         Ok(Cast::new(&self.settings.world, &outside, &sandbox::unconfined(&self.settings)?).await)
     }

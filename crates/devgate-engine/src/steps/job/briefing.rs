@@ -24,7 +24,9 @@ impl Job<'_> {
             fs_err::create_dir_all(engine.dir.scripts())?;
             let old = self.base_dir().await?;
             let (exports, old) = (self.exports(&old), quoted(old.as_os_str()));
-            files::write_whole(&on_old_code, format!("{exports}cd {old} && exec \"$@\"\n"))?;
+            let cast = crate::stage::Needs::of(run, &engine.store).cast().await?;
+            let own = crate::stage::briefing::exec_prefix(&cast);
+            files::write_whole(&on_old_code, format!("{exports}cd {old} && exec {own}\"$@\"\n"))?;
         }
         let is_host = worker.agent == AgentSpec::Host;
         // A host's shell has none of the variables that point tools at this tree.
