@@ -102,6 +102,8 @@ impl Kind for Postgres {
             // Shared memory of another type would outlive a server that is killed.
             "dynamic_shared_memory_type=mmap",
             "restart_after_crash=off",
+            // Spare segments of the log would be copied for every run.
+            "wal_recycle=off",
             "shared_buffers=64MB",
             "timezone=UTC",
         ];
