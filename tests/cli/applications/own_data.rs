@@ -136,7 +136,8 @@ fn mutants_get_the_services_but_no_secret_of_a_copied_file() {
     );
     world.write("test_cache.py", &test).write(".gitignore", ".env");
     world.write(".env", format!("CACHE=redis://127.0.0.1:1\nSHOP_KEY={secret}\n"));
-    world.write("devgate.toml", "copy = ['.env']").publish("use a cache");
+    world.write("devgate.toml", "copy = ['.env']\n[strength]\nbudget = '5m'");
+    world.publish("use a cache");
     let add = r#"printf '%s\n' 'def sign(n):' '    return 0 if n < 0 else 1' >> slug.py"#;
     let try_it = r#"printf '%s\n' '    def test_sign(self):' '        self.assertEqual(__import__("slug").sign(-1), 0)' >> test_slug.py"#;
     world.on_work_branch(&[add, try_it], "Add sign");
