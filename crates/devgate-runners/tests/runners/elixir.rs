@@ -41,6 +41,7 @@ fn exunit() {
         .places("test/a_test.exs > breaks", "test/a_test.exs", &["breaks"], "boom")
         .blames(&all[0]["Failed ".len()..], &["assert Enum.sum([1]) == 2"])
         .blames("test/a_test.exs > breaks", &["error"]);
+    assert!(project.run("elixir -S mix test test/b_test.exs").0.exit.success());
     project.lists("mix test", &all);
     project.narrowed("mix test", file("test/b_test.exs")).completes(&all[3..]);
     let broken = "defmodule TaxTest do\n def f, do: nothing()\nend";

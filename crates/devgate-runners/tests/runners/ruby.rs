@@ -84,7 +84,7 @@ fn minitest() {
         .places("CartTest#test_breaks", "test/a_test.rb", &["CartTest", "test_breaks"], "nothing")
         .blames("CartTest#test_adds", &["assert_equal 1, 2"])
         .blames("CartTest#test_breaks", &["error"]);
-    project.lists("rake test", &all);
+    project.lists("ruby -S rake test", &all);
     project.keeps_going_after("rake test");
     project.narrowed("rake test", file("test/b_test.rb")).completes(&all[3..]);
     project.cannot_load(

@@ -1,6 +1,7 @@
 //! ExUnit under `mix test`, by one more formatter.
 
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 
 use regex::regex;
@@ -26,10 +27,15 @@ impl Runner for ExUnit {
     }
 
     fn programs(&self) -> &'static [&'static str] {
-        &["mix"]
+        &["mix", "elixir"]
     }
 
     fn stand_in(&self, tool: &Tool, args: Vec<String>) -> io::Result<Option<u8>> {
+        if tool.program.ends_with("elixir") {
+            // It would look for the script on `PATH`, and read the shim as one.
+            let finds_script = has_flag(&args, &["-S"]);
+            return if finds_script { Err(tool.command().args(args).exec()) } else { Ok(None) };
+        }
         match args.split_first() {
             Some((task, options)) if task == "test" || task.starts_with("coveralls") => {
                 tool.record(|request| run(tool, request, task, options))

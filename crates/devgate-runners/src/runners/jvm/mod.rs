@@ -58,7 +58,7 @@ impl Runner for Jvm {
             variables.set("DEVGATE_TEST_CLASSES", classes);
         }
         // No variable can name an init script, and a wrapper is not looked for on `PATH`.
-        if gradle_call().is_match(command) {
+        if starts_gradle(command) {
             variables.set("DEVGATE_GRADLE_SCRIPT", request.folder.join(INIT_SCRIPT));
             variables.set("DEVGATE_KEEP_GOING", request.keep_going.to_string());
             *command =
@@ -95,8 +95,16 @@ impl Runner for Jvm {
     }
 
     fn hides_reported_failures(&self, command: &str, dir: &Path) -> bool {
-        dir.join("pom.xml").exists() || gradle_call().is_match(command)
+        dir.join("pom.xml").exists() || starts_gradle(command)
     }
+}
+
+/// In quotes, the call may be for a container or another machine, which lacks the script.
+fn starts_gradle(command: &str) -> bool {
+    let is_quoted =
+        |at: usize| ['\'', '"'].iter().any(|it| command[..at].matches(*it).count() % 2 == 1);
+    let calls: Vec<_> = gradle_call().find_iter(command).collect();
+    !calls.is_empty() && !calls.iter().any(|call| is_quoted(call.end()))
 }
 
 /// Gradle or its wrapper where a command starts, with the space after it.
@@ -139,5 +147,24 @@ impl Sources<'_> {
 
     fn frame(&mut self, call: &Captures) -> Option<String> {
         Some(format!("{}:{}\n", self.of(&call[1])?.display(), &call[2]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_call_by_the_checks_own_shell_gets_the_script() {
+        let table = [
+            ("./gradlew test", true),
+            ("cd 'my app' && CI=1 sh ../gradlew check", true),
+            ("docker compose run app ./gradlew test", false),
+            ("docker run app sh -c 'cd app && gradle test'", false),
+            ("echo gradle test", false),
+        ];
+        for (command, expected) in table {
+            assert_eq!(starts_gradle(command), expected, "{command}");
+        }
     }
 }

@@ -48,7 +48,8 @@ impl Runner for Ruby {
         fs_err::write(request.folder.join("devgate-ruby/request"), fields.join("\0"))
     }
 
+    /// Not Ruby's scripts, since `ruby -S` would read a shim as one.
     fn programs(&self) -> &'static [&'static str] {
-        &["ruby", "bundle", "rake", "rspec"]
+        &["ruby"]
     }
 }
