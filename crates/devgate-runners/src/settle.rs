@@ -12,7 +12,7 @@ const QUICK_SUITE: Duration = Duration::from_secs(10);
 
 /// How a command starts that is one test runner and nothing more.
 const RUNNERS: &str = "cargo test,cargo nextest,go test,pytest,-m pytest,-m unittest,\
-    manage.py test,jest,vitest,mocha,node --test,gradle,./gradlew";
+    manage.py test,jest,vitest,mocha,node --test";
 const LAUNCHERS: &[&str] = &["uv", "poetry", "run", "--no-sync", "npx", "python", "python3"];
 
 impl Bench {

@@ -78,7 +78,7 @@ fn agents(run: &Run, roles: &[Role]) -> String {
     let hosted = roles.iter().any(|role| has_run(role) && run.is_hosted(*role));
     let named = called.chain(hosted.then_some(("host", None))).map(|(agent, model)| {
         let agent = match agent {
-            "command" | "acp" => "a custom agent",
+            "command" | "acp" => "an agent program that the author configured",
             "host" => "the author's own agent session",
             named => named,
         };

@@ -14,7 +14,7 @@ use crate::verdict::{Finding, Gate, Severity, Status, Verdict};
 
 pub const APPROVAL_NEEDED: &str =
     "The evidence policy asks for approval by someone other than the author; that is still needed.";
-const UNHOSTED: &str = "this pull request is only a file, which no CI service sees";
+const UNHOSTED: &str = "this description was written to a local file, and no CI service was asked";
 const MOST_UNFOLDED: usize = 3;
 
 /// What each gate looks at, for a reader who does not know devgate.

@@ -69,7 +69,7 @@ fn tests(run: &Run) -> Vec<[String; 2]> {
         let meaning = match test.proof {
             Proof::Proven => "It fails, as it should",
             Proof::NewApi => "It cannot run, since it uses new code",
-            Proof::NotRed => "It passes too",
+            Proof::NotRed => "It passes too, so it does not show the change",
             Proof::Unknown => "It could not be judged",
         };
         // Only a failure is a program's output; the other details are devgate's own words.
@@ -126,7 +126,7 @@ fn counterexamples(run: &Run, room: Room) -> String {
     let having = |standing| examples.iter().filter(move |example| example.standing == standing);
     let fixed = having(Standing::Fixed).map(|it| {
         format!(
-            "{} {} passes now.",
+            "Before the fix: {} {} passes now.",
             sentence(&line(&it.claim.summary)),
             code(&it.portable_command())
         )
@@ -169,7 +169,7 @@ fn gate_table(run: &Run) -> String {
     };
     paragraphs([
         Room(usize::MAX).table(
-            ["A gate is a step that the change must pass", "Its name and result"],
+            ["Step that the change must pass", "devgate's name for it, and its result"],
             rows.collect(),
         ),
         format!("To run the checks and the tests again from any clone, use {command}."),

@@ -83,7 +83,7 @@ fn why(run: &Run, excuse: Excuse) -> String {
     let judge = if agrees { "agreed" } else { "has not agreed" };
     let reason = sentence(&line(&entry.why));
     format!(
-        " The reason given: {reason} A second agent {judge} that criterion {} needs it.",
+        " The coding agent's reason: {reason} A second agent {judge} that criterion {} needs it.",
         entry.ac
     )
 }

@@ -125,7 +125,7 @@ impl Run {
     /// An amendment gives each gate its fixes anew, so these do not count against it.
     pub(super) fn fixes_before_amendment(&self, gate: Gate) -> usize {
         let earlier = self.edits().rev().skip_while(|(job, _)| !matches!(job, EditJob::Amend(_)));
-        earlier.filter(|(job, edited)| job.fixes(gate) && !edited.work.blocked).count()
+        earlier.filter(|(job, _)| job.fixes(gate)).count()
     }
 
     pub(super) fn take_amendment(&mut self, Amended { id, text, under_way }: Amended) {
