@@ -121,11 +121,18 @@ pub fn render(summary: &Summary, history: &History) -> Result<String, minijinja:
     let mut environment = minijinja::Environment::new();
     environment.add_template("page.html", include_str!("page.html"))?;
     environment.add_filter("words", |text: &str| without_codes(text));
+    environment.add_filter("spans", spans);
     let text = environment.get_template("page.html")?.render(minijinja::value::Serde(&page))?;
     // Images go in last: the scrubber might take a piece of one for a credential.
     let images = attachments.iter().filter_map(|kept| image(&kept.content));
     let text = scrubber.scrub(&text).as_str().to_owned();
     Ok(images.fold(text, |text, image| text.replacen(IMAGE_SLOT, &image, 1)))
+}
+
+/// The text and the code in backticks, by turns. Unpaired backticks stay text.
+fn spans(text: &str) -> Vec<String> {
+    let parts: Vec<String> = text.split('`').map(str::to_owned).collect();
+    if parts.len() % 2 == 1 { parts } else { vec![text.to_owned()] }
 }
 
 fn attachment(Kept { caption, content }: &Kept) -> AttachmentView<'_> {

@@ -1,6 +1,6 @@
 //! One run's progress on stderr: live steps on a terminal, plain lines otherwise.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 use console::style;
@@ -16,6 +16,8 @@ use super::step_result::result_of;
 use super::{duration, mark, plain, tell, wrapped_to};
 
 const TICK: Duration = Duration::from_millis(100);
+/// How often a log that is no terminal hears what a long step is doing.
+const HEARTBEAT: Duration = Duration::from_secs(30);
 const MOST_FAILURES_SHOWN: usize = 3;
 
 /// Spinners that stay below the lines that are printed meanwhile.
@@ -52,11 +54,16 @@ impl Display {
 pub struct Progress {
     display: Display,
     running: RefCell<Vec<(Step, Instant, ProgressBar)>>,
+    last_heartbeat: Cell<Instant>,
 }
 
 impl Progress {
     pub fn new() -> Self {
-        Self { display: Display::default(), running: RefCell::default() }
+        Self {
+            display: Display::default(),
+            running: RefCell::default(),
+            last_heartbeat: Instant::now().into(),
+        }
     }
 
     fn end(&self, step: &Step) -> Option<Duration> {
@@ -65,6 +72,21 @@ impl Progress {
         let (_, started, bar) = running.remove(index);
         self.display.remove(&bar);
         Some(started.elapsed())
+    }
+
+    fn show_action(&self, run: &Run, step: &Step, action: &str) {
+        let running = self.running.borrow();
+        let Some((_, started, bar)) = running.iter().find(|(other, ..)| other == step) else {
+            return;
+        };
+        let cost = run.usage().cost_usd.map(|cost| format!("${cost:.2} so far · "));
+        let doing = format!("{}{}", cost.unwrap_or_default(), plain(&one_line(action, 200)));
+        if self.display.is_live() {
+            bar.set_message(doing);
+        } else if self.last_heartbeat.get().max(*started).elapsed() >= HEARTBEAT {
+            self.last_heartbeat.set(Instant::now());
+            self.display.line(format!("· {}: {doing}", plain(&step.to_string())));
+        }
     }
 
     fn start(&self, run: &Run, step: &Step) {
@@ -125,17 +147,7 @@ impl Observer for Progress {
                 );
             }
             Event::Started(step) => self.start(run, step),
-            Event::Doing(step, action) => {
-                let cost = run
-                    .usage()
-                    .cost_usd
-                    .map(|cost| format!("${cost:.2} so far · "))
-                    .unwrap_or_default();
-                let running = self.running.borrow();
-                running.iter().filter(|(other, ..)| other == step).for_each(|(.., bar)| {
-                    bar.set_message(format!("{cost}{}", plain(&one_line(action, 200))))
-                });
-            }
+            Event::Doing(step, action) => self.show_action(run, step, action),
             Event::Finished(step) => {
                 let took =
                     self.end(step).filter(|_| !step.role().is_some_and(|role| run.is_hosted(role)));

@@ -122,9 +122,11 @@ fn finding(finding: &Finding) -> String {
     let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
     let place =
         finding.file.as_ref().map(|file| format!(" {}{line}", plain(file))).unwrap_or_default();
+    let repeated = format!("{}: ", place.trim_start());
+    let message = finding.message.strip_prefix(&repeated).unwrap_or(&finding.message);
     let mut lines = vec![
         format!("  {label} {}/{}{place}", finding.gate, finding.rule),
-        wrapped(&words(&one_line(&finding.message, if blocks { 600 } else { 200 })), 4, 4),
+        wrapped(&words(&one_line(message, if blocks { 600 } else { 200 })), 4, 4),
     ];
     let [old, new] = around_difference(finding.old.as_deref(), finding.new.as_deref(), 300);
     let sides = [(old, "-", console::Color::Red), (new, "+", console::Color::Green)];
