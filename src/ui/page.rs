@@ -121,7 +121,9 @@ pub fn render(summary: &Summary, history: &History) -> Result<String, minijinja:
     let mut environment = minijinja::Environment::new();
     environment.add_template("page.html", include_str!("page.html"))?;
     environment.add_filter("words", |text: &str| without_codes(text));
-    environment.add_filter("spans", spans);
+    // Tags in the middle of a secret would hide it from the scrubbing of the whole page.
+    let early = scrubber.clone();
+    environment.add_filter("spans", move |text: &str| spans(early.scrub(text).as_str()));
     let text = environment.get_template("page.html")?.render(minijinja::value::Serde(&page))?;
     // Images go in last: the scrubber might take a piece of one for a credential.
     let images = attachments.iter().filter_map(|kept| image(&kept.content));

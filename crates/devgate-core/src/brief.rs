@@ -152,12 +152,7 @@ impl Brief {
             change_type: Some(self.kind),
             strategy: self.strategy,
             context_risk: None,
-            // An issue's own text stays in the tracker, where `implement` reads it as data.
-            problem: if request.text.is_empty() {
-                self.title.clone()
-            } else {
-                request.text.clone()
-            },
+            problem: self.problem(request),
             criteria: self.criteria.clone(),
             subtasks: self.subtasks.clone(),
             implementation: self.steps.clone(),
@@ -166,6 +161,15 @@ impl Brief {
             test_plan: self.test_plan.clone(),
             body: String::new(),
         }
+    }
+
+    /// An issue's own text stays in the tracker, where `implement` reads it as data.
+    fn problem(&self, request: &Request) -> String {
+        let asked = if request.text.is_empty() { &self.title } else { &request.text };
+        let added =
+            self.amendments.iter().map(|it| format!("\n\nThe author then added: {}", it.text));
+        let assumed = self.assumptions.iter().map(|it| format!("\n\nThis plan assumes: {it}"));
+        asked.clone() + &added.chain(assumed).collect::<String>()
     }
 }
 

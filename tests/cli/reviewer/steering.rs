@@ -37,6 +37,13 @@ fn the_author_may_let_the_agent_assume() {
 }
 
 #[test]
+fn a_plan_document_keeps_what_the_author_answered() {
+    let world = vague();
+    let run = world.answer_to(world.json(&["plan", TASK]), "clarify", &["answer", "only commas"]);
+    holds(&world.read(run.ends("pass").text("/plan_file")), &[TASK, "only commas"]);
+}
+
+#[test]
 fn a_plan_waits_for_approval_each_time_that_it_changes() {
     let world = World::python();
     let asked = world.json(&["implement", TASK, "--approve-plan"]).says("A comma leaves no trace");
