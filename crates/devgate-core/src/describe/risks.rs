@@ -25,7 +25,7 @@ pub enum Kind {
     ChangedDependency,
     #[strum(to_string = "Lock file changed by itself")]
     Lock,
-    #[strum(to_string = "Permissions: line removed")]
+    #[strum(to_string = "Permissions: line changed or removed; it was")]
     PermissionRemoved,
     Permissions,
     #[strum(to_string = "CI changed")]
@@ -122,10 +122,13 @@ pub fn find(changes: &[FileChange]) -> Vec<Risk> {
                 lossy => lossy,
             },
             Role::Code => {
-                let mode = becomes_executable(change).then(|| whole(Kind::Permissions));
+                let mut access = permissions(&news);
+                if access.is_empty() && (becomes_executable(change) || guards_access(path)) {
+                    access.push(whole(Kind::Permissions));
+                }
                 let is_source = devgate_lang::Language::of(path).is_some();
                 let api = if is_source { api(&news) } else { Vec::new() };
-                mode.into_iter().chain(permissions(&news)).chain(api).collect()
+                [access, api].concat()
             }
         };
         risks.extend(found.into_iter().map(|(kind, Line { number, text })| Risk {
@@ -141,6 +144,14 @@ pub fn find(changes: &[FileChange]) -> Vec<Risk> {
 
 fn is_lock(path: &str) -> bool {
     regex!(r"(?:[.-]lockb?(?:file|\.json|\.yaml)?|\.sum|shrinkwrap\.json)$").is_match(path)
+}
+
+/// A file such as `auth/token.go` or `PostPolicy.php`, where any edit may change who gets in.
+fn guards_access(path: &str) -> bool {
+    let names = regex!(
+        r"(?:^|[/_.-])(?i:o?auth[nz]?|authenticat\w*|authori[sz]\w*|sso|oidc|rbac|acl|permissions?|policies|codeowners)(?:[/_.-]|$)|[a-z_]Policy\."
+    );
+    names.is_match(path)
 }
 
 fn becomes_executable(change: &FileChange) -> bool {
@@ -175,7 +186,7 @@ fn dependencies(change: &FileChange, diff: &Lines) -> Vec<(Kind, Line)> {
     let about =
         regex!(r"(?i)dependenc|requirements|require[s_ (\x22-]|\bdeps\b|packages|PackageReference");
     let declares = regex!(
-        r#"^\s*(?:gem|require|\w*[iI]mplementation|api|compileOnly|runtimeOnly)[ (]+["'\w]|<Package(?:Reference|Version) |^\s*\[.*dependencies\.|(?:dependencies|requires?)\s*=\s*\[.*\w"#
+        r#"^\s*(?:gem|require|\w*[iI]mplementation|api|compileOnly|runtimeOnly)[ (]+["'\w]|<Package(?:Reference|Version) |<[\w.-]+\.version>|^\s*\[.*dependencies\.|(?:dependencies|requires?)\s*=\s*\[.*\w"#
     );
     let (old, new) = (text(&change.old), text(&change.new));
     let all: Vec<&str> = new.lines().collect();
@@ -220,7 +231,7 @@ fn enclosing<'a>(lines: &'a [&'a str], at: usize) -> impl Iterator<Item = &'a st
 /// The first such line that went, and the first that came.
 fn permissions(lines: &Lines) -> Vec<(Kind, Line)> {
     let words = regex!(
-        r"(?i)permission|authori[sz]|authenticat|(?:is|require|ensure)s?_?(?:admin|staff|superuser|owner|auth\b|login|role)|(?:login|admin|auth)_required|has_?role|\bcsrf|\bcors\b|access-control-|\bchmod\b|\bsudo\b|\b(?:grant|revoke) \w+ on\b|\bforbidden\b|: *write(?:-all)?$"
+        r"(?i)permission|authori[sz]|authenticat|(?:\b|_)(?:is|require|ensure)s?_?(?:admin|staff|superuser|owner|auth\b|login|role)|(?:login|admin|auth)_required|has_?role|\bcsrf|\bcors\b|access-control-|\bchmod\b|\b(?:grant|revoke) \w+ on\b|\bforbidden\b|: *write(?:-all)?$"
     );
     let aside = regex!(r"^\s*(?:#|//|/?\*|import\b|from \S+ import\b|use\b)");
     let first = |kind, lines: &[Line]| {
@@ -237,7 +248,7 @@ fn permissions(lines: &Lines) -> Vec<(Kind, Line)> {
 /// Definitions that others can use, and routes.
 fn api(lines: &Lines) -> Vec<(Kind, Line)> {
     let public = regex!(
-        r#"^\s*(?:pub (?:async |const |unsafe )*(?:fn|struct|enum|trait|type|mod)|export (?:default |async |abstract )*(?:function|class|const|interface|type|enum)|public)\s|^(?:(?:async )?def|class) [A-Za-z]|^(?:func(?: \([^)]*\))?|type) [A-Z]|^\s*@?(?:app|router|bp|api)\.(?:route|get|post|put|patch|delete)\(\s*["']/"#
+        r#"^\s*(?:pub (?:async |const |unsafe )*(?:fn|struct|enum|trait|type|mod)|export (?:default |async |abstract )*(?:function|class|interface|type|enum)|public)\s|^export const \w+ = (?:async )?\(|^(?:(?:async )?def|class) [A-Za-z]|^(?:func(?: \([^)]*\))?|type) [A-Z]|^\s*@?(?:app|router|bp|api)\.(?:route|get|post|put|patch|delete)\(\s*["']/"#
     );
     let is_public = |line: &&Line| public.is_match(&line.text);
     let gone: Vec<&Line> = lines.removed.iter().filter(is_public).collect();
@@ -325,6 +336,8 @@ mod tests {
                 "fn b(x: u8) {}\n// the author\npub fn a() {}\n",
                 &[],
             ),
+            ("auth/token.go", "a\nb\n", "a\nc\n", &[(Permissions, 2)]),
+            ("authors.js", "", "on('disowner');\nexport const MOST = 3;\n", &[]),
             ("tests/test_a.py", "", "def test_permission(): pass\n", &[]),
         ];
         for (path, old, new, expected) in cases {
