@@ -189,7 +189,11 @@ impl Story {
         assert!(run.settings.checks.is_some(), "there were no checks");
         for (check, base) in validate::baseline(run).unwrap() {
             let (check, content) = (check.clone(), run.content().clone());
-            assert_eq!(self.chance.tree(&content), tree, "another content was checked");
+            assert_eq!(
+                self.chance.tree(&content),
+                self.chance.tree(at),
+                "another content was checked"
+            );
             let head =
                 &run.peek(&RunCheck { check: check.clone(), at: content.clone() }).unwrap().run;
             let was_repeated =
