@@ -22,6 +22,8 @@ pub(super) struct Steering {
     under_way: Vec<usize>,
     /// How many amendments the code has been written for.
     built: usize,
+    /// How many jobs had edited when the plan was last revised.
+    edits_before_revision: usize,
     /// A person, a reviewer or an amendment has added commits since `scrutinize`.
     has_unreviewed_commits: bool,
     reading: Option<Reading>,
@@ -124,7 +126,7 @@ impl Run {
 
     /// An amendment gives each gate its fixes anew, so these do not count against it.
     pub(super) fn fixes_before_amendment(&self, gate: Gate) -> usize {
-        let earlier = self.edits().rev().skip_while(|(job, _)| !matches!(job, EditJob::Amend(_)));
+        let earlier = self.edits().take(self.steering.edits_before_revision);
         earlier.filter(|(job, _)| job.fixes(gate)).count()
     }
 
@@ -158,6 +160,7 @@ impl Run {
             Done::Revise(_, brief) => {
                 // The same files may not meet the request as it now stands.
                 self.done = self.done.iter().filter_map(after_revision).collect();
+                self.steering.edits_before_revision = self.edits().count();
                 self.grants.clear();
                 self.overruled.clear();
                 self.steering.under_way.clear();
