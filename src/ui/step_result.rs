@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use devgate_core::counterexample;
 use devgate_core::gates::{guard, validate};
 use devgate_core::job::Alignment;
 use devgate_core::output::Pushed;
 use devgate_core::run::Run;
-use devgate_core::step::Step;
+use devgate_core::step::{Recheck, RunCheck, Step};
 use devgate_model::check::{Check, CheckRun, TestOutcome};
 use devgate_model::finding::Rule;
 use devgate_model::strength::Measurement;
@@ -41,6 +42,12 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
             0 => (true, "no edits".to_owned()),
             files => (edited.rejected.is_none(), count(files, "file")),
         }),
+        // One failing run confirms nothing, so only the gate speaks of these.
+        Step::RunCheck(RunCheck { check, .. }) | Step::Recheck(Recheck { check, .. })
+            if check.name == counterexample::CHECK_NAME =>
+        {
+            None
+        }
         Step::RunCheck(step) => Some(check_result(run, &step.check, &run.peek(step)?.run)),
         Step::Recheck(step) => Some(check_result(run, &step.check, &run.peek(step)?.run)),
         Step::RunFiles(step) => Some(check_result(run, &step.check, &run.peek(step)?.run)),

@@ -51,7 +51,7 @@ fn an_issue_becomes_a_green_pr_after_a_late_failure(forge: &dyn TestForge) {
     holds(&world.prompt("ci-fix.1"), &["segfault in shard seven"]);
     holds(
         &pull.body,
-        &["\nCloses #1\n", "- [x] TP-1", "- [x] TP-2", head, "ci **pass**", "| proven |"],
+        &["\nCloses #1\n", "- [x] TP-1", "- [x] TP-2", head, "ci **pass**", "(proven)"],
     );
     lacks(&pull.body, &["segfault"]);
     holds(

@@ -54,7 +54,7 @@ fn a_declared_change_becomes_a_trailer_that_check_honours() {
         (trailers.as_str(), world.count("evaluate")),
         ("Test-Change: test_spaces: New joint", 1)
     );
-    for text in ["Declared test changes", "accepted by the evaluate job", "a-b", "a_b"] {
+    for text in ["an existing test changes", "A second agent agreed", "a-b", "a_b"] {
         assert!(run.pr().contains(text), "no {text} in {}", run.pr());
     }
     world.json(&["check", "--head", BRANCH]).ends("pass");
@@ -167,8 +167,8 @@ fn adding_tests_costs_one_full_run_and_the_red_run_beyond_a_cached_baseline() {
         world.put("tmp/old-runs", "").put("tmp/starts", "").implement().ends("ready");
         ["../tmp/old-runs", "../tmp/starts"].map(|log| world.read(log).len())
     };
-    // The red run is narrowed to the changed file, and its failure is seen seven times.
-    assert_eq!([cost(), cost()], [[2, 9], [1, 8]]);
+    // The early run and the red run are narrowed to the changed file, which must fail seven times.
+    assert_eq!([cost(), cost()], [[2, 10], [1, 9]]);
 }
 
 #[test]

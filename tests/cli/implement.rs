@@ -77,8 +77,8 @@ fn a_failure_is_repaired_with_the_failure_in_the_prompt() {
     assert!(world.prompt("validation-fix.1").contains("test_slug.SlugTest.test_punctuation fails"));
     assert_eq!(
         [world.count("evaluate"), world.count("test")],
-        [2, 1],
-        "commands are run again without a new job"
+        [1, 1],
+        "no review is paid for on a commit whose own test fails"
     );
 }
 

@@ -64,7 +64,7 @@ fn with_no_checks_a_run_is_unverified_at_best_unless_that_is_on_purpose() {
     world.agent("implement", script::edits(&[script::FIX_SOURCE]));
     world.agent("test", script::qa("grep -q findall slug.py"));
     let stopped = world.answer_to(world.implement(), "no-checks", &["stop"]).ends("blocked");
-    assert!(world.calls().is_empty() && stopped.json["branch"].is_null());
+    assert!(world.calls().iter().all(|call| call == "survey") && stopped.json["branch"].is_null());
     let run = world.answer_to(world.json(&["resume"]), "no-checks", &["accept", "a sketch"]);
     assert!(run.ends("unverified").pr().contains("a sketch"));
     world.write("devgate.toml", "[checks]\n").publish("settings");

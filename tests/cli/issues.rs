@@ -132,7 +132,8 @@ fn a_second_run_on_an_issue_names_its_pull_request_before_any_job() {
     let github = Fake::github();
     let world = Hosted::on(&github);
     let id = world.add_issue();
-    lacks(&world.json(&["implement", &id]).ends("ready").output(), &["makes another"]);
-    let second = world.json(&["implement", &id, "--agent", "host"]).ends("waiting");
-    holds(&second.stderr, &[&format!("`devgate follow {}`", world.pull().number)]);
+    world.json(&["implement", &id]).ends("ready");
+    let second = world.json(&["implement", &id]).ends("error");
+    holds(&second.stderr, &[&format!("/pull/{}", world.pull().number), "devgate amend"]);
+    assert_eq!(world.count("plan"), 1);
 }

@@ -34,5 +34,6 @@ mod runners;
 mod stored;
 mod strategies;
 mod strength;
+mod tutorial;
 mod unattended;
 mod world;

@@ -68,7 +68,7 @@ fn it_changes_nothing() {
     let world = World::python();
     world.agent("implement", edits(&[]));
     let run = world.implement().ends("no-change");
-    assert!(run.text("/next").starts_with("devgate implement"));
+    assert!(run.text("/next").starts_with("devgate amend"));
     assert_eq!(world.calls(), ["plan", "implement"]);
     assert_eq!(
         (world.remote_branches(), world.git("branch")),

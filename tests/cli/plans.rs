@@ -47,7 +47,7 @@ fn a_complete_plan_needs_no_plan_job_and_guides_the_pull_request() {
         assert!(world.prompt("implement.1").contains(text), "{text}");
     }
     assert!(world.prompt("evaluate.1").contains("Keep the words"));
-    assert!(pr.contains("## Summary\n\nLinks break at commas."), "{pr}");
+    assert!(pr.contains("## Summary\n\nThe plan asks:\n\n> Links break at commas."), "{pr}");
     assert!(pr.contains("## Reviewer Focus Areas\n\nLetters with accents."), "{pr}");
     assert!(pr.contains(TICKED), "{pr}");
 }
@@ -73,7 +73,7 @@ fn a_plan_without_a_test_plan_gets_one_and_keeps_its_criteria() {
     let world = World::python();
     world.agent("plan", report(with(plan_report(), json!({"criteria": ["Something else"]}))));
     let pr = implement(&world, PLAN.split("## Test Plan").next().unwrap()).ends("ready").pr();
-    assert!(pr.contains("AC-1: Punctuation is dropped") && !pr.contains("Something else"), "{pr}");
+    assert!(pr.contains("1. Punctuation is dropped") && !pr.contains("Something else"), "{pr}");
     assert!(pr.contains(TICKED), "{pr}");
 }
 
@@ -123,15 +123,15 @@ fn a_plan_from_a_chat_is_unwrapped_and_what_is_out_of_scope_is_no_criterion() {
     let world = World::python();
     let plan = PLAN
         .replace("is dropped\n", "is dropped\n\n**Out of scope:**\n- Emoji\n- AC-2: Digits stay\n");
-    let pr = implement(&world, format!("```markdown\n{plan}```\n")).ends("ready").pr();
-    assert!(pr.contains(TICKED) && pr.contains("AC-2: Digits") && !pr.contains("Emoji"), "{pr}");
+    let pr = implement(&world, format!("```markdown\n{plan}```\n")).ends("unverified").pr();
+    assert!(pr.contains(TICKED) && pr.contains("2. Digits") && !pr.contains("Emoji"), "{pr}");
 }
 
 #[test]
 fn criteria_and_test_plan_lines_that_do_not_meet_are_named() {
     let world = World::python();
     let plan = PLAN.replace("is dropped\n", "is dropped\n- AC-3: Digits stay\n");
-    let run = implement(&world, plan.replace("(AC-1)", "(AC-7)")).ends("ready").says("cites AC-7");
-    assert!(run.pr().contains("No test-plan line covers AC-1, AC-2"), "{}", run.pr());
+    let run = implement(&world, plan.replace("(AC-1)", "(AC-7)")).ends("unverified");
+    run.says("cites AC-7").says("AC-1 has no line").says("AC-2 has no line");
     implement(&world, plan.replace("(AC-1)", "(AC-2)")).ends("error").says("plan.md:10");
 }

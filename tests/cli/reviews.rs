@@ -15,7 +15,7 @@ fn a_self_review_commits_its_fixes_or_halts_the_run() {
     world.implement().ends("blocked").says("It loses digits.");
     world.json(&["resume"]).ends("blocked");
     assert_eq!(world.calls(), ["plan", "implement", "simplify", "scrutinize"]);
-    world.json(&["resume", "--retry"]).ends("ready").says("FIXED in");
+    world.json(&["resume", "--retry"]).ends("ready").says("it made corrections");
     assert_eq!(
         world.git(&format!("show -s --format=%s {BRANCH}")),
         "fix: address self-review issues"
@@ -60,7 +60,7 @@ fn a_manual_line_is_observed_anew_on_each_commit_and_the_pull_request_says_so() 
     assert!(world.prompt("qa-fix.1").contains("It is ugly"));
     assert_eq!(run.text("/test_plan/0/state"), "ATTESTED-LOCAL");
     assert!(
-        run.pr().contains("rests on the agent's observation alone. It is neat"),
+        run.pr().contains("rests on an agent's observation") && run.pr().contains("It is neat"),
         "{}",
         run.pr()
     );
@@ -74,10 +74,11 @@ fn a_manual_line_is_observed_anew_on_each_commit_and_the_pull_request_says_so() 
 #[test]
 fn a_blocking_finding_fails_qa_and_a_command_that_passes_on_the_base_is_marked() {
     let world = World::python();
-    let results = json!([{"tp": "TP-1", "outcome": "pass", "command": "true", "observed": ""}]);
+    let loads = "python3 -c 'import slug'";
+    let results = json!([{"tp": "TP-1", "outcome": "pass", "command": loads, "observed": ""}]);
     let findings = json!([{"severity": "block", "message": "None crashes it"}]);
     world.agent("test.1", report(json!({"results": results, "findings": findings})));
-    world.agent("test", script::qa("true")).agent("qa-fix", edits(&["echo '# None.' >> slug.py"]));
+    world.agent("test", script::qa(loads)).agent("qa-fix", edits(&["echo '# None.' >> slug.py"]));
     let run = world.implement().ends("ready");
     assert!(world.prompt("qa-fix.1").contains("None crashes it"));
     assert_eq!((run.text("/test_plan/0/proof"), world.count("test")), ("not-red", 2));

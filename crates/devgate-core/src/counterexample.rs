@@ -19,6 +19,8 @@ use crate::run::Run;
 use crate::step::{Recheck, RunCheck, Step, Try};
 use crate::verdict::{Gate, Status};
 
+/// The name of the check that runs a claim's command.
+pub const CHECK_NAME: &str = "counter-example";
 /// A fault may be a hang, and one input should never take this long.
 const TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
 
@@ -154,7 +156,7 @@ fn judge<'a>(run: &'a Run, example: Example<'a>) -> Flow<Example<'a>> {
 }
 
 fn check_of(claim: &Claim) -> Check {
-    Check { timeout: Some(TIME_LIMIT), ..Check::new("counter-example", claim.command.trim()) }
+    Check { timeout: Some(TIME_LIMIT), ..Check::new(CHECK_NAME, claim.command.trim()) }
 }
 
 fn try_on<'a>(run: &'a Run, claim: &Claim, at: &Commit) -> Flow<Showing<'a>> {

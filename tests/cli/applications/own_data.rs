@@ -61,7 +61,11 @@ fn a_database_named_in_the_shell_or_a_copied_file_is_replaced() {
     assert!(!users.was_reached());
     let reached = world.noted("reached");
     assert!(reached.len() >= 16, "{reached:?}");
-    assert!(reached.chunks(4).all(|names| names == ["dev", "postgres", "orders", "pieces"]));
+    // Two trees are set up at once, so their notes are interleaved.
+    for name in ["dev", "postgres", "orders", "pieces"] {
+        let count = reached.iter().filter(|seen| *seen == name).count();
+        assert_eq!(4 * count, reached.len(), "{reached:?}");
+    }
     assert!(world.noted("others").iter().all(|seen| seen == "kept"));
     assert_eq!(world.read(".env"), dotenv);
 

@@ -2,7 +2,7 @@
 
 use super::test_file;
 use crate::world::script::{edits, fixes_and};
-use crate::world::{Ran, TASK, World};
+use crate::world::{Ran, TASK, TESTS, World};
 
 /// The change breaks this line.
 const PINNED: &str = "    self.assertEqual(slugify('a.b'), 'a.b')";
@@ -73,7 +73,7 @@ fn an_assertion_that_fails_for_want_of_a_withheld_variable_is_a_question() {
 #[test]
 fn a_base_on_which_nothing_loads_is_a_question_and_fails_doctor() {
     let world = World::python();
-    world.write("test_slug.py", "import unittest, no_such_module\n").publish("broken");
+    world.write("test_slug.py", format!("import no_such_module\n{TESTS}")).publish("broken");
     let run = asks_first(&world).says("no_such_module");
     assert!(!run.stderr.lines().any(|line| line.contains('✓') && line.contains("failing")));
     world.devgate(&["doctor"]).exits(1).says("no_such_module");

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use devgate_lang::{Language, paths};
+use devgate_lang::paths;
 use devgate_model::check::{Check, CheckRun, Exit, TestOutcome, TestResult};
 use devgate_model::finding::Rule;
 use devgate_model::text::one_line;
@@ -102,11 +102,7 @@ pub fn is_touched(test: &TestResult, change: &Inspection) -> bool {
     let is_edited = |(file, path): &(String, Vec<String>)| {
         test.path.ends_with(path) && (test.file.as_ref() == Some(file) || !names_own_file(test))
     };
-    // Where no grammar tells tests apart, an edit of the file may be an edit of any of them.
-    let is_unread = test.file.as_deref().is_some_and(|file| {
-        Language::of(file).is_some_and(|language| (language.grammar)(file).is_none())
-    });
-    (test.outcome == TestOutcome::NotLoaded || is_unread) && in_changed_file
+    test.outcome == TestOutcome::NotLoaded && in_changed_file
         || change.touched_tests.iter().any(is_edited)
 }
 

@@ -10,7 +10,7 @@ use crate::opening::Mode;
 use crate::question::Topic;
 use crate::run::Run;
 use crate::step::Prove;
-use crate::verdict::{Gate, Verdict};
+use crate::verdict::{Gate, Status, Verdict};
 
 pub fn experiment(run: &Run) -> Flow<&Experiment> {
     validate::head_runs(run)?;
@@ -58,6 +58,10 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
             .any(|(it, checked)| it.is_test() || checked.run.tests.is_some()) =>
         {
             return skipped("no check runs tests");
+        }
+        // The run is unverified as it is, and no new test would mend the checks.
+        _ if validate::verdict(run)?.status == Status::Unknown => {
+            return skipped("the checks cannot judge the change");
         }
         _ => {
             if let Some((_, answer)) = run.answers(Topic::Proof).next() {
