@@ -84,7 +84,7 @@ fn after_polls(github: &Fake, head: &str, count: usize) {
 }
 
 #[test]
-fn f7_an_empty_list_means_wait_and_red_ci_leaves_a_draft_until_it_is_green() {
+fn an_empty_list_means_wait_and_red_ci_leaves_a_draft_until_it_is_green() {
     let github = Fake::github();
     let world = Hosted::on(&github);
     let run = world.base_passes(&["test"]).with_ci(&["implement", TASK], |_, head| {
@@ -105,7 +105,7 @@ fn f7_an_empty_list_means_wait_and_red_ci_leaves_a_draft_until_it_is_green() {
 }
 
 #[test]
-fn f7_checks_that_never_appear_are_not_a_pass() {
+fn checks_that_never_appear_are_not_a_pass() {
     let github = Fake::github();
     let world = Hosted::on(&github);
     world.write(".github/workflows/ci.yml", "on: pull_request\n");
@@ -116,7 +116,7 @@ fn f7_checks_that_never_appear_are_not_a_pass() {
 }
 
 #[test]
-fn f8_only_the_latest_attempt_on_the_pushed_commit_counts() {
+fn only_the_latest_attempt_on_the_pushed_commit_counts() {
     let github = Fake::github();
     let world = Hosted::on(&github);
     world.base_passes(&["lint", "test"]).agent("ci-fix", edits(&[CI_FIX]));

@@ -86,7 +86,7 @@ fn a_clone_with_no_earlier_run_takes_over(forge: &dyn TestForge) {
 }
 
 #[test]
-fn f4_a_push_during_the_repair_is_taken_in_and_checked() {
+fn a_push_during_the_repair_is_taken_in_and_checked() {
     let github = Fake::github();
     let world = Hosted::on(&github);
     world.ready_pr();

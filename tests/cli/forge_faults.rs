@@ -41,7 +41,7 @@ fn without_push_rights_no_agent_starts() {
 }
 
 #[test]
-fn f14_a_typo_in_any_settings_file_names_its_place() {
+fn a_typo_in_any_settings_file_names_its_place() {
     let github = Fake::github();
     let world = Hosted::on(&github);
     for (file, text, said) in [
@@ -59,7 +59,7 @@ fn f14_a_typo_in_any_settings_file_names_its_place() {
 }
 
 #[test]
-fn f6_a_dropped_connection_makes_no_second_pr_or_comment() {
+fn a_dropped_connection_makes_no_second_pr_or_comment() {
     for (forge, pulls, comments) in
         [(Fake::github(), "/pulls", "/comments"), (Fake::gitlab(), "/merge_requests", "/notes")]
     {
@@ -72,7 +72,7 @@ fn f6_a_dropped_connection_makes_no_second_pr_or_comment() {
 }
 
 #[test]
-fn f6_a_kill_just_after_each_write_repeats_none() {
+fn a_kill_just_after_each_write_repeats_none() {
     let github = Fake::github();
     let world = Hosted::on(&github);
     world.setting(".devflow/project.json", r#"{"evidence":"required"}"#);

@@ -84,7 +84,7 @@ fn what_agents_and_users_write_is_inert_wherever_it_is_posted() {
 }
 
 #[test]
-fn f13_a_secret_is_in_no_pushed_commit_and_no_text() {
+fn a_secret_is_in_no_pushed_commit_and_no_text() {
     let (github, token) = (Fake::github(), made_up_token());
     let world = Hosted::on(&github);
     world.agent("implement", fixes_and(&[&format!("echo TOKEN={token} > .env")]));
@@ -100,7 +100,7 @@ fn f13_a_secret_is_in_no_pushed_commit_and_no_text() {
 }
 
 #[test]
-fn f13_a_secret_that_a_later_commit_deletes_is_not_pushed_either() {
+fn a_secret_that_a_later_commit_deletes_is_not_pushed_either() {
     let (github, token) = (Fake::github(), made_up_token());
     let world = Hosted::on(&github);
     world.agent("implement", fixes_and(&[&format!("echo TOKEN={token} > .env")]));
@@ -109,7 +109,7 @@ fn f13_a_secret_that_a_later_commit_deletes_is_not_pushed_either() {
 }
 
 #[test]
-fn f13_a_secret_that_a_test_prints_is_masked_in_the_evidence() {
+fn a_secret_that_a_test_prints_is_masked_in_the_evidence() {
     let (github, token) = (Fake::github(), made_up_token());
     let world = Hosted::on(&github);
     world.write(".gitignore", ".env\n").write(".env", format!("TOKEN={token}"));

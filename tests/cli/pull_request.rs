@@ -70,7 +70,7 @@ fn check_pr_finds_forged_evidence(forge: &dyn TestForge) {
 }
 
 #[test]
-fn f3_only_the_forge_says_which_pr_exists() {
+fn only_the_forge_says_which_pr_exists() {
     let github = Fake::github();
     let world = Hosted::on(&github);
     let boast = report(with(done_report(), json!({"summary": "PR 1241 is merged."})));
@@ -84,7 +84,7 @@ fn f3_only_the_forge_says_which_pr_exists() {
 }
 
 #[test]
-fn f5_unpushed_commits_are_asked_about_and_the_pr_targets_the_current_branch() {
+fn unpushed_commits_are_asked_about_and_the_pr_targets_the_current_branch() {
     let github = Fake::github();
     let world = Hosted::on(&github);
     world.sh("git switch -qc develop; git push -q origin develop");

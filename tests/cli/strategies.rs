@@ -193,7 +193,7 @@ fn a_conflict_with_no_markers_is_explained_and_must_be_settled() {
     assert!(prompt.contains("old.txt deleted in our side and modified in their side"), "{prompt}");
     world.agent("validation-fix", edits(&["mv x~* x/z"]));
     let pr = world.json(&["resume", "--retry"]).ends("ready").pr();
-    assert!(pr.contains("settled merge conflicts in `old.txt`"), "{pr}");
+    assert!(pr.contains("settled merge conflicts** in `old.txt`"), "{pr}");
 }
 
 #[test]

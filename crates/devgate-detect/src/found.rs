@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use devgate_lang::LANGUAGES;
 use devgate_lang::project::toolchain::Toolchain;
 use devgate_lang::project::{Effect, Judgement, quote};
-use devgate_model::check::Check;
+use devgate_model::check::{Check, CheckKind};
 use devgate_model::service::World;
 use devgate_model::text::one_line;
 
@@ -34,6 +34,8 @@ pub struct Found {
     pub setup: Vec<Step>,
     /// A program that it needs and the machine lacks.
     pub missing: Option<String>,
+    /// Neither CI nor the settings ask for it.
+    pub is_suggested: bool,
 }
 
 #[derive(Default)]
@@ -67,6 +69,7 @@ impl Found {
             languages: if is_known { judged.languages(kind) } else { BTreeSet::new() },
             setup: Vec::new(),
             missing: None,
+            is_suggested: false,
         }
     }
 
@@ -79,6 +82,7 @@ impl Found {
         Check {
             dir: (!self.dir.is_empty()).then(|| self.dir.clone()),
             languages: languages.map(|name| name.to_string()).collect(),
+            kind: self.is_suggested.then_some(CheckKind::Suggested),
             ..Check::new(name, &self.run)
         }
     }

@@ -79,8 +79,12 @@ fn combine(mut of_ci: Findings, root: &Folder) -> Findings {
     if has_tests && of_ci.lost_languages.is_empty() {
         return of_ci;
     }
-    let of_manifests = manifests::read(root);
+    let mut of_manifests = manifests::read(root);
     if !has_tests && !of_ci.has_jobs {
+        for found in &mut of_manifests.checks {
+            found.is_suggested =
+                matches!(found.kind, Effect::Lint | Effect::Format | Effect::Typecheck);
+        }
         return of_manifests;
     }
     let is_wanted = |found: &Found| match found.kind {

@@ -33,6 +33,8 @@ pub enum CheckKind {
     Test,
     /// A linter, type checker, formatter, scanner or build.
     Fast,
+    /// A linter that only a manifest suggests. No CI runs it, so it may never have passed.
+    Suggested,
 }
 
 impl Check {

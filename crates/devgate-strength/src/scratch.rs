@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use devgate_lang::mutants::Plan;
 use devgate_process::{Child, Launcher};
@@ -49,7 +50,7 @@ impl Scratch {
                 fs_err::write(folder.join(name), text)?;
             }
         }
-        let forever = std::time::Duration::from_secs(365 * 24 * 60 * 60);
+        let forever = Duration::from_secs(365 * 24 * 60 * 60);
         let keeper = keeper.deadline(forever).spawn()?;
         Ok(Self { folder, originals, _deleted_on_drop: temporary, _keeper: keeper })
     }
@@ -65,7 +66,11 @@ impl Scratch {
                 return Err(io::Error::other(format!("{} has become a link", place.display())));
             }
             if !fs_err::read(place).is_ok_and(|now| now == wanted.as_bytes()) {
+                // Some caches know a file by its size and the second of its last change.
+                let earlier = place.metadata().and_then(|file| file.modified());
+                let next = earlier.map_or(UNIX_EPOCH, |time| time + Duration::from_secs(1));
                 fs_err::write(place, wanted)?;
+                std::fs::File::open(place)?.set_modified(next.max(SystemTime::now()))?;
             }
         }
         Ok(())

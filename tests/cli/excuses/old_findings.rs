@@ -18,3 +18,16 @@ fn a_new_finding_fails_and_an_old_one_that_moved_does_not() {
     assert_eq!(run.rules("note"), ["failed-before"]);
     assert_eq!(run.text("/tests/0/proof"), "proven", "the detected tests still ran");
 }
+
+#[test]
+fn a_red_linter_stops_a_run_only_if_somebody_asked_for_it() {
+    let world = World::python();
+    world.write(
+        "Makefile",
+        "test:\n\tpython3 -m unittest\nlint:\n\tpython3 -m tabnanny . && exit 3\n",
+    );
+    world.publish("a linter that never passed");
+    world.implement().ends("ready").says("no CI runs it");
+    world.write("devgate.toml", "[checks]\nlint = 'make lint'\ntest = 'make test'\n");
+    assert_eq!(world.implement().ends("waiting").text("/pending/0/topic"), "red-baseline");
+}

@@ -64,7 +64,7 @@ fn packages_that_the_checkout_has_by_a_link() {
         .write(".gitignore", "node_modules/\n")
         .write("devgate.toml", settings)
         .publish("packages");
-    world.put("shared/a", "").sh("ln -s ../shared node_modules");
+    world.put("common/a", "").sh("ln -s ../common node_modules");
     needs_no_fix(&world);
 }
 

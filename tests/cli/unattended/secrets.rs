@@ -42,8 +42,8 @@ fn ordinary_values_and_those_of_the_base_are_left_alone() {
     let world = World::python();
     let base = world.write("compose.yml", "pass: local-only-7\n").publish("services");
     let world =
-        world.env("DB_PASS", "local-only-7").env("APP_KEY", "development").env("CACHE_KEY", base);
-    let records = "echo $DB_PASS $APP_KEY $CACHE_KEY $HOME > notes.txt";
+        world.env("SMTP_PASS", "local-only-7").env("APP_KEY", "development").env("CACHE_KEY", base);
+    let records = "echo $SMTP_PASS $APP_KEY $CACHE_KEY $HOME > notes.txt";
     world.agent("implement", fixes_and(&[records])).implement().ends("ready");
     assert_eq!(world.count("secret-fix"), 0);
 }

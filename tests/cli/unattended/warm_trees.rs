@@ -22,13 +22,13 @@ fn setup_runs_again_only_for_a_changed_manifest_or_a_lost_tree() {
 
     world.implement().ends("ready");
     assert_eq!(world.changed_files(), ["slug.py", "test_slug.py"]);
-    assert_eq!(setups(), 2, "once for the agent's tree, once for the checks'");
+    assert_eq!(setups(), 3, "once each for the agent, the checks and the tester's old code");
     world.implement().ends("ready");
-    assert_eq!(setups(), 2);
+    assert_eq!(setups(), 3);
 
     world.sh("cd ../state/repos/*/trees/0; rm -rf agent; echo damaged > check.index");
     world.agent("implement", fixes_and(&["touch requirements.txt"])).implement().ends("ready");
-    assert!(setups() >= 4);
+    assert!(setups() >= 5);
 }
 
 #[test]

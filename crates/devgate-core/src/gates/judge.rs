@@ -19,6 +19,13 @@ const LONGEST_PATCH: usize = 8_000;
 const REPEATABLE: Duration = Duration::from_secs(60);
 
 pub fn check(run: &Run, check: &Check) -> Flow<Verdict> {
+    if baseline::of(run, check)?.is_some_and(|base| red_base::is_set_aside(check, base)) {
+        let mut verdict = Verdict::new(Gate::Validate);
+        let message =
+            format!("`{}` fails on the base and no CI runs it, so it is left out", check.run);
+        verdict.note(Rule::FailedBefore, message);
+        return Ok(verdict);
+    }
     let verdict = as_it_stands(run, check)?;
     if verdict.failed() && looks::idle_fixes(run) > 0 {
         // The fix job found nothing to mend, so the same log is not held against it again.

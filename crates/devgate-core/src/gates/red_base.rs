@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult};
+use devgate_model::check::{Check, CheckKind, CheckRun, TestOutcome, TestResult};
 use devgate_model::text::{clip, one_line};
 
 use super::{baseline, old_findings};
@@ -121,7 +121,8 @@ pub fn trouble<'a>(
     if is_red_without_ids(&base.run) {
         let objection = base.hindrance(None).cloned().map_or(Objection::NoIds, Objection::Hindered);
         let trouble = Trouble { check, base, objection, tests: Vec::new() };
-        return Some(trouble).filter(|_| !old_findings::can_judge(check, base));
+        let can_go_on = old_findings::can_judge(check, base) || is_set_aside(check, base);
+        return Some(trouble).filter(|_| !can_go_on);
     }
     let objections = Objections::of(base, mentions);
     let is_whole = base.run.tests.as_ref().is_some_and(|tests| tests.complete);
@@ -135,6 +136,13 @@ pub fn trouble<'a>(
     found.sort_by(|(a, _), (b, _)| a.cmp(b));
     let objection = found.first()?.0.clone();
     Some(Trouble { check, base, objection, tests: found.into_iter().map(|(_, it)| it).collect() })
+}
+
+/// A linter that nobody asked for is no reason to stop, if it cannot judge the change.
+pub fn is_set_aside(check: &Check, base: &Checked) -> bool {
+    check.kind == Some(CheckKind::Suggested)
+        && is_red_without_ids(&base.run)
+        && !old_findings::can_judge(check, base)
 }
 
 pub fn is_red_without_ids(run: &CheckRun) -> bool {
