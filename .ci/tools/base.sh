@@ -11,6 +11,8 @@ from_npm agents @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/
 from_npm js jest@30.5.2 mocha@12.0.3 typescript@7.1.2 vite@7.3.8 vitest@3.2.7 @types/node@20.19.43
 from_npm forges --ignore-scripts @octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0 @linear/sdk@104.2.0 ajv@8
 from_conda conda go=1.26.3 uv=0.12.21 shellcheck cargo-nextest
+# Cargo looks for its subcommands there.
+command -v cargo-nextest >/dev/null || install -D "$tools/conda/bin/cargo-nextest" "${CARGO_HOME:-$HOME/.cargo}/bin/cargo-nextest"
 # An environment of its own keeps its git and curl off the tests' PATH.
 from_conda forges/env gitea=1.25.5 act=0.2.87 actionlint=1.7.12 gh
 mkdir -p "$tools/forges/bin"
