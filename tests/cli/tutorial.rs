@@ -13,7 +13,7 @@ fn blocks<'a>(page: &'a str, kind: &str) -> Vec<&'a str> {
 /// Times and commit ids differ from run to run.
 fn steady(line: &str) -> String {
     let is_id = |word: &str| {
-        let word = word.trim_end_matches(['.', ',', '`']);
+        let word = word.trim_end_matches(['.', ',', '*']);
         word.len() >= 7 && word.chars().all(|c| c.is_ascii_hexdigit())
     };
     let words = line.split(" · ").next().unwrap().split(' ');
