@@ -47,13 +47,22 @@ fn a_refuted_one_costs_no_fix_and_is_no_finding() {
         ("regression", once),
         ("unmet", "echo wrong; false"),
         ("unmet", "python3 -c 'from slug import unslugify'"),
+        ("unmet", "python3 -c 'import slug; slug.unslugify(1)'"),
         ("unmet", "no-such-program slug.py"),
     ];
     world.agent("test", claims(&refuted));
     let run = world.implement().ends("ready");
-    assert_eq!(standings(&run), ["refuted"; 6]);
+    assert_eq!(standings(&run), ["refuted"; 7]);
     assert_eq!((world.count("qa-fix"), run.rules("note").len()), (0, 0));
     assert!(!run.pr().contains("A dot is lost"));
+}
+
+#[test]
+fn a_name_that_the_projects_own_code_misses_is_a_fault() {
+    let world = World::python();
+    world.fix_by_hand();
+    world.agent("test", claims(&[("unmet", "python3 -c 'import slug; slug.slugify(35)'")]));
+    assert_eq!(standings(&world.json(&["review"]).ends("failed")), ["confirmed"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ mod text;
 
 use std::time::Duration;
 
-use devgate_lang::missing::missing_names;
+use devgate_lang::missing::{Kind, missing_names};
 use devgate_model::check::{Check, CheckRun};
 use devgate_model::ids::Commit;
 use schemars::JsonSchema;
@@ -175,7 +175,7 @@ fn try_on<'a>(run: &'a Run, claim: &Claim, at: &Commit) -> Flow<Showing<'a>> {
             before => before,
         },
         ClaimKind::Unmet => {
-            if after.exit.could_not_start() || missing_names(&after.output).next().is_some() {
+            if after.exit.could_not_start() || lacks_something(claim, &after.output) {
                 return Ok(Showing::Nothing("it fails for want of a name, file or program"));
             }
             if looks::ignores_project(run, &check.run, after)? {
@@ -188,6 +188,17 @@ fn try_on<'a>(run: &'a Run, claim: &Claim, at: &Commit) -> Flow<Showing<'a>> {
         return Ok(Showing::Nothing("it failed only once in two runs"));
     }
     Ok(Showing::Fault { before, after })
+}
+
+/// A name that only the project's own code asks for may be missing by the very fault.
+fn lacks_something(claim: &Claim, output: &str) -> bool {
+    missing_names(output).any(|missing| match missing.kind {
+        Kind::Variable | Kind::Member | Kind::Signature => {
+            let name = missing.name.rsplit(['.', ':']).next().unwrap_or_default();
+            claim.scripts.values().chain([&claim.command]).any(|text| holds_whole(text, name))
+        }
+        Kind::Module | Kind::Import | Kind::File | Kind::Program => true,
+    })
 }
 
 /// The base, or else the change as it was before the run's own reviews and fixes, since what those
