@@ -76,6 +76,11 @@ impl<'a> Locator<'a> {
         // Where one line checks many inputs, only the message tells which of them failed.
         let is_ambiguous = !frames.iter().any(|frame| frame.test_header(test).is_some())
             || frames.iter().any(|frame| frame.is_in_loop(test));
+        // If the message does not tell either, another input may fail unseen.
+        let is_blind = cause.case.is_empty()
+            && frames.iter().any(|frame| frame.is_in_loop(test))
+            && !shows_a_value(message, &frames);
+        let asserted = asserted && !is_blind;
         let case = if asserted && is_ambiguous && cause.case.is_empty() {
             without_chance(message)
         } else {
@@ -112,6 +117,13 @@ impl<'a> Locator<'a> {
         });
         known.clone()
     }
+}
+
+/// Whether the message holds a number or a quoted text, apart from the code that it repeats.
+fn shows_a_value(message: &str, frames: &[Frame]) -> bool {
+    let is_code = |word: &&str| frames.iter().any(|it| it.source.line(it.line).contains(word));
+    let mut words = message.split_whitespace().filter(|word| !is_code(word));
+    words.any(|word| word.contains(|c: char| c.is_ascii_digit() || "'\"[{".contains(c)))
 }
 
 fn is_own_code(file: &str) -> bool {
@@ -152,9 +164,13 @@ impl Frame {
 
     fn is_in_loop(&self, test: &Test) -> bool {
         let start = self.test_header(test).map_or(0, |header| header + 1);
-        let repeats = regex!(r"^(for|foreach|while|loop)\b|\.(each\w*|forEach|for_each|times)\b");
-        let headers = self.source.headers(self.line);
-        headers.iter().any(|at| *at >= start && repeats.is_match(self.source.line(*at)))
+        let keyword = regex!(r"^(for|foreach|while|loop)\b");
+        let method = regex!(r"\.(each\w*|forEach|for_each|times)\b");
+        // In the test's own header, `.each` makes cases that have names.
+        self.source.headers(self.line).iter().any(|&at| {
+            let line = self.source.line(at);
+            keyword.is_match(line) || at >= start && method.is_match(line)
+        })
     }
 
     fn to_line(&self, test: &Test) -> SourceLine {

@@ -117,3 +117,13 @@ fn a_test_that_the_request_names_raises_no_question_and_must_pass() {
     world.json(&["implement", &format!("{TASK}, and mend test_mended")]).ends("ready");
     assert_eq!(world.count("validation-fix"), 1);
 }
+
+#[test]
+fn a_loop_whose_message_shows_no_input_excuses_nothing() {
+    let world = with_test(
+        "def test_it(self):\n    for text, slug in [('a.b', 'a.b'), ('x', 'y')]:\n        \
+         self.assertTrue(slugify(text) == slug)",
+    );
+    world.fix_by_hand();
+    world.json(&["check"]).ends("unverified").says("in a loop");
+}

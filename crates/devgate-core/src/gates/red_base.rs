@@ -200,7 +200,8 @@ impl fmt::Display for Trouble<'_> {
             ),
             Objection::NoAssertion => write!(
                 f,
-                "{who} fails before any assertion of its own. Give it what it needs with `setup`, \
+                "{who} fails before any assertion of its own, or in a loop without showing for which \
+                 input. Give it what it needs with `setup`, \
                  `copy` or `[services]` in devgate.toml, or list it in `known_failures`"
             ),
             Objection::MostFail { failing, of } => write!(

@@ -60,7 +60,8 @@ pub fn section(cast: &Cast, role: Role, is_host: bool) -> String {
         ));
     }
     if !variables.is_empty() {
-        lines.push(format!("These variables are set: {variables}."));
+        let place = if is_host { " inside each such call" } else { "" };
+        lines.push(format!("These variables are set{place}: {variables}."));
     }
     if let Some(prepare) = &world.prepare {
         let again = if is_host { "" } else { " Run it again after you change a migration." };
