@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use devgate_core::counterexample;
-use devgate_core::gates::{guard, validate};
+use devgate_core::gates::{baseline, guard};
 use devgate_core::job::Alignment;
 use devgate_core::output::Pushed;
 use devgate_core::run::Run;
@@ -114,7 +114,7 @@ pub fn result_of(run: &Run, step: &Step) -> Option<(bool, String)> {
 }
 
 fn check_result(run: &Run, check: &Check, head: &CheckRun) -> (bool, String) {
-    let base = validate::base_run(run, check).ok().flatten().map(|base| &base.run);
+    let base = baseline::of(run, check).ok().flatten().map(|base| &base.run);
     let Some(tests) = &head.tests else { return (head.exit.success(), head.exit.to_string()) };
     let passed = tests.results.iter().filter(|test| test.outcome == TestOutcome::Passed).count();
     let old: HashSet<&String> =

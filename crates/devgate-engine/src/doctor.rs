@@ -1,6 +1,6 @@
 //! Tests each thing that a run depends on.
 
-use devgate_core::gates::{red_base, validate};
+use devgate_core::gates::{baseline, red_base};
 use devgate_core::opening::Budget;
 use devgate_core::settings::{Flags, Settings};
 use devgate_git::Repo;
@@ -62,7 +62,7 @@ pub async fn try_checks(flags: &Flags, session: &Session) -> Result<String> {
             "run `devgate init`, and name them under [checks]",
         ));
     };
-    let baseline = crate::steps::run_baseline(&engine, &run, &validate::baseline_step(&run)).await;
+    let baseline = crate::steps::run_baseline(&engine, &run, &baseline::step(&run)).await;
     files::remove(engine.dir().path())?;
     let mut lines = Vec::new();
     for (check, checked) in checks.iter().zip(baseline?.runs) {

@@ -202,9 +202,7 @@ impl Workspace {
             self.restamp(|stamp| (stamp.setup, stamp.run) = (None, None))?;
         }
         self.fill(run, commit).await?;
-        copied::bring(run, self.path())?;
-        let bench = grounds.bench(run, self.path().to_owned()).await?;
-        bench.stage.withhold_from_files()?;
+        let bench = self.bring_copies(grounds.clone(), run).await?;
         Needs::of(run, grounds.store).save_for(self.path())?;
         let Some(command) = &run.settings.setup else { return Ok(None) };
         if let Some(setup) = &self.stamp.setup
@@ -255,6 +253,14 @@ impl Workspace {
         }
         self.mark_clean(commit)?;
         Ok(None)
+    }
+
+    /// The files of `copy`, without the addresses of the user's databases.
+    pub async fn bring_copies(&self, grounds: impl Into<Grounds<'_>>, run: &Run) -> Result<Bench> {
+        copied::bring(run, self.path())?;
+        let bench = self.bench(grounds, run).await?;
+        bench.stage.withhold_from_files()?;
+        Ok(bench)
     }
 
     fn wipe(&mut self) -> Result<()> {

@@ -44,7 +44,7 @@ impl From<InvalidId> for Error {
 }
 
 /// Settings of the user's that would start a program or change what git prints.
-const OVERRIDES: &[&str] = &[
+pub(crate) const OVERRIDES: &[&str] = &[
     "core.hooksPath=/dev/null",
     "submodule.recurse=false",
     "i18n.commitEncoding=UTF-8",

@@ -1,5 +1,6 @@
 //! The user's git settings, read once.
 
+use crate::command::OVERRIDES;
 use crate::{Repo, Result};
 
 pub(crate) struct Config(Vec<Entry>);
@@ -57,8 +58,13 @@ impl Repo {
     pub(crate) async fn config(&self) -> Result<&Config> {
         let read = || async {
             let fields = self.git(&["config", "--list", "--show-scope", "-z"]).names().await?;
-            // The command scope holds devgate's own overrides.
-            let pairs = fields.chunks_exact(2).filter(|pair| pair[0] != "command");
+            // The command scope holds settings from the user's environment too.
+            let is_own = |pair: &[String]| {
+                let setting = pair[1].replacen('\n', "=", 1);
+                pair[0] == "command"
+                    && OVERRIDES.iter().any(|own| own.eq_ignore_ascii_case(&setting))
+            };
+            let pairs = fields.chunks_exact(2).filter(|pair| !is_own(pair));
             let entries = pairs.map(|pair| {
                 let (key, value) = pair[1].split_once('\n').unwrap_or((&pair[1], "true"));
                 let is_local = matches!(pair[0].as_str(), "local" | "worktree");

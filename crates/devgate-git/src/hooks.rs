@@ -16,11 +16,18 @@ const MESSAGE_HOOKS: [&str; 2] = ["prepare-commit-msg", "commit-msg"];
 const TRIAL_COMMIT: &str = r#"git -c core.hooksPath="$DEVGATE_HOOKS" commit -q --allow-empty \
     --no-gpg-sign --cleanup=whitespace -F - >&2 && git rev-list -1 --no-commit-header --format=%B HEAD"#;
 
+const TRIAL_PRE_COMMIT: &str =
+    r#"git -c core.hooksPath="$DEVGATE_HOOKS" hook run --ignore-missing pre-commit >&2"#;
+
 /// As [`TRIAL_COMMIT`], with the hooks that read the message alone. `$1` is the message's source.
+/// A `prepare-commit-msg` that fails for want of a terminal only helps a person to write one.
 const TRIAL_MESSAGE: &str = r#"file=.git/COMMIT_EDITMSG
     hook() { git -c core.hooksPath="$DEVGATE_HOOKS" hook run --ignore-missing "$@" >&2; }
-    cat > $file && hook prepare-commit-msg -- $file "$1" && hook commit-msg -- $file &&
-    git stripspace < $file"#;
+    prepare() {
+        said=$(hook prepare-commit-msg -- $file "$1" 2>&1) && return
+        case $said in */dev/tty*) ;; *) printf '%s\n' "$said" >&2; return 1;; esac
+    }
+    cat > $file && prepare "$1" && hook commit-msg -- $file && git stripspace < $file"#;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Hooked {
@@ -77,6 +84,10 @@ impl Tree {
         Ok(holds_any(&self.hooks_folder().await?.0, &COMMIT_HOOKS))
     }
 
+    pub async fn has_checkout_hook(&self) -> Result<bool> {
+        Ok(holds_any(&self.hooks_folder().await?.0, &["post-checkout"]))
+    }
+
     /// Also brings the ignored files that a hook manager has put beside the tracked hooks.
     async fn show_to_hooks(&self, commit: &Commit) -> Result<()> {
         self.show_as(commit).await?;
@@ -122,7 +133,28 @@ impl Tree {
         }
         self.show_to_hooks(parent).await?;
         let commit = launcher.shell(TRIAL_COMMIT).env("DEVGATE_HOOKS", folder).dir(&self.path);
-        Ok(Hooked::of(commit.stdin(message.into()).log(log).run().await?))
+        let trial = Hooked::of(commit.stdin(message.into()).log(&log).run().await?);
+        if !matches!(&trial, Hooked::Rejected { output } if output.contains("/dev/tty")) {
+            return Ok(trial);
+        }
+        match self.pre_commit_refusal(launcher, parent, log.clone()).await? {
+            Some(output) => Ok(Hooked::Rejected { output }),
+            None => self.try_message(launcher, &[parent], message, log).await,
+        }
+    }
+
+    /// What the `pre-commit` hook says against the last snapshot, as a change to `commit`.
+    pub async fn pre_commit_refusal(
+        &self,
+        launcher: &Launcher,
+        commit: &Commit,
+        log: PathBuf,
+    ) -> Result<Option<String>> {
+        self.show_to_hooks(commit).await?;
+        let hook =
+            launcher.shell(TRIAL_PRE_COMMIT).env("DEVGATE_HOOKS", self.hooks_folder().await?.0);
+        let finished = hook.dir(&self.path).log(log).run().await?;
+        Ok((!finished.exit.success()).then_some(finished.output))
     }
 
     /// Shows a commit's message to the hooks that read one. No file is to change.

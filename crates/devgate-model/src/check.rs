@@ -128,6 +128,11 @@ impl CheckRun {
         }
     }
 
+    /// Empty when the runner names no tests.
+    pub fn results(&self) -> &[TestResult] {
+        self.tests.as_ref().map_or(&[], |tests| &tests.results)
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = &TestResult> {
         self.tests.iter().flat_map(TestRun::failures)
     }
@@ -205,6 +210,11 @@ pub struct TestResult {
 impl TestResult {
     pub fn new(id: String, file: Option<String>, path: Vec<String>, outcome: TestOutcome) -> Self {
         Self { id, file, path, outcome, message: String::new(), failures: Vec::new() }
+    }
+
+    /// At least once: a flaky test has both failed and passed.
+    pub fn has_failed(&self) -> bool {
+        self.outcome.is_failure() || self.outcome == TestOutcome::Flaky
     }
 
     /// Whether it failed, and only ever at assertions of its own.

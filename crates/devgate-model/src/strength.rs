@@ -145,7 +145,7 @@ impl Survivor {
         let edit = if self.replacement.is_empty() {
             format!("remove `{original}`")
         } else {
-            format!("`{original}` to `{}`", one_line(&self.replacement, LONGEST_QUOTE))
+            format!("change `{original}` to `{}`", one_line(&self.replacement, LONGEST_QUOTE))
         };
         let text = format!("this edit passes every test: {edit}");
         Place { file: self.file.clone(), line: self.line, text }
@@ -198,7 +198,7 @@ mod tests {
         };
         let shown: Vec<_> = strength.places().into_iter().map(|it| (it.line, it.text)).collect();
         let expected = [
-            (1, "this edit passes every test: `>=` to `>`"),
+            (1, "this edit passes every test: change `>=` to `>`"),
             (7, "no test runs lines 7-9"),
             (2, "this edit passes every test: remove `save( x)`"),
             (3, "no test runs this line"),

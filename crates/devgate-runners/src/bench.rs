@@ -19,7 +19,6 @@ use crate::progress::Counter;
 use crate::records::{self, Recorded, Request, Run};
 use crate::reports::Reports;
 use crate::runners::RUNNERS;
-use crate::settle::has_failure;
 
 /// A file in the run's folder, made when the command reaches its last step.
 const LAST_STEP: &str = "last-step";
@@ -77,11 +76,7 @@ impl Bench {
 
     /// For the tests' results alone: neither a linter nor a failed test keeps a test from running.
     pub async fn run_tests(&self, check: &Check, selection: &Selection) -> Result<CheckRun, Error> {
-        let mut run = self.attempt(check, selection, Steps::ServeTests).await?;
-        if run.exit.success() && has_failure(&run) {
-            run.exit = Exit::Code(1);
-        }
-        Ok(run)
+        self.attempt(check, selection, Steps::ServeTests).await
     }
 
     pub(crate) async fn attempt(
@@ -145,6 +140,10 @@ impl Bench {
                 test.message.clone_from(&output);
             }
         }
+        // Failures were hidden from the command, so that it went on.
+        let hid_failures =
+            request.keep_going && tests.iter().any(|tests| tests.failures().next().is_some());
+        let exit = if exit.success() && hid_failures { Exit::Code(1) } else { exit };
         Ok(CheckRun { exit, output, log, tests, foreign_code, unprepared: None, took })
     }
 

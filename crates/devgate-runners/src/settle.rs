@@ -6,30 +6,23 @@ use std::time::{Duration, Instant};
 use devgate_model::check::{Check, CheckRun, Exit, TestOutcome, TestResult};
 
 use crate::bench::{Bench, Error, Selection, Steps};
+use crate::runners::RUNNERS;
 
 /// A suite that takes longer has its failures tried alone before it is run again as a whole.
 const QUICK_SUITE: Duration = Duration::from_secs(10);
 
-/// How a command starts that is one test runner and nothing more.
-const RUNNERS: &str = "cargo test,cargo nextest,go test,pytest,-m pytest,-m unittest,\
-    manage.py test,jest,vitest,mocha,node --test";
-const LAUNCHERS: &[&str] = &["uv", "poetry", "run", "--no-sync", "npx", "python", "python3"];
-
 impl Bench {
-    /// Runs the whole check, and once more if a test fails that is not in `known_failures`. Tests
-    /// with a split result are `Flaky`.
+    /// Runs the whole check, and once more if a test fails. Tests with a split result are `Flaky`.
     ///
     /// A failure can also stop `make` or `a && b` early. Such a command is run again with failures
     /// hidden from it, and is complete only if it then passes.
-    pub async fn run_settled(
-        &self,
-        check: &Check,
-        known_failures: &[String],
-    ) -> Result<CheckRun, Error> {
-        let mut run = self.settle(check, known_failures).await?;
+    pub async fn run_settled(&self, check: &Check) -> Result<CheckRun, Error> {
+        let mut run = self.settle(check).await?;
         // Files that have never loaded would otherwise pass for old failures, with nothing tested.
         let loaded_nothing = has_failure(&run)
-            && results(&run)
+            && run
+                .results()
+                .iter()
                 .all(|test| matches!(test.outcome, TestOutcome::NotLoaded | TestOutcome::Skipped));
         if let Some(tests) = &mut run.tests {
             tests.complete &= !loaded_nothing;
@@ -37,15 +30,13 @@ impl Bench {
         Ok(run)
     }
 
-    async fn settle(&self, check: &Check, known_failures: &[String]) -> Result<CheckRun, Error> {
+    async fn settle(&self, check: &Check) -> Result<CheckRun, Error> {
         let started = Instant::now();
         let first = self.run(check, &Selection::All).await?;
         let Some(tests) = first.tests.as_ref().filter(|_| first.exit != Exit::TimedOut) else {
             return Ok(first);
         };
-        let known: HashSet<_> = known_failures.iter().collect();
-        let is_suspect =
-            |test: &&TestResult| test.outcome == TestOutcome::Failed && !known.contains(&test.id);
+        let is_suspect = |test: &&TestResult| test.outcome == TestOutcome::Failed;
         let suspects: Vec<_> = tests.failures().filter(is_suspect).cloned().collect();
         let may_hide_steps = may_hide_steps(check, &first);
         if !may_hide_steps {
@@ -77,11 +68,7 @@ impl Bench {
     /// Hides failed tests from the command, so that its later steps run. It is complete only if
     /// they pass.
     pub async fn run_past_failures(&self, check: &Check) -> Result<CheckRun, Error> {
-        let mut run = self.attempt(check, &Selection::All, Steps::KeepGoing).await?;
-        if run.exit.success() && has_failure(&run) {
-            run.exit = Exit::Code(1);
-        }
-        Ok(run)
+        self.attempt(check, &Selection::All, Steps::KeepGoing).await
     }
 }
 
@@ -94,25 +81,22 @@ pub fn may_hide_steps(check: &Check, run: &CheckRun) -> bool {
 }
 
 fn is_one_runner(command: &str) -> bool {
+    let is_launcher = |word: &&str| RUNNERS.iter().any(|runner| runner.launchers().contains(word));
     let words = command.split_whitespace();
-    let call: Vec<_> =
-        words.skip_while(|word| word.contains('=') || LAUNCHERS.contains(word)).collect();
+    let call: Vec<_> = words.skip_while(|word| word.contains('=') || is_launcher(word)).collect();
     let call = call.join(" ") + " ";
+    let mut calls = RUNNERS.iter().flat_map(|runner| runner.calls());
     !command.contains(['&', '|', ';', '\n'])
-        && RUNNERS.split(',').any(|runner| call.starts_with(&format!("{runner} ")))
+        && calls.any(|start| call.starts_with(&format!("{start} ")))
 }
 
-fn results(run: &CheckRun) -> impl Iterator<Item = &TestResult> {
-    run.tests.iter().flat_map(|tests| &tests.results)
-}
-
-pub(crate) fn has_failure(run: &CheckRun) -> bool {
-    results(run).any(|test| test.outcome.is_failure())
+fn has_failure(run: &CheckRun) -> bool {
+    run.results().iter().any(|test| test.outcome.is_failure())
 }
 
 fn passes_any(run: &CheckRun, tests: &[TestResult]) -> bool {
     let ids: HashSet<_> = tests.iter().map(|test| &test.id).collect();
-    results(run).any(|test| test.outcome == TestOutcome::Passed && ids.contains(&test.id))
+    run.results().iter().any(|test| test.outcome == TestOutcome::Passed && ids.contains(&test.id))
 }
 
 /// Marks the tests of `second` that passed in just one of the runs. A failure that the second run
@@ -121,7 +105,7 @@ fn mark_flaky(second: &mut CheckRun, first: &CheckRun) {
     use TestOutcome::{Failed, Flaky, Passed, Skipped};
     let tests = &mut second.tests.get_or_insert_default().results;
     let places: HashMap<_, _> = tests.iter().map(|test| test.id.clone()).zip(0..).collect();
-    for earlier in results(first) {
+    for earlier in first.results() {
         match places.get(&earlier.id).and_then(|&at: &usize| tests.get_mut(at)) {
             Some(test)
                 if matches!(

@@ -28,7 +28,7 @@ impl Suite<'_> {
     }
 
     pub(crate) fn results(&self) -> impl Iterator<Item = &TestResult> {
-        self.head.tests.iter().flat_map(|tests| &tests.results)
+        self.head.results().iter()
     }
 
     /// A check that names no tests may hold any.

@@ -90,6 +90,33 @@ fn a_teams_rules_go_to_the_jobs_of_the_paths_that_they_name() {
 }
 
 #[test]
+#[cfg(debug_assertions)]
+fn a_kill_around_an_answer_leaves_the_question_or_keeps_the_answer_once() {
+    let answers: [&[&str]; 3] =
+        [&["answer", "only commas"], &["amend", "keep digits"], &["approve"]];
+    for point in 0..4 {
+        let world = vague();
+        let mut run = world.json(&["implement", TASK, "--approve-plan"]);
+        for answer in answers {
+            let asked = run.json["pending"][0].clone();
+            let arguments = [&["answer", asked["id"].as_str().unwrap()], answer].concat();
+            let mut command = world.devgate_command(&arguments);
+            let killed =
+                crate::world::Ran::by(command.env("DEVGATE_TEST_KILL_AT", point.to_string()));
+            assert_eq!(killed.code, None);
+            run = world.json(&["resume"]);
+            if run.json["pending"][0] == asked {
+                run = world.json(&arguments);
+            }
+        }
+        run.ends("ready");
+        let prompt = world.prompt("implement.1");
+        assert_eq!(["only commas", "keep digits"].map(|it| prompt.matches(it).count()), [1, 1]);
+        assert_eq!((world.count("plan"), world.count("implement")), (3, 1));
+    }
+}
+
+#[test]
 fn notify_hears_of_each_wait_and_end_and_changes_nothing() {
     let world = vague();
     let settings = world.read("../home/.config/devgate/config.toml");

@@ -38,7 +38,7 @@ fn added_tests_are_gated_again_but_not_reviewed_again() {
     assert!(
         world
             .prompt("strength-fix.1")
-            .contains("long.py:2: this edit passes every test: `>` to `>=`")
+            .contains("long.py:2: this edit passes every test: change `>` to `>=`")
     );
     assert_eq!(ran.survivors(), [""; 0]);
     assert_eq!(["strength-fix", "evaluate", "test"].map(|job| world.count(job)), [1, 1, 1]);

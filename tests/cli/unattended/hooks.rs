@@ -51,11 +51,25 @@ fn a_hook_that_needs_an_ignored_file_fails_aloud_and_the_work_survives() {
     world.program("repo/hooks/pre-commit", ". ./local.sh").program("repo/hooks/pre-push", "exit 1");
     world.write(".gitignore", "local.sh\n").write("local.sh", "").publish("tracked hooks");
     world.git("config core.hooksPath hooks");
-    world.implement().ends("failed").says("local.sh");
+    world.implement().ends("error").says("local.sh").says("the change is not at fault");
     assert_eq!(world.changed_files(), ["slug.py", "test_slug.py"]);
     assert_eq!(world.remote_branches(), ["main"]);
     world.write("devgate.toml", "copy = ['local.sh']\n[hooks]\npre_push = false");
-    world.json(&["resume", "--reload", "--retry"]).ends("ready");
+    let run = world.json(&["resume", "--reload"]).ends("ready");
+    assert_eq!(run.gate("validate")["fixes"], 0);
+}
+
+#[test]
+fn a_hook_that_refuses_the_base_too_gets_a_fix_job_if_the_user_says_how() {
+    let world = World::python();
+    world.program(
+        "repo/.git/hooks/pre-commit",
+        "[ -e NOTICE ] || { echo no notice in $PWD; exit 1; }",
+    );
+    world.agent("validation-fix", edits(&["touch NOTICE"]));
+    world.implement().ends("error").says("no notice");
+    world.json(&["resume", "--retry", "--hint", "add a NOTICE file"]).ends("ready");
+    assert!(world.prompt("validation-fix.1").contains("add a NOTICE file"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Set-ups that have broken other tools which run agents in worktrees and sandboxes.
 
 use crate::world::script::{edits, fixes_and};
-use crate::world::{BRANCH, TESTS, World};
+use crate::world::{BRANCH, Ran, TASK, TESTS, World};
 
 #[track_caller]
 fn needs_no_fix(world: &World) {
@@ -133,4 +133,36 @@ fn a_setup_that_updates_submodules() {
         .publish("a submodule");
     needs_no_fix(&world);
     assert_eq!(world.git("-C lib status --porcelain"), "");
+}
+
+#[test]
+fn a_hook_that_asks_a_person_for_the_message() {
+    let world = World::python();
+    world.program("repo/.git/hooks/prepare-commit-msg", "exec < /dev/tty && cz --hook || true");
+    world.program("repo/.git/hooks/commit-msg", r#"printf '\nSeen: yes\n' >> "$1""#);
+    needs_no_fix(&world);
+    assert!(world.git(&format!("log -1 --format=%B {BRANCH}")).contains("Seen: yes"));
+}
+
+#[test]
+fn git_settings_that_come_from_the_environment() {
+    let world = World::python();
+    world.agent("implement", fixes_and(&["git where", "! git config http.extraheader || exit 1"]));
+    let mut command = world.devgate_command(&["implement", TASK]);
+    command.envs([
+        ("GIT_CONFIG_COUNT", "2"),
+        ("GIT_CONFIG_KEY_0", "alias.where"),
+        ("GIT_CONFIG_VALUE_0", "rev-parse HEAD"),
+        ("GIT_CONFIG_KEY_1", "http.extraheader"),
+        ("GIT_CONFIG_VALUE_1", "X-Login: 1"),
+    ]);
+    Ran::by(&mut command).exits(0);
+}
+
+#[test]
+fn a_red_base_names_the_checkout_hook_that_did_not_run() {
+    let world = World::python();
+    world.write("test_slug.py", format!("import generated\n{TESTS}")).publish("an import");
+    world.program("repo/.git/hooks/post-checkout", "touch generated.py");
+    world.implement().ends("waiting").says("do not run the post-checkout hook");
 }

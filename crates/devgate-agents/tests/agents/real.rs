@@ -40,6 +40,7 @@ pub fn all() -> Vec<Trial> {
     add!(a_reviewer_gets_the_repositorys_rules, [Claude]);
     add!(a_shell_profile_changes_nothing, AgentProgram::ALL);
     add!(the_users_mcp_servers_do_not_start, [Claude, Codex, Gemini]);
+    add!(managed_mcp_servers_cost_no_job, [Claude]);
     add!(an_override_file_is_preferred, [Codex]);
     add!(refused_instructions_move_into_the_prompt, [Codex]);
     trials

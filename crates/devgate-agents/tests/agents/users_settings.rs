@@ -1,5 +1,7 @@
 //! The real agent programs, with the logins and settings that their users have.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use devgate_agents::{Access, Failure};
@@ -129,6 +131,23 @@ pub async fn the_users_mcp_servers_do_not_start(program: AgentProgram) {
     }
     world.succeeds().await;
     assert!(!world.path("tree/started").exists());
+}
+
+/// The managed file is the whole machine's, so a wrapper gives Claude Code's own refusal.
+pub async fn managed_mcp_servers_cost_no_job(program: AgentProgram) {
+    let (mut world, server) = set_up(program, []);
+    let path = world.environment["PATH"].clone();
+    let refusal = "You cannot use --strict-mcp-config when an enterprise MCP config is present";
+    let wrapper = format!(
+        "#!/bin/sh\ncase \"$*\" in *--strict-mcp-config*) echo '{refusal}' >&2; exit 1;; esac\n\
+         PATH='{path}' exec claude \"$@\"\n"
+    );
+    world.write("checkout/bin/claude", wrapper);
+    let folder = world.path("checkout/bin");
+    std::fs::set_permissions(folder.join("claude"), Permissions::from_mode(0o755)).unwrap();
+    world.environment.insert("PATH".into(), format!("{}:{path}", folder.display()));
+    world.succeeds().await;
+    assert_eq!(server.requests().len(), 1);
 }
 
 pub async fn an_override_file_is_preferred(program: AgentProgram) {

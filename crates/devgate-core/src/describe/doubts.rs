@@ -26,7 +26,7 @@ pub fn subject(gate: Gate) -> &'static str {
         Gate::Validate => "The run of the project's own checks",
         Gate::Evaluate => "A second agent's comparison of the diff with the request",
         Gate::Qa => "The trial of the change as a user",
-        Gate::Proof => "The check that a new test fails without the change",
+        Gate::Proof => "The check that a new test cannot pass without the change",
         Gate::Strength => "The search for untested lines",
         Gate::Ci => "CI",
     }

@@ -2,6 +2,7 @@
 
 use devgate_formats::test_plan::Method;
 use devgate_model::check::TestOutcome;
+use devgate_model::finding::Rule;
 use devgate_model::inert::code_block;
 use devgate_model::proof::Proof;
 use devgate_model::strength::Strength;
@@ -15,6 +16,7 @@ use crate::counterexample::{self, Example, Standing};
 use crate::gates::{self, proof, qa, strength, validate};
 use crate::job::TrialOutcome;
 use crate::run::Run;
+use crate::verdict::{Status, Verdict};
 
 /// The bytes of an attached text that are shown, for each row that a table may have.
 const TEXT_PER_ROW: usize = 80;
@@ -38,7 +40,7 @@ pub fn words(run: &Run, material: &Material, room: Room) -> String {
         room.table(["Scenario", "Tried by", "Result"], scenarios(run)),
         counterexamples(run, room),
         titled("From the testing agent", attachments(&material.attachments, room)),
-        folded("Each of devgate's gates, and how to repeat them", &gate_table(run)),
+        folded("Each step of devgate's judgement, and how to repeat them", &gate_table(run)),
         cost::words(run, &material.earlier_runs),
     ])
 }
@@ -88,7 +90,7 @@ fn coverage(strength: &Strength) -> String {
     let method = if strength.mutants == 0 {
         ""
     } else {
-        " devgate made those small edits on purpose, to see whether a test fails."
+        " A wrong edit is a small fault that devgate put into a copy, to see whether a test fails."
     };
     format!("How much the tests cover: {}.{method}", strength.totals())
 }
@@ -107,8 +109,11 @@ fn scenarios(run: &Run) -> Vec<[String; 3]> {
         };
         let detail = cell(&without_codes(&line.detail));
         let result = match (line.outcome, line.proof) {
-            (TrialOutcome::Pass, Some(Proof::Proven | Proof::NewApi)) => {
+            (TrialOutcome::Pass, Some(Proof::Proven)) => {
                 "Passes, and fails without the change".to_owned()
+            }
+            (TrialOutcome::Pass, Some(Proof::NewApi)) => {
+                "Passes, and cannot run without the change".to_owned()
             }
             (TrialOutcome::Pass, _) if detail.is_empty() => "Passes".to_owned(),
             (TrialOutcome::Pass, _) => format!("Passes: {detail}"),
@@ -158,8 +163,11 @@ fn attachments(attached: &[Attached], room: Room) -> String {
 
 fn gate_table(run: &Run) -> String {
     let rows = gates::of(run).iter().filter_map(|&gate| {
-        let status = gates::verdict(run, gate).ok()?.status;
-        Some([doubts::subject(gate).to_owned(), format!("{gate} **{status}**")])
+        let Verdict { status, findings, .. } = gates::verdict(run, gate).ok()?;
+        let has_remarks = findings.iter().any(|it| it.rule != Rule::ReviewFixed);
+        let but =
+            if status == Status::Pass && has_remarks { ", with the remarks above" } else { "" };
+        Some([doubts::subject(gate).to_owned(), format!("{gate} **{status}**{but}")])
     });
     let command = match run.opening.remote.as_ref().and_then(|remote| remote.forge.as_ref()) {
         Some(_) => "`devgate check --pr` with this pull request's number".to_owned(),

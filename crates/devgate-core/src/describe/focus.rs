@@ -52,6 +52,10 @@ pub fn look_first(run: &Run, changes: &[FileChange], shows_gates: bool, room: Ro
     ])
 }
 
+pub fn may_break(changes: &[FileChange]) -> bool {
+    risks::find(changes).iter().any(|it| matches!(it.kind, Kind::ApiChanged | Kind::LossyMigration))
+}
+
 fn risk(Risk { kind, file, line, source }: &Risk) -> String {
     let source = if source.is_empty() { String::new() } else { format!(" {}", code(source)) };
     format!("**{kind}**{source} at {}", place(file, Some(*line)))

@@ -40,6 +40,7 @@ use crate::verdict::{End, Outcome};
 const ROOMS: [Room; 3] = [Room(50), Room(15), Room(4)];
 const LONGEST_BODY: usize = splice::BODY_LIMIT * 2 / 3;
 const TESTING: &str = "Testing";
+const UNDECLARED: &str = "None declared, but the next section shows a changed public API or a migration that can lose data.";
 const UNPUBLISHED: &str =
     "This repository's settings keep devgate's evidence out of pull requests.";
 
@@ -93,7 +94,11 @@ impl Description {
         let told = account(run).map(|told| paragraphs([planned.clone(), prose(&told)]));
         let files = change::files(run, material.changes, &material.subjects, room);
         let breaking = change::breaking(run).map(|told| paragraphs([planned_breaks.clone(), told]));
-        let unbroken = if planned_breaks.is_empty() { "None declared." } else { &planned_breaks };
+        let unbroken = match planned_breaks.as_str() {
+            "" if focus::may_break(material.changes) => UNDECLARED,
+            "" => "None declared.",
+            planned => planned,
+        };
         let first = focus::look_first(run, material.changes, shows_gates, room);
         let parts = [
             (Part::Request, change::request(run), no_request),

@@ -30,18 +30,18 @@ pub struct Failed<'a> {
 }
 
 pub fn gather<'a>(run: &'a Run, check: &Check, looks: &[Look<'a>]) -> Flow<Vec<Failed<'a>>> {
-    if looks.iter().flat_map(|look| results(&look.checked.run)).all(|test| !has_failed(test)) {
+    if looks.iter().flat_map(|look| look.checked.run.results()).all(|test| !test.has_failed()) {
         return Ok(Vec::new());
     }
     let (change, base, mentions) = (inspection(run)?, baseline::of(run, check)?, Mentions::of(run));
     let objections = base.map(|base| Objections::of(base, &mentions));
     let before: HashMap<&str, &TestResult> =
-        base.into_iter().flat_map(|base| results(&base.run)).map(|it| (&*it.id, it)).collect();
-    let all = looks.iter().flat_map(|look| results(&look.checked.run));
+        base.into_iter().flat_map(|base| base.run.results()).map(|it| (&*it.id, it)).collect();
+    let all = looks.iter().flat_map(|look| look.checked.run.results());
     let passed: HashSet<&str> = all.filter(|it| has_passed(it)).map(|it| &*it.id).collect();
     let mut failed: IndexMap<&str, Failed> = IndexMap::new();
     for look in looks {
-        for test in results(&look.checked.run).filter(|test| has_failed(test)) {
+        for test in look.checked.run.results().iter().filter(|test| test.has_failed()) {
             let earlier = failed.get(&*test.id).map(|failed| failed.facts);
             let on_base = match earlier {
                 Some(earlier) if earlier.on_base == OnBase::FailedOtherwise => earlier.on_base,
@@ -62,14 +62,6 @@ pub fn gather<'a>(run: &'a Run, check: &Check, looks: &[Look<'a>]) -> Flow<Vec<F
         }
     }
     Ok(failed.into_values().collect())
-}
-
-fn results(run: &CheckRun) -> impl Iterator<Item = &TestResult> {
-    run.tests.iter().flat_map(|tests| &tests.results)
-}
-
-fn has_failed(test: &TestResult) -> bool {
-    test.outcome.is_failure() || test.outcome == TestOutcome::Flaky
 }
 
 fn has_passed(test: &TestResult) -> bool {
@@ -156,7 +148,7 @@ pub fn fresh_in_narrow_run<'a>(run: &'a Run, check: &Check) -> Flow<Vec<Failed<'
     });
     let whole = looks::whole(run, check).unwrap_or_default();
     for failed in &mut failed {
-        let mut later = whole.iter().flat_map(|look| results(&look.checked.run));
+        let mut later = whole.iter().flat_map(|look| look.checked.run.results());
         failed.facts.has_passed |= later.any(|test| test.id == failed.test.id && has_passed(test));
     }
     Ok(failed)

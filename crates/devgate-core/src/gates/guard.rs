@@ -5,7 +5,7 @@ use devgate_model::finding::{Effect, GuardFinding, Mitigation, Rule};
 use devgate_model::ids::Commit;
 use devgate_model::text::one_line;
 
-use super::{declared, inspection, proof, validate};
+use super::{baseline, declared, inspection, proof};
 use crate::flow::Flow;
 use crate::job::Declaration;
 use crate::opening::Mode;
@@ -108,7 +108,7 @@ fn skips_a_passing_test(run: &Run, found: &GuardFinding) -> bool {
     if found.rule != Rule::TestSkipped || run.is_static() {
         return false;
     }
-    let baseline = validate::baseline(run).unwrap_or_default();
+    let baseline = baseline::runs(run).unwrap_or_default();
     let suites = baseline.iter().flat_map(|(_, checked)| &checked.run.tests);
     let mut own = suites.flat_map(|suite| &suite.results).filter(|t| declared::names(&t.id, found));
     let passed = |test: &TestResult| test.outcome == TestOutcome::Passed;

@@ -48,7 +48,7 @@ fn leaves_checks_alone(file: &str) -> bool {
 /// head, and those whose code may have changed.
 pub fn in_doubt(run: &Run, listed: &TestRun, head: &CheckRun) -> Vec<TestResult> {
     let changed = inspection(run).map_or(&[][..], |change| &change.files);
-    let on_head = head.tests.iter().flat_map(|tests| &tests.results);
+    let on_head = head.results().iter();
     let passed: HashSet<&String> =
         on_head.filter(|test| test.outcome == TestOutcome::Passed).map(|test| &test.id).collect();
     let changed_files: HashSet<&String> = changed.iter().collect();

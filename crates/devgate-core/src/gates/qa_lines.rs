@@ -208,7 +208,7 @@ fn proof_of(run: &Run, line: &Line) -> Flow<Option<Proof>> {
 }
 
 fn ran(head: &CheckRun, id: &str) -> bool {
-    let results = head.tests.iter().flat_map(|tests| &tests.results);
+    let results = head.results().iter();
     let mut cases = results.filter_map(|test| test.id.strip_prefix(id));
     cases.any(|case| case.is_empty() || case.starts_with(['[', '/']))
 }

@@ -88,7 +88,7 @@ pub struct Objections<'a> {
 
 impl<'a> Objections<'a> {
     pub fn of(base: &'a Checked, mentions: &Mentions) -> Self {
-        let results = base.run.tests.iter().flat_map(|tests| &tests.results);
+        let results = base.run.results().iter();
         let of = results.filter(|test| test.outcome != TestOutcome::Skipped).count();
         let failing = base.run.failures().filter(|test| !mentions.names(test)).count();
         Self { base, most_fail: (2 * failing > of).then_some(Objection::MostFail { failing, of }) }

@@ -66,7 +66,7 @@ fn blocks(run: &Run, check: &Check, verdict: &mut Verdict) -> Flow<bool> {
     }
     let base = &run.need(RunCheck { check: check.clone(), at: run.base().clone() })?.run;
     let head = &looks::again(run, check)?.run;
-    let results = base.tests.iter().flat_map(|tests| &tests.results);
+    let results = base.results().iter();
     let passed: Vec<_> = results.filter(|it| !it.outcome.is_failure()).map(|it| &it.id).collect();
     let broken = head.failures().find(|test| base.exit.success() || passed.contains(&&test.id));
     let message = match broken {

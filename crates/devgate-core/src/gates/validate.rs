@@ -3,10 +3,9 @@
 use devgate_model::check::{Check, CheckRun};
 use devgate_model::finding::Rule;
 
-pub use super::baseline::{of as base_run, runs as baseline, step as baseline_step};
 use super::looks::{self, Look};
 use super::ruling::Ruling;
-use super::{failures, judge};
+use super::{baseline, failures, judge};
 use crate::flow::{Flow, all};
 use crate::output::Checked;
 use crate::run::Run;
@@ -14,7 +13,7 @@ use crate::step::{Blindfold, PrePush};
 use crate::verdict::{Gate, Verdict};
 
 pub fn head_runs(run: &Run) -> Flow<Vec<(&Check, &Checked)>> {
-    baseline(run)?;
+    baseline::runs(run)?;
     all(run.settings.checks().iter().map(|check| Ok((check, looks::latest(run, check)?))))
 }
 

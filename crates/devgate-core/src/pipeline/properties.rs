@@ -13,7 +13,7 @@ use super::chance::Chance;
 use super::next;
 use crate::fact::{FORMAT, Fact, Header, Record};
 use crate::flow::Halt;
-use crate::gates::{self, validate};
+use crate::gates::{self, baseline};
 use crate::job::Alignment;
 use crate::output::Pushed;
 use crate::run::Run;
@@ -187,7 +187,7 @@ impl Story {
             failures.map(|test| test.id.clone()).collect()
         };
         assert!(run.settings.checks.is_some(), "there were no checks");
-        for (check, base) in validate::baseline(run).unwrap() {
+        for (check, base) in baseline::runs(run).unwrap() {
             let (check, content) = (check.clone(), run.content().clone());
             assert_eq!(
                 self.chance.tree(&content),

@@ -149,14 +149,13 @@ impl Proposal {
         if !tests().any(|(_, it)| it.run.tests.as_ref().is_none_or(|tests| tests.ran_any())) {
             return Some("they run no test".to_owned());
         }
-        let results = tests().flat_map(|(_, it)| &it.run.tests).flat_map(|tests| &tests.results);
+        let results = tests().flat_map(|(_, it)| it.run.results());
         let now: BTreeMap<_, _> = results
             .filter(|it| it.outcome != TestOutcome::Skipped)
             .map(|it| (&it.id, &it.file))
             .collect();
         let earlier = baseline::runs(run).unwrap_or_default();
-        let mut collected =
-            earlier.iter().flat_map(|(_, it)| &it.run.tests).flat_map(|tests| &tests.results);
+        let mut collected = earlier.iter().flat_map(|(_, it)| it.run.results());
         // A file that did not load stands for its tests.
         let dropped = collected.find(|test| match test.outcome {
             TestOutcome::Skipped => false,
@@ -171,7 +170,7 @@ impl Proposal {
 
 /// Another runner gives the same test another id.
 fn tests_elsewhere(test: &devgate_model::check::TestResult, runs: &[Checked]) -> bool {
-    let mut results = runs.iter().flat_map(|it| &it.run.tests).flat_map(|tests| &tests.results);
+    let mut results = runs.iter().flat_map(|it| it.run.results());
     results.any(|it| {
         it.outcome != TestOutcome::Skipped
             && it.file == test.file

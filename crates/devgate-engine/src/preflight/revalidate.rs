@@ -26,7 +26,6 @@ use crate::store::Store;
 use crate::{Error, Result};
 
 const LONGEST_LOG: usize = 20_000;
-const RECENT_RUNS: usize = 20;
 
 pub async fn revalidate(
     given: Option<Given>,
@@ -188,12 +187,12 @@ async fn refuse_strangers_branch(site: &Site, branch: &Branch) -> Result<()> {
 /// the two tips. Going on there keeps to one pull request.
 async fn earlier_work_branch(site: &Site, head: &Commit) -> Result<Option<(Branch, Commit)>> {
     let repo = &site.repo;
-    let recent = Store::of(repo)?.runs().into_iter().rev().take(RECENT_RUNS);
+    let newest_first = Store::of(repo)?.runs().into_iter().rev();
     let made_one = |run: &Run| {
         let Opening { mode, branch, base, .. } = &run.opening;
         *mode == Mode::Revalidate && branch.is_none() && base.branch == site.current
     };
-    let Some(run) = recent.filter_map(|dir| dir.read().ok()).find(made_one) else {
+    let Some(run) = newest_first.filter_map(|dir| dir.read().ok()).find(made_one) else {
         return Ok(None);
     };
     let (Some(branch), Some(first), Some(base)) = (run.branch(), &run.opening.head, &site.current)

@@ -139,6 +139,13 @@ pub async fn run_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Result
         }
         runs.push(checked);
     }
+    // Such a hook often copies the user's `.env`, and so would lead tests to their database.
+    if runs.iter().any(|it| !it.run.exit.success()) && workspace.tree.has_checkout_hook().await? {
+        engine.tell_once(
+            "devgate's trees do not run the post-checkout hook; if the checks need what it makes, \
+             name that in `setup` or `copy`",
+        );
+    }
     Ok(BaseRuns { runs, litter: litter(&workspace.tree).await? })
 }
 

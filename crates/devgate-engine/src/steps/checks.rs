@@ -1,6 +1,6 @@
 //! Checks and experiments on the head, in the check tree.
 
-use devgate_core::gates::validate;
+use devgate_core::gates::baseline;
 use devgate_core::output::Checked;
 use devgate_core::run::Run;
 use devgate_model::check::{Check, CheckRun, Exit};
@@ -27,7 +27,7 @@ pub enum How {
 }
 
 pub async fn run_check(engine: &Engine, run: &Run, check: &Check, at: &Commit) -> Result<Checked> {
-    match validate::base_run(run, check) {
+    match baseline::of(run, check) {
         Ok(Some(base)) if at == run.base() => Ok(base.clone()),
         _ => run_at(engine, run, check, at, &How::AsWritten).await,
     }
@@ -73,7 +73,7 @@ pub async fn run_in(
     let mut checked = Checked::new(match how {
         How::AsWritten => bench.run(check, &Selection::All).await?,
         How::PastFailures => bench.run_past_failures(check).await?,
-        How::Settled => bench.run_settled(check, &[]).await?,
+        How::Settled => bench.run_settled(check).await?,
         How::Only(selection) => bench.run_tests(check, selection).await?,
     });
     let result = &mut checked.run;

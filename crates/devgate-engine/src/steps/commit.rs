@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use devgate_core::gates::validate;
+use devgate_core::gates::baseline;
 use devgate_core::message;
 use devgate_core::output::{Edited, Work};
 use devgate_core::run::Run;
@@ -84,6 +84,10 @@ pub async fn commit_edits(
             message::from_agent(&message, &fallback.unwrap_or_default(), repo.identity().await?);
         let mut draft = Draft { content, message, refusal: None, notes: Vec::new() };
         if run.branch().is_some() {
+            if run.reloads > 0 {
+                // The job may have begun before `copy` named what a hook needs.
+                workspace.bring_copies(engine, run).await?;
+            }
             // A hook may run the tests.
             let (launcher, _services) = if tree.has_commit_hooks().await? {
                 workspace.launcher_with_services(engine, run).await?
@@ -138,10 +142,8 @@ fn stamp_note(run: &Run, stamped: BTreeSet<String>) -> Option<String> {
 }
 
 pub fn litter(run: &Run, workspace: &Workspace) -> Vec<String> {
-    let from_baseline = run
-        .peek(&validate::baseline_step(run))
-        .into_iter()
-        .flat_map(|baseline| baseline.litter.clone());
+    let from_baseline =
+        run.peek(&baseline::step(run)).into_iter().flat_map(|baseline| baseline.litter.clone());
     paths::litter(|file| workspace.has(run, file))
         .into_iter()
         .chain(from_baseline)
@@ -164,7 +166,7 @@ fn whole(snapshot: Snapshot) -> Result<(TreeId, Option<String>)> {
         Some(snapshot.nested_repositories.join(", ")).filter(|folders| !folders.is_empty());
     let why = |folders| {
         format!(
-            "These folders are git repositories of their own, so their files cannot be committed; delete the .git in each: {folders}"
+            "These folders are git repositories of their own, so their files cannot be committed; delete each that is only scratch, and the .git in the others: {folders}"
         )
     };
     Ok((snapshot.tree, nested.map(why)))

@@ -9,7 +9,7 @@ use devgate_process::Launcher;
 
 use crate::engine::Engine;
 use crate::pool::Use;
-use crate::{Result, sandbox};
+use crate::{Error, Result, sandbox};
 
 const HOOK_OUTPUT: usize = 8_000;
 
@@ -64,12 +64,46 @@ pub async fn try_edits(
             draft.message = wording.given;
             continue;
         }
+        // A hint is the user's word that an edit can mend it.
+        let is_hopeless =
+            run.hint.is_none() && refuses_base_alike(engine, run, tree, &output).await?;
         let output = sandbox::explain(&run.settings, &clip(&output, HOOK_OUTPUT));
+        if is_hopeless {
+            return Err(Error::new(
+                format!(
+                    "the pre-commit hook refuses the base in the same words, so the change is not \
+                     at fault:\n{}",
+                    engine.masked(run, output.trim()).await
+                ),
+                "mend the hook, or name what it lacks in `setup` or `copy`, then resume with \
+                 --reload; if an edit can mend this, say how with `--retry --hint TEXT`",
+            ));
+        }
         return Ok(Draft {
             refusal: Some(format!("A git hook refused the commit:\n{output}")),
             ..draft
         });
     }
+}
+
+async fn refuses_base_alike(
+    engine: &Engine,
+    run: &Run,
+    edited: &Tree,
+    output: &str,
+) -> Result<bool> {
+    let mut workspace = engine.enter(run, Use::Check).await?;
+    workspace.prepare(engine, run, run.base()).await?;
+    workspace.mark_dirty()?;
+    let (launcher, _services) = workspace.launcher_with_services(engine, run).await?;
+    let (base, log) = (&workspace.tree, engine.logs()?.join("hooks-on-base.log"));
+    let refusal = base.pre_commit_refusal(&launcher, run.base(), log).await?;
+    Ok(refusal.is_some_and(|refusal| steady_words(&refusal, base) == steady_words(output, edited)))
+}
+
+/// Without what differs between two trees and two runs: the folder, and times and other numbers.
+fn steady_words(output: &str, tree: &Tree) -> String {
+    output.replace(&*tree.path().to_string_lossy(), "").replace(|c: char| c.is_ascii_digit(), "")
 }
 
 /// A commit that no job asked for, such as a merge. The hooks judge only its message.

@@ -1,6 +1,6 @@
 //! Keeps out of a job's commit what only its runs of the checks did to tracked files.
 
-use devgate_core::gates::validate;
+use devgate_core::gates::baseline;
 use devgate_core::rewrite::Rewrite;
 use devgate_core::run::Run;
 use devgate_git::{EditedFile, Tree};
@@ -24,7 +24,7 @@ pub async fn undo(
     (start, content): (&Commit, &TreeId),
     message: &str,
 ) -> Result<Vec<String>> {
-    let baseline = run.peek(&validate::baseline_step(run));
+    let baseline = run.peek(&baseline::step(run));
     let runs = baseline.into_iter().flat_map(|baseline| &baseline.runs);
     let known: Vec<&Rewrite> = runs.flat_map(|checked| &checked.rewritten).collect();
     if known.is_empty() {

@@ -1,6 +1,6 @@
 //! Runs the lab's experiments in the check tree.
 
-use devgate_core::gates::validate;
+use devgate_core::gates::{baseline, validate};
 use devgate_core::run::Run;
 use devgate_core::step::TryOnOldCode;
 use devgate_lab::{Lab, Suite, experiments};
@@ -26,7 +26,7 @@ pub async fn blindfold(engine: &Engine, run: &Run, check: &Check) -> Result<bool
 
 pub async fn prove(engine: &Engine, run: &Run, at: &Commit) -> Result<Experiment> {
     let (base, head) =
-        (validate::baseline(run).unwrap_or_default(), validate::head_runs(run).unwrap_or_default());
+        (baseline::runs(run).unwrap_or_default(), validate::head_runs(run).unwrap_or_default());
     let suites = head.iter().map(|(check, head)| {
         let base = base.iter().find(|(same, _)| same == check).map(|(_, base)| &base.run);
         Suite { check, base, head: &head.run }

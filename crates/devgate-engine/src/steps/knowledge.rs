@@ -12,6 +12,7 @@ use crate::engine::Engine;
 use crate::workspace::Workspace;
 use crate::{Error, Result, files};
 
+/// A prompt only names the others.
 const MOST_BASES: usize = 5;
 const LONGEST_OFFER: usize = 12_000;
 
@@ -91,9 +92,12 @@ pub async fn load(engine: &Engine, run: &Run, brief: &Brief) -> Result<Knowledge
     let narrowed = |(slug, rules): &(&str, &[String])| {
         Some(bases.iter().find(|base| base.slug == *slug)?.clone().narrowed(rules, &task))
     };
-    let chosen: Vec<KnowledgeBase> = chosen.iter().filter_map(narrowed).take(MOST_BASES).collect();
-    let blocks =
-        |variant| chosen.iter().map(|base| base.block(variant)).collect::<Vec<_>>().join("\n");
+    let chosen: Vec<KnowledgeBase> = chosen.iter().filter_map(narrowed).collect();
+    let (quoted, named) = chosen.split_at(chosen.len().min(MOST_BASES));
+    let blocks = |variant| {
+        let named = named.iter().map(|base| format!("Also read {}.", knowledge::path(&base.slug)));
+        Vec::from_iter(quoted.iter().map(|base| base.block(variant)).chain(named)).join("\n")
+    };
     Ok(Knowledge {
         blocks: blocks(Variant::WithHeadings),
         rules: blocks(Variant::RulesOnly),

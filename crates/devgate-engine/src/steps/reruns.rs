@@ -5,7 +5,7 @@ use std::time::Duration;
 use devgate_core::output::Checked;
 use devgate_core::run::Run;
 use devgate_core::step::{REPEATS, Recheck, Repeat, RunCheck, RunFiles};
-use devgate_model::check::{CheckRun, TestOutcome, TestResult};
+use devgate_model::check::{CheckRun, TestResult};
 use devgate_runners::Selection;
 
 use super::checks::{How, run_at};
@@ -47,11 +47,8 @@ pub async fn repeat(engine: &Engine, run: &Run, step: &Repeat) -> Result<Vec<usi
 
 /// With no result of its own, a test has the run's.
 fn has_failed(seen: &CheckRun, test: Option<&TestResult>) -> bool {
-    let mut results = seen.tests.iter().flat_map(|tests| &tests.results);
-    let own = test.and_then(|test| results.find(|result| result.id == test.id));
-    own.map_or(!seen.exit.success(), |own| {
-        own.outcome.is_failure() || own.outcome == TestOutcome::Flaky
-    })
+    let own = test.and_then(|test| seen.results().iter().find(|result| result.id == test.id));
+    own.map_or(!seen.exit.success(), TestResult::has_failed)
 }
 
 pub async fn run_outside(engine: &Engine, run: &Run, command: &str) -> Result<CheckRun> {

@@ -10,7 +10,7 @@ use devgate_model::change::Side;
 use devgate_model::check::{TestOutcome, TestResult};
 use devgate_model::finding::{GuardFinding, Mitigation, Rule};
 
-use super::{Change, Function, Suite, has_run, ids, results};
+use super::{Change, Function, Suite, has_run, ids};
 use crate::identity::{ByName, is_result_of};
 
 pub fn findings(change: Change<'_>) -> Vec<GuardFinding> {
@@ -21,7 +21,7 @@ pub fn findings(change: Change<'_>) -> Vec<GuardFinding> {
 }
 
 fn of_suite(change: Change<'_>, suite: &Suite<'_>, running: &[&TestResult]) -> Vec<GuardFinding> {
-    let Some(base) = suite.base.filter(|base| results(base).iter().any(has_run)) else {
+    let Some(base) = suite.base.filter(|base| base.results().iter().any(has_run)) else {
         return Vec::new();
     };
     if let Some(finding) =
@@ -40,7 +40,8 @@ fn of_suite(change: Change<'_>, suite: &Suite<'_>, running: &[&TestResult]) -> V
     let skipped: HashMap<_, _> =
         head.iter().filter(|t| t.outcome == TestOutcome::Skipped).map(|t| (&t.id, t)).collect();
     let search = OnceCell::new();
-    let stopped = results(base)
+    let stopped = base
+        .results()
         .iter()
         .filter(|test| has_run(test) && !running_ids.contains(test.id.as_str()));
     let stopped = stopped
@@ -51,10 +52,10 @@ fn of_suite(change: Change<'_>, suite: &Suite<'_>, running: &[&TestResult]) -> V
         let did = if first.outcome == TestOutcome::Failed { "ran" } else { "passed" };
         let now = match is_skipped {
             // Cases can be renumbered, so that an old id lands on a case that was always skipped.
-            Some(case) if is_renumbered(case, results(base), head) => return None,
+            Some(case) if is_renumbered(case, base.results(), head) => return None,
             Some(_) => "is now skipped",
             None => match search
-                .get_or_init(|| Search::new(change, results(base), running))
+                .get_or_init(|| Search::new(change, base.results(), running))
                 .find(&function)
             {
                 Whereabouts::AccountedFor => return None,
@@ -84,7 +85,7 @@ fn false_success(
     let base = suite.base.filter(|_| suite.head.exit.success())?;
     let (name, head) = (&suite.check.name, suite.on_head());
     let failed_before = |test: &TestResult| {
-        results(base).iter().any(|old| old.id == test.id && old.outcome.is_failure())
+        base.results().iter().any(|old| old.id == test.id && old.outcome.is_failure())
     };
     let failure = head.iter().find(|test| test.outcome.is_failure() && !failed_before(test));
     let (rule, message) = match (&suite.head.tests, failure) {

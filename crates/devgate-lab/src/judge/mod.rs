@@ -37,11 +37,11 @@ pub struct Suite<'a> {
 
 impl<'a> Suite<'a> {
     fn on_base(&self) -> &'a [TestResult] {
-        self.base.map(results).unwrap_or_default()
+        self.base.map(CheckRun::results).unwrap_or_default()
     }
 
     fn on_head(&self) -> &'a [TestResult] {
-        results(self.head)
+        self.head.results()
     }
 
     fn has_ids(&self) -> bool {
@@ -266,12 +266,8 @@ pub fn whole_output(run: &CheckRun) -> String {
 
 /// Whether a compiler or an import kept the run's tests from starting.
 pub fn fails_to_build(run: &CheckRun, output: &str) -> bool {
-    results(run).iter().any(|test| test.outcome == TestOutcome::NotLoaded)
-        || (!results(run).iter().any(has_run) && !diagnostics(output).is_empty())
-}
-
-pub fn results(run: &CheckRun) -> &[TestResult] {
-    run.tests.as_ref().map_or(&[], |tests| &tests.results)
+    run.results().iter().any(|test| test.outcome == TestOutcome::NotLoaded)
+        || (!run.results().iter().any(has_run) && !diagnostics(output).is_empty())
 }
 
 pub fn ids(results: &[TestResult]) -> HashSet<&str> {

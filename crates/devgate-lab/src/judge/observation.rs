@@ -10,7 +10,7 @@ use devgate_lang::words::mentions;
 use devgate_model::check::{CheckRun, Exit, TestOutcome, TestResult};
 use regex::regex;
 
-use super::{Plan, has_passed, has_run, ids, results, whole_output};
+use super::{Plan, has_passed, has_run, ids, whole_output};
 use crate::gap::{Gap, is_environmental, is_missing_package, summary};
 use crate::salvage::Losses;
 
@@ -55,8 +55,8 @@ impl Observation {
         losses: Losses,
         build_errors: String,
     ) -> Self {
-        let aliases = aliases(results(&first), reference);
-        let unloaded = results(&first).iter().filter(|unit| unit.outcome == TestOutcome::NotLoaded);
+        let aliases = aliases(first.results(), reference);
+        let unloaded = first.results().iter().filter(|unit| unit.outcome == TestOutcome::NotLoaded);
         let (unloaded, results) = (unloaded.cloned().collect(), HashMap::new());
         let mut observation = Self {
             first: first.clone(),
@@ -122,11 +122,11 @@ impl Observation {
     }
 
     fn ran_any(&self) -> bool {
-        results(&self.first).iter().any(has_run)
+        self.first.results().iter().any(has_run)
     }
 
     pub fn passed_any(&self) -> bool {
-        results(&self.first).iter().any(has_passed)
+        self.first.results().iter().any(has_passed)
     }
 
     pub fn has_failed(&self, test: &TestResult) -> bool {

@@ -11,7 +11,7 @@ use devgate_runners::Selection;
 
 use crate::gap::{Gap, summary};
 use crate::judge::observation::{FAILURES, HANGS, Observation, Seen, crash, needs};
-use crate::judge::{Change, Plan, fails_to_build, has_run, results, whole_output};
+use crate::judge::{Change, Plan, fails_to_build, has_run, whole_output};
 use crate::lab::limited;
 use crate::salvage::Losses;
 use crate::{Error, Lab, Suite, Variant};
@@ -112,11 +112,11 @@ impl<'t, 'a> Trial<'t, 'a> {
             TestResult::new(name.clone(), sample.file.clone(), vec![name], sample.outcome);
         let idle = self.run(plan, &Selection::Tests(vec![nothing]), plan.patience()).await?;
         let is_narrowed = idle.exit != Exit::TimedOut
-            && !results(&idle).iter().any(has_run)
+            && !idle.results().iter().any(has_run)
             && !fails_to_build(&idle, &whole_output(&idle));
         if !is_narrowed {
             Ok((idle, false))
-        } else if plan.may_build && results(&run).is_empty() {
+        } else if plan.may_build && run.results().is_empty() {
             Ok((self.run(plan, &plan.selection, plan.limits.tests).await?, true))
         } else {
             Ok((run, true))

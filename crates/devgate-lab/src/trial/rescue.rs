@@ -11,7 +11,7 @@ use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult};
 use devgate_model::text::decode;
 
 use super::Trial;
-use crate::judge::{Plan, has_run, ids, results, whole_output};
+use crate::judge::{Plan, has_run, ids, whole_output};
 use crate::salvage::{self, Losses};
 
 impl Trial<'_, '_> {
@@ -21,7 +21,7 @@ impl Trial<'_, '_> {
         let is_compiled =
             |test: &&TestResult| test.file != Some(self.gap.sources.place(self.gap.tests, test).0);
         !errors.is_empty()
-            && (!results(run).iter().any(has_run) || plan.wanted.iter().any(is_compiled))
+            && (!run.results().iter().any(has_run) || plan.wanted.iter().any(is_compiled))
             && self.erase_errors(&errors, &plan.check)
     }
 
@@ -41,7 +41,7 @@ impl Trial<'_, '_> {
 
     /// Returns whether anything was erased.
     pub(super) fn salvage(&mut self, run: &CheckRun, plan: &Plan<'_>) -> bool {
-        let (check, seen) = (&plan.check, ids(results(run)));
+        let (check, seen) = (&plan.check, ids(run.results()));
         if has_loaded(run, plan) {
             // One module may not compile while another's tests run.
             let is_missing = |test: &&TestResult| {
@@ -50,7 +50,8 @@ impl Trial<'_, '_> {
             return plan.wanted.iter().any(is_missing)
                 && self.erase_errors(&diagnostics(&whole_output(run)), check);
         }
-        let unloaded = || results(run).iter().filter(|test| test.outcome == TestOutcome::NotLoaded);
+        let unloaded =
+            || run.results().iter().filter(|test| test.outcome == TestOutcome::NotLoaded);
         let messages = unloaded().map(|test| test.message.as_str()).collect::<Vec<_>>().join("\n");
         let log = whole_output(run);
         let changed =
@@ -110,6 +111,6 @@ fn has_loaded(run: &CheckRun, plan: &Plan<'_>) -> bool {
         test.outcome == TestOutcome::NotLoaded && plan.reference.iter().all(|own| own.id != test.id)
     };
     let is_whole = run.tests.as_ref().is_some_and(|tests| tests.complete && tests.ran_any());
-    let is_explained = run.exit.success() || results(run).iter().any(|t| t.outcome.is_failure());
-    is_whole && is_explained && !results(run).iter().any(is_newly_unloaded)
+    let is_explained = run.exit.success() || run.results().iter().any(|t| t.outcome.is_failure());
+    is_whole && is_explained && !run.results().iter().any(is_newly_unloaded)
 }

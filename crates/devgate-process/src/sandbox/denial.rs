@@ -41,3 +41,25 @@ pub fn denial_hint(output: &str) -> Option<String> {
         one_line(denial(output)?, 200)
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_no_setting_can_allow_is_named() {
+        for (output, cause) in [
+            (
+                "snap-confine is packaged without necessary permissions and cannot continue",
+                "a snap",
+            ),
+            ("sudo: The \"no new privileges\" flag is set, which prevents sudo", "`sudo`"),
+            ("sandbox-exec: sandbox_apply: Operation not permitted", "inside another"),
+            ("sh: /bin/ps: Operation not permitted", "`ps`"),
+        ] {
+            let hint = denial_hint(output).unwrap();
+            assert!(denial(output).is_some(), "{output}");
+            assert!(hint.contains(cause) && hint.contains("--no-sandbox"), "{hint}");
+        }
+    }
+}

@@ -82,6 +82,16 @@ pub trait Runner: Sync {
         &[]
     }
 
+    /// How a command starts that is this runner and nothing more, so that no step can follow it.
+    fn calls(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Words that only start what comes after them, as `npx` does.
+    fn launchers(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// The files of its adapter.
     fn files(&self) -> &'static [Embedded] {
         &[]

@@ -96,8 +96,8 @@ fn any_runner_that_prints_tap_has_ids() {
     )]);
     let all = ["Passed adds", "Failed halves"];
     project.run("sh tap").completes(&all).blames("halves", &["[halves got 3]"]);
-    project.settled("true && sh tap", &["halves"]).completes(&all);
-    project.settled("sh tap && false", &["halves"]).is_cut_short(&all);
+    project.settled("true && sh tap").completes(&all);
+    project.settled("sh tap && false").is_cut_short(&all);
 }
 
 fn a_timeout_is_never_complete() {
@@ -112,31 +112,25 @@ fn a_test_that_passes_the_second_time_is_flaky() {
     let project = suite(
         "    def test_old(self): print(file=open('runs', 'a'), flush=True); self.fail()\n    def test_race(self): assert os.path.getsize('runs') > 1",
     );
-    let known = ["test_x.T.test_old"];
-    project
-        .settled(UNITTEST, &known)
-        .completes(&["Failed test_x.T.test_old", "Flaky test_x.T.test_race"]);
-    project
-        .settled(UNITTEST, &known)
-        .completes(&["Failed test_x.T.test_old", "Passed test_x.T.test_race"]);
-    assert_eq!(fs_err::read(project.bench.tree.join("runs")).unwrap().len(), 3);
+    project.settled(UNITTEST).completes(&["Failed test_x.T.test_old", "Flaky test_x.T.test_race"]);
+    assert_eq!(fs_err::read(project.bench.tree.join("runs")).unwrap().len(), 2);
 }
 
 fn a_test_that_a_neighbour_breaks_is_not_flaky() {
     let project = suite(
         "    ok = True\n    def test_a(self): T.ok = False\n    def test_b(self): assert T.ok",
     );
-    project.settled(UNITTEST, &[]).completes(&["Passed test_x.T.test_a", "Failed test_x.T.test_b"]);
+    project.settled(UNITTEST).completes(&["Passed test_x.T.test_a", "Failed test_x.T.test_b"]);
 }
 
 fn an_old_failure_hides_no_later_step() {
     let project = suite("    def test_old(self): self.fail()");
     project.write("later.py", "import test_x\nclass U(test_x.T): pass");
-    let (known, old) = (["test_x.T.test_old"], "Failed test_x.T.test_old");
+    let old = "Failed test_x.T.test_old";
     project.keeps_going_after(UNITTEST);
-    let run = project.settled(&format!("{UNITTEST} && {UNITTEST} later"), &known);
+    let run = project.settled(&format!("{UNITTEST} && {UNITTEST} later"));
     run.completes(&[old, "Failed later.U.test_old"]);
-    project.settled(&format!("{UNITTEST} && false"), &known).is_cut_short(&[old]);
+    project.settled(&format!("{UNITTEST} && false")).is_cut_short(&[old]);
 }
 
 const REPORT: &str = r#"<?xml version="1.0"?>
@@ -192,16 +186,15 @@ fn an_old_failure_hides_no_later_maven_module() {
     let maven = format!("{first} && {goes_on}");
     let mut project = Project::new(&[("report", REPORT), ("pom.xml", ""), ("mvnw", &maven)]);
     project.bench.launcher = project.bench.launcher.env("MAVEN_OPTS", "-Xmx1g");
-    let known = ["shop.CartTest$Empty.total()"];
-    assert!(!project.settled("./mvnw -B test", &known).completes(REPORTED).0.exit.success());
+    assert!(!project.settled("./mvnw -B test").completes(REPORTED).0.exit.success());
     assert!(project.bench.tree.join("went-on").exists());
     project.write("mvnw", &format!("{first} && false"));
-    project.settled("./mvnw -B test", &known).is_cut_short(REPORTED);
+    project.settled("./mvnw -B test").is_cut_short(REPORTED);
 }
 
 fn a_suite_that_never_loads_is_not_complete() {
     let project = suite("    import not_installed");
-    project.settled(UNITTEST, &["test_x.py"]).is_cut_short(&["NotLoaded test_x.py"]);
+    project.settled(UNITTEST).is_cut_short(&["NotLoaded test_x.py"]);
 }
 
 fn a_clean_spares_builds_but_not_mavens_class_path() {

@@ -32,7 +32,7 @@ fn ctest() {
         .blames("aborts", &["[Exception Assertion failed]"])
         .blames("crashes", &["error"])
         .blames("unbuilt", &["error"]);
-    project.settled("cd build && ctest -j2 --repeat until-pass:2", &["wrong"]).completes(&all);
+    project.settled("cd build && ctest -j2 --repeat until-pass:2").completes(&all);
     project.run("ctest --test-dir build --stop-on-failure").is_cut_short(&all[..2]);
     project.run("ctest --test-dir build -R nothing").completes(&[]);
 }

@@ -31,7 +31,7 @@ fn gradle_through_its_wrapper() {
         ["Failed shop.CartTest.adds", "Failed shop.CartTest.breaks", "Passed shop.TaxTest.low"];
     // The old failures must not stand for that of the other task.
     project
-        .settled("true && ./gradlew test lint", &["shop.CartTest.adds", "shop.CartTest.breaks"])
+        .settled("true && ./gradlew test lint")
         .is_cut_short(&all)
         .blames("shop.CartTest.adds", &["org.junit.Assert.assertEquals(1, 2);"])
         .blames("shop.CartTest.breaks", &["error"]);

@@ -78,15 +78,14 @@ impl Project {
         self.check(&Check::new("test", command), selection)
     }
 
-    pub fn settled(&self, command: &str, known: &[&str]) -> Run {
-        let known: Vec<_> = known.iter().map(|id| id.to_string()).collect();
-        Run(block_on(self.bench.run_settled(&Check::new("test", command), &known)).unwrap())
+    pub fn settled(&self, command: &str) -> Run {
+        Run(block_on(self.bench.run_settled(&Check::new("test", command))).unwrap())
     }
 
     /// Asserts that a failing `runner` does not hide the steps after it.
     #[track_caller]
     pub fn keeps_going_after(&self, runner: &str) {
-        let run = self.settled(&format!("{runner} && touch went-on"), &[]).0;
+        let run = self.settled(&format!("{runner} && touch went-on")).0;
         assert!(self.bench.tree.join("went-on").exists(), "{}", run.output);
         assert!(!run.exit.success() && run.tests.unwrap().complete, "{}", run.output);
     }
@@ -151,7 +150,7 @@ impl Run {
 
     #[track_caller]
     pub fn test(&self, id: &str) -> &TestResult {
-        let mut results = self.0.tests.iter().flat_map(|tests| &tests.results);
+        let mut results = self.0.results().iter();
         results.find(|test| test.id == id).unwrap_or_else(|| panic!("no {id} in {:#?}", self.0))
     }
 

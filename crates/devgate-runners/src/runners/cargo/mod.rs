@@ -24,6 +24,10 @@ use crate::shim::{Streams, Tool, follow, has_flag, take_option};
 pub struct Cargo;
 
 impl Runner for Cargo {
+    fn calls(&self) -> &'static [&'static str] {
+        &["cargo test", "cargo nextest"]
+    }
+
     fn isolate(&self, &Project { tree, dir, .. }: &Project, variables: &mut Variables) {
         let is_own_workspace =
             !tree.join("Cargo.toml").exists() && tree.join(dir).join("Cargo.toml").exists();

@@ -99,6 +99,10 @@ fn exactly<'a>(names: impl Iterator<Item = &'a String>) -> String {
 pub struct Go;
 
 impl Runner for Go {
+    fn calls(&self) -> &'static [&'static str] {
+        &["go test"]
+    }
+
     fn programs(&self) -> &'static [&'static str] {
         &["go"]
     }

@@ -5,6 +5,10 @@ use super::{Embedded, Runner};
 pub struct Jest;
 
 impl Runner for Jest {
+    fn calls(&self) -> &'static [&'static str] {
+        &["jest", "vitest"]
+    }
+
     fn files(&self) -> &'static [Embedded] {
         &[
             ("jest/progress.cjs", include_str!("progress.cjs")),

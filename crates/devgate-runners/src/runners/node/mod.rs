@@ -12,6 +12,10 @@ const PRELOAD: &str = "node/preload.cjs";
 pub struct Node;
 
 impl Runner for Node {
+    fn launchers(&self) -> &'static [&'static str] {
+        &["npx"]
+    }
+
     fn dependency_folders(&self) -> &'static [&'static str] {
         &["node_modules"]
     }

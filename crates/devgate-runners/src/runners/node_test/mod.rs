@@ -5,6 +5,10 @@ use super::{Embedded, Runner};
 pub struct NodeTest;
 
 impl Runner for NodeTest {
+    fn calls(&self) -> &'static [&'static str] {
+        &["node --test"]
+    }
+
     fn files(&self) -> &'static [Embedded] {
         &[
             ("node_test/adapter.cjs", include_str!("adapter.cjs")),

@@ -5,6 +5,10 @@ use super::{Embedded, Runner};
 pub struct Pytest;
 
 impl Runner for Pytest {
+    fn calls(&self) -> &'static [&'static str] {
+        &["pytest", "-m pytest"]
+    }
+
     fn files(&self) -> &'static [Embedded] {
         &[
             (

@@ -10,6 +10,10 @@ use crate::reports::{find, text_of};
 pub struct Python;
 
 impl Runner for Python {
+    fn launchers(&self) -> &'static [&'static str] {
+        &["uv", "poetry", "run", "--no-sync", "python", "python3"]
+    }
+
     fn isolate(&self, &Project { tree, checkout, dir }: &Project, variables: &mut Variables) {
         let (mut path, mut imports, mut active) = (Vec::new(), Vec::new(), None);
         for dir in [dir].into_iter().chain((!dir.is_empty()).then_some("")) {
