@@ -9,11 +9,10 @@ use devgate_testkit::tools::tool;
 use crate::world::World;
 use crate::{Cost, median};
 
-const MIGRATIONS: usize = 50;
-const RUNS: usize = 7;
+const RUNS: usize = 5;
 const MIGRATE: &str =
     r#"for file in migrations/*.sql; do psql -q -v ON_ERROR_STOP=1 -f "$file"; done"#;
-/// Its line is printed only if the last migration's table is there, and empty.
+/// Its line is printed only if the fiftieth migration's table is there, and empty.
 const READY: &str = "psql -Atc 'select count(*) from table_49'";
 
 /// The server is given the same settings for speed as devgate's.
@@ -27,14 +26,18 @@ until pg_isready -q; do sleep 0.01; done
 "#;
 
 pub fn run() {
+    [50, 500].into_iter().for_each(with_migrations);
+}
+
+fn with_migrations(migrations: usize) {
     let path = format!("{}:/usr/bin:/bin", tool("services/postgres/bin").display());
     let world = World::empty().env("PATH", path);
     world.sh("chmod 755 ..");
-    for number in 0..MIGRATIONS {
+    for number in 0..migrations {
         let sql = format!(
             "create table table_{number} (id serial primary key, name text unique, at timestamptz);"
         );
-        world.write(&format!("migrations/{number:02}.sql"), sql);
+        world.write(&format!("migrations/{number:03}.sql"), sql);
     }
     world.write("devgate.toml", format!("prepare = '{MIGRATE}'\n[services]\npostgres = {{}}\n"));
     world.commit("start");
@@ -43,7 +46,7 @@ pub fn run() {
     let by_hand = median(RUNS, || until_ready(world.command("sh").args(["-ec", &script])));
     for (what, own) in [("the first database", exec()), ("each later one", median(RUNS, exec))] {
         println!(
-            "  {what:<20} {:>7.3} s   {:>5.2} x a new server and its {MIGRATIONS} migrations ({:.3} s)",
+            "  {what:<20} {:>7.3} s   {:>5.2} x a new server and its {migrations} migrations ({:.3} s)",
             own.seconds,
             own.seconds / by_hand.seconds,
             by_hand.seconds

@@ -1,8 +1,9 @@
 //! Prints each measure of speed and cost beside its baseline, taken in the same run.
 //!
-//! `cargo bench --bench speed [-- traffic|overhead|large|scale|once|database|batch]`
+//! `cargo bench --bench speed [-- traffic|overhead|large|scale|once|growth|database|batch]`
 
 mod database;
+mod growth;
 mod once;
 mod overhead;
 mod scale;
@@ -17,12 +18,13 @@ use std::time::Instant;
 fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, fn()); 7] = [
+    let parts: [(&str, fn()); 8] = [
         ("traffic", traffic::run),
         ("overhead", overhead::small),
         ("large", overhead::large),
         ("scale", scale::run),
         ("once", once::run),
+        ("growth", growth::run),
         ("database", database::run),
         ("batch", overhead::batch),
     ];

@@ -11,7 +11,7 @@ use crate::{Cost, compare, measure, measure_ending, median};
 
 const WAITING: i32 = 3;
 
-fn tenfold(what: &str, small: usize, unit: &str, cost: impl Fn(usize) -> Cost) {
+pub fn tenfold(what: &str, small: usize, unit: &str, cost: impl Fn(usize) -> Cost) {
     let [few, many] = [small, 10 * small].map(|size| median(3, || cost(size)));
     compare(&format!("{what}, {} {unit}", 10 * small), many, &format!("with {small}"), few);
 }

@@ -5,10 +5,14 @@ use crate::world::{TASK, World};
 use crate::{Cost, compare, measure, median};
 
 const LARGE: usize = 50_000;
+/// The default, which the tests' harness turns off.
+pub const STRENGTH_ON: &str = "[strength]\nbudget = '20s'\n";
 
 pub fn instant() -> World {
     let world = World::python();
-    world.write("devgate.toml", "[checks]\nlint = 'true'\ntest = 'true'\n").publish("settings");
+    world
+        .write("devgate.toml", format!("{STRENGTH_ON}[checks]\nlint = 'true'\ntest = 'true'\n"))
+        .publish("settings");
     world.agent("test", script::qa("true"));
     world
 }

@@ -88,7 +88,7 @@ pub fn with_task_of(lines: usize) -> World {
     world
 }
 
-fn with_change_of(files: usize) -> World {
+pub fn with_change_of(files: usize) -> World {
     let world = instant();
     let many = format!(
         "mkdir -p gen; for n in $(seq {files}); do echo \"value_$n = $n\" > gen/m$n.py; done"

@@ -10,6 +10,7 @@ use devgate_testkit::model::{ModelServer, Request, Step};
 use serde_json::json;
 
 use crate::measure;
+use crate::overhead::STRENGTH_ON;
 use crate::world::reference::{FIXED_WORDS, claude_calls, job_of, next_step, report_of};
 use crate::world::{TASK, World};
 
@@ -45,6 +46,7 @@ fn trial(
     mut script: impl FnMut(&World, &Request) -> Step + Send + 'static,
 ) {
     let world = Arc::new(World::python());
+    world.write("devgate.toml", STRENGTH_ON).publish("settings");
     let seen = world.clone();
     let server = ModelServer::answering(move |request| script(&seen, request)).delayed(LATENCY);
     let seconds =
