@@ -3,6 +3,7 @@
 
     bench.py --devgate target/release/devgate pytest:CLONE vitest:CLONE cargo:CLONE go:CLONE
 
+A clone may name its own test command, as `KIND:CLONE:COMMAND`.
 Each clone must be ready to test, and its runner and peer must be on PATH: fermut, stryker,
 cargo-mutants or gremlins. Its ignored files and `node_modules` are linked into a copy.
 It reads CPU time from /proc, so it needs Linux.
@@ -12,17 +13,19 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import random
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
-from peers import KINDS, Change, Kind, git, timed
+from meter import Cost, Meter, timed
+from peers import KINDS, Change, Kind, git
 
 DEFAULT_BUDGET = 20.0
 LARGEST_CHANGE = 120
@@ -45,12 +48,22 @@ class Result:
     commit: str
     reason: str | None = None
     strength: dict[str, object] | None = None
-    cpu: float = 0.0
+    suite: Cost = field(default_factory=Cost)
+    cost: Cost = field(default_factory=Cost)
     mutants: list[Mutant] = field(default_factory=list)
-    peer_cpu: float = 0.0
+    peer_cost: Cost = field(default_factory=Cost)
     peer_mutants: int = 0
     repeated: int = 0
     disagreements: list[Mutant] = field(default_factory=list)
+
+    def ratio(self) -> float:
+        """Of devgate's CPU time for a mutant to the peer's."""
+        return self.cost.cpu / len(self.mutants) / (self.peer_cost.cpu / self.peer_mutants)
+
+    def fits(self) -> bool:
+        """Wall time means little on a busy machine, so the budget is held against CPU time."""
+        allowed = max(DEFAULT_BUDGET, self.suite.cpu) + self.suite.cpu
+        return bool(self.strength and self.strength["complete"]) and self.cost.cpu <= allowed
 
 
 def changes(clone: Path, kind: Kind) -> Iterator[Change]:
@@ -70,31 +83,28 @@ def changes(clone: Path, kind: Kind) -> Iterator[Change]:
             yield change
 
 
-def cpu_of(pid: int) -> float:
-    """Of a process and the descendants that it has waited for."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
-
-
-def measure(devgate: Path, copy: Path, result: Result) -> None:
-    """The CPU time is all that devgate and its children use while the gate runs."""
-    command = [str(devgate), "check", "-v", "--json", "--accept-changes", "--base", "HEAD^"]
-    variables = {**os.environ, "DEVGATE_HOME": str(copy.parent / "home")}
-    with tempfile.TemporaryFile() as output, subprocess.Popen(
-        command, cwd=copy, env=variables, stdout=output, stderr=subprocess.PIPE, text=True
-    ) as process:
-        start = 0.0
-        for line in process.stderr or ():
-            if "strength: begins" in line:
-                start = cpu_of(process.pid)
-            elif found := re.search(r"strength: mutant (\w+) (\[.*\])", line):
-                result.cpu = result.cpu or cpu_of(process.pid) - start
-                result.mutants.append(Mutant(found[1], *json.loads(found[2])))
-        process.wait()
+def measure(devgate: Path, copy: Path, result: Result) -> str:
+    """The cost is all that is used while the gate runs. Returns the log, with times."""
+    command = ["env", f"DEVGATE_HOME={copy.parent / 'home'}", str(devgate), "check", "-v", "--json"]
+    command += ["--accept-changes", "--base", "HEAD^"]
+    meter, log = Meter(), []
+    launch = start = meter.read()
+    with tempfile.TemporaryFile() as output:
+        with meter.start(copy, command, output, subprocess.PIPE) as process:
+            for line in process.stderr or ():
+                now = meter.read()
+                used = now.since(launch)
+                log.append(f"{used.wall:7.2f} s {used.cpu:7.2f} CPU s  {line}")
+                if "strength: begins" in line:
+                    start = now
+                elif found := re.search(r"strength: mutant (\w+) (\[.*\])", line):
+                    result.cost = result.cost if result.mutants else now.since(start)
+                    result.mutants.append(Mutant(found[1], *json.loads(found[2])))
         output.seek(0)
         summary = json.load(output)
     reasons = [gate["reason"] for gate in summary["gates"] if gate["name"] == "strength"]
     result.strength, result.reason = summary["strength"], (reasons or [summary["message"]])[0]
+    return "".join(log) + json.dumps(summary)
 
 
 def repeat(copy: Path, kind: Kind, result: Result, most_killed: int) -> None:
@@ -105,7 +115,7 @@ def repeat(copy: Path, kind: Kind, result: Result, most_killed: int) -> None:
         file = copy / mutant.file
         source = file.read_bytes()
         file.write_bytes(source[: mutant.start] + mutant.replacement.encode() + source[mutant.end :])
-        passes = timed(copy, kind.test, seconds=120).passed
+        passes = timed(copy, kind.test, seconds=20 + 5 * result.suite.wall).passed
         file.write_bytes(source)
         result.repeated += 1
         if passes != (mutant.fate == "Survived"):
@@ -122,69 +132,95 @@ def link_commands(clone: Path) -> Iterator[str]:
             yield f"ln -sf '{path}' '{name}'"
 
 
-def try_clone(name: str, clone: Path, options: argparse.Namespace) -> Iterator[Result]:
-    kind, count = KINDS[name], 0
+def try_commit(
+    copy: Path, kind: Kind, change: Change, result: Result, options: argparse.Namespace
+) -> str:
+    """Returns what the tools printed."""
+    control = timed(copy, kind.test)
+    if not control.passed:
+        result.reason = "the suite fails with no edit"
+        return control.output
+    result.suite = control.cost
+    log = measure(options.devgate, copy, result)
+    if result.mutants and not options.no_peers:
+        run, result.peer_mutants = kind.peer(copy, change)
+        result.peer_cost = run.cost
+        log += f"\n{run.output}"
+    repeat(copy, kind, result, options.repeat)
+    return log
+
+
+def try_clone(argument: str, options: argparse.Namespace) -> Iterator[Result]:
+    name, path, *test = argument.split(":", 2)
+    clone, count = Path(path).resolve(), 0
+    kind = replace(KINDS[name], test=test[0]) if test else KINDS[name]
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / "copy"
         git(clone, "clone", "-q", ".", str(copy))
         git(copy, "remote", "remove", "origin")
         links = " && ".join(link_commands(clone))
-        for index, change in enumerate(changes(clone, kind)):
-            if count == options.commits or index >= options.skip + 4 * options.commits:
-                return
-            if index < options.skip:
-                continue
+        settings = f"setup = {json.dumps(links)}\n[checks]\ntest = {json.dumps(kind.test)}\n"
+        for change in islice(changes(clone, kind), options.skip, options.skip + 4 * options.commits):
             git(copy, "checkout", "-qf", change.commit)
+            git(copy, "clean", "-qfdx", "--exclude=/target")
             timed(copy, links or "true")
-            # Wall time means little on a busy machine, so completeness is judged by CPU time.
-            settings = f"setup = {json.dumps(links)}\n[checks]\ntest = {json.dumps(kind.test)}\n"
-            (copy / "devgate.toml").write_text(settings + '[strength]\nbudget = "30m"\n')
+            (copy / "devgate.toml").write_text(f'{settings}[strength]\nbudget = "30m"\n')
             result = Result(clone.name, name, change.commit[:8])
-            measure(options.devgate, copy, result)
-            if result.mutants:
-                count += 1
-                repeat(copy, kind, result, options.repeat)
-                if not options.no_peers:
-                    result.peer_cpu, result.peer_mutants = kind.peer(copy, change)
+            log = try_commit(copy, kind, change, result, options)
+            if options.logs:
+                (options.logs / f"{result.project}-{result.commit}.log").write_text(log)
             yield result
+            count += bool(result.mutants)
+            if count == options.commits:
+                return
+
+
+def totals(costs: list[Cost]) -> str:
+    build = sum(sum(cost.build.values()) for cost in costs)
+    return f"{sum(it.cpu for it in costs):.1f} {build:.1f} {sum(it.wall for it in costs):.1f}"
 
 
 def summarise(results: list[Result]) -> None:
-    print("kind commits mutants cpu peer-mutants peer-cpu ratio-per-mutant agree false complete")
+    print(
+        "kind commits mutants cpu build wall peer-mutants peer-cpu peer-build peer-wall",
+        "ratio-per-mutant agree false complete",
+        file=sys.stderr,
+    )
     for kind in KINDS:
         own = [result for result in results if result.kind == kind and result.mutants]
-        ratios = [
-            it.cpu / len(it.mutants) / (it.peer_cpu / it.peer_mutants) for it in own if it.peer_mutants
-        ]
+        if not own:
+            continue
+        ratios = [it.ratio() for it in own if it.peer_mutants]
         wrong = [mutant for result in own for mutant in result.disagreements]
         repeated = sum(it.repeated for it in own)
-        fit = [it for it in own if (it.strength or {}).get("complete") and it.cpu <= DEFAULT_BUDGET]
         print(
             kind,
             len(own),
             sum(len(it.mutants) for it in own),
-            f"{sum(it.cpu for it in own):.1f}",
+            totals([it.cost for it in own]),
             sum(it.peer_mutants for it in own),
-            f"{sum(it.peer_cpu for it in own):.1f}",
+            totals([it.peer_cost for it in own]),
             f"{statistics.median(ratios):.2f}" if ratios else "-",
             f"{repeated - len(wrong)}/{repeated}",
             sum(mutant.fate == "Survived" for mutant in wrong),
-            len(fit),
+            sum(it.fits() for it in own),
+            file=sys.stderr,
         )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clones", nargs="+", metavar="KIND:CLONE")
+    parser.add_argument("clones", nargs="+", metavar="KIND:CLONE[:COMMAND]")
     parser.add_argument("--devgate", type=lambda path: Path(path).resolve(), required=True)
     parser.add_argument("--commits", type=int, default=5, help="with mutants, for each clone")
     parser.add_argument("--skip", type=int, default=0, help="leave out the newest candidates")
     parser.add_argument("--repeat", type=int, default=1000, help="killed mutants to repeat cold")
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--logs", type=Path, help="a folder for what the tools print")
     options = parser.parse_args()
     results = []
-    for kind, _, clone in (argument.partition(":") for argument in options.clones):
-        for result in try_clone(kind, Path(clone).resolve(), options):
+    for argument in options.clones:
+        for result in try_clone(argument, options):
             print(json.dumps(asdict(result)), flush=True)
             results.append(result)
     summarise(results)

@@ -7,14 +7,13 @@ devgate makes, as far as it has settings for those.
 from __future__ import annotations
 
 import json
-import os
 import re
-import resource
-import shlex
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+
+from meter import Run, timed
 
 
 @dataclass
@@ -24,36 +23,31 @@ class Change:
     tests: list[str]
 
 
-@dataclass
-class Run:
-    cpu: float
-    passed: bool
-    output: str
-
-
 def git(folder: Path, *arguments: str) -> str:
-    return timed(folder, shlex.join(["git", *arguments])).output
+    done = subprocess.run(["git", *arguments], cwd=folder, stdout=subprocess.PIPE, check=True)
+    return done.stdout.decode(errors="replace")
 
 
-def timed(folder: Path, command: str, seconds: int = 3600) -> Run:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    variables = {**os.environ, "CI": "true", "PYTHONDONTWRITEBYTECODE": "1", "RUST_BACKTRACE": "0"}
-    variables["PYTHONPATH"] = "src:."
-    limited = ["timeout", "-sKILL", str(seconds), "sh", "-c", f"ulimit -d 4194304; {command}"]
-    done = subprocess.run(limited, cwd=folder, env=variables, capture_output=True, check=False)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return Run(cpu, done.returncode == 0, done.stdout.decode(errors="replace"))
-
-
-def fermut(copy: Path, change: Change) -> tuple[float, int]:
+def fermut(copy: Path, change: Change) -> tuple[Run, int]:
+    """It skips its own first run of the tests, as devgate's is not counted either."""
+    kinds = (
+        "arith-op-swap,aug-assign-swap,bool-const,bool-op-swap,boundary-shift,compare-op-swap,"
+        "not-insertion,unary-op-swap,assign-value-to-none,return-value-to-none,break-continue-swap"
+    )
     tests = " ".join(f"--tests {file}" for file in change.tests)
-    flags = "--jobs 1 --no-cache --no-history --no-ty-filter --no-equiv-detect --no-fail"
-    run = timed(copy, f"fermut run {' '.join(change.lines)} {tests} --since HEAD^ {flags} --json r.json")
-    return run.cpu, count_in(copy / "r.json", r'"status": ?"(killed|survived|timed_out)"')
+    files = " ".join(f"--include {file}" for file in change.lines)
+    flags = (
+        "--jobs 1 --no-cache --no-history --no-ty-filter --no-equiv-detect --no-fail"
+        " --no-verify-baseline --no-timeout-factor --timeout 20 --no-coverage"
+        " --pytest-arg=--no-cov --json r.json"
+    )
+    # Its warm runner replaces pytest's `pythonpath`, and falls back to cold runs if an import fails.
+    command = "PYTHONPATH=src:.:tests fermut run ."
+    run = timed(copy, f"{command} {files} {tests} --since HEAD^ --ops {kinds} {flags}")
+    return run, count_in(copy / "r.json", r'"status": ?"(killed|survived|timed_out)"')
 
 
-def stryker(copy: Path, change: Change) -> tuple[float, int]:
+def stryker(copy: Path, change: Change) -> tuple[Run, int]:
     others = ["StringLiteral", "Regex", "ObjectLiteral", "ArrayDeclaration", "MethodExpression"]
     spans = [(file, span) for file, spans in change.lines.items() for span in spans]
     settings = {
@@ -62,30 +56,31 @@ def stryker(copy: Path, change: Change) -> tuple[float, int]:
         "testFiles": change.tests,
         "mutator": {"excludedMutations": [*others, "OptionalChaining"]},
         "concurrency": 1,
+        "disableTypeChecks": False,
         "reporters": ["json"],
         "jsonReporter": {"fileName": "r.json"},
         "tsconfigFile": "none",
     }
     (copy / "stryker.json").write_text(json.dumps(settings))
     run = timed(copy, "stryker run stryker.json")
-    return run.cpu, count_in(copy / "r.json", r'"status": ?"(Killed|Survived|Timeout)"')
+    return run, count_in(copy / "r.json", r'"status": ?"(Killed|Survived|Timeout)"')
 
 
-def cargo_mutants(copy: Path, change: Change) -> tuple[float, int]:
-    """It builds in place, where the dependencies are built already."""
+def cargo_mutants(copy: Path, change: Change) -> tuple[Run, int]:
+    """It builds in place, where the unedited code is built and tested already."""
     targets = {f"--test={Path(it).stem}" if it.startswith("tests/") else "--lib" for it in change.tests}
     (copy / "change.diff").write_text(git(copy, "diff", "HEAD^!"))
-    timed(copy, "cargo test --no-run")
-    flags = " ".join(f"--cargo-arg={target}" for target in targets)
+    flags = " ".join(f"--cargo-arg={target}" for target in sorted(targets))
+    flags += " --baseline skip --timeout 20"
     run = timed(copy, f"cargo mutants --in-place --in-diff change.diff {flags}")
-    return run.cpu, count_in(copy / "mutants.out/outcomes.json", r'"(\w+Mutant|Timeout)"')
+    return run, count_in(copy / "mutants.out/outcomes.json", r'"summary": ?"(\w+Mutant|Timeout)"')
 
 
-def gremlins(copy: Path, _: Change) -> tuple[float, int]:
+def gremlins(copy: Path, _: Change) -> tuple[Run, int]:
     """It runs the tests of the mutant's package, and has no setting for fewer."""
-    flags = "--workers 1 --timeout-coefficient 30 --invert-logical"
+    flags = "--workers 1 --timeout-coefficient 30 --invert-logical --invert-assignments"
     run = timed(copy, f"gremlins unleash --diff HEAD^ {flags} --output r.json")
-    return run.cpu, count_in(copy / "r.json", r'"status": ?"(KILLED|LIVED|TIMED OUT)"')
+    return run, count_in(copy / "r.json", r'"status": ?"(KILLED|LIVED|TIMED OUT)"')
 
 
 def count_in(report: Path, pattern: str) -> int:
@@ -100,7 +95,7 @@ class Kind:
     test: str
     source: str
     test_file: str
-    peer: Callable[[Path, Change], tuple[float, int]]
+    peer: Callable[[Path, Change], tuple[Run, int]]
 
     def is_test(self, file: str, patch: str) -> bool:
         return bool(re.search(self.test_file, file)) or "+    #[test]" in patch
