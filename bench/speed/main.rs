@@ -1,6 +1,6 @@
 //! Prints each measure of speed and cost beside its baseline, taken in the same run.
 //!
-//! `cargo bench --bench speed [-- traffic|overhead|large|scale|once|growth|database|batch]`
+//! `cargo bench --bench speed [-- traffic|waiting|overhead|large|scale|once|growth|database|batch]`
 
 mod database;
 mod growth;
@@ -8,6 +8,7 @@ mod once;
 mod overhead;
 mod scale;
 mod traffic;
+mod waiting;
 #[allow(unused_imports, reason = "the tests' harness has more than a benchmark needs")]
 #[path = "../../tests/cli/world/mod.rs"]
 mod world;
@@ -18,8 +19,9 @@ use std::time::Instant;
 fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, fn()); 8] = [
+    let parts: [(&str, fn()); 9] = [
         ("traffic", traffic::run),
+        ("waiting", waiting::run),
         ("overhead", overhead::small),
         ("large", overhead::large),
         ("scale", scale::run),

@@ -10,6 +10,7 @@ use devgate_core::job::Role;
 use devgate_core::outcome::Summary;
 use devgate_core::patch::{FilePatch, file_patch};
 use devgate_core::run::{Run, Span};
+use devgate_core::spent;
 use devgate_core::step::Step;
 use devgate_core::verdict::{Gate, Status};
 use devgate_engine::history::{Content, History, Kept};
@@ -31,7 +32,7 @@ struct Page<'a> {
     summary: &'a Summary,
     tone: &'static str,
     time: String,
-    time_spent: Vec<(&'static str, String)>,
+    time_spent: Vec<String>,
     request: String,
     criteria: &'a [String],
     assumptions: &'a [String],
@@ -97,11 +98,8 @@ pub fn render(summary: &Summary, history: &History) -> Result<String, minijinja:
             1 | 2 => "fail",
             _ => "unknown",
         },
-        time: duration(run.active),
-        time_spent: describe::time_spent(run)
-            .into_iter()
-            .map(|(on, time)| (on, duration(time)))
-            .collect(),
+        time: duration(spent::in_all(run)),
+        time_spent: spent::by_activity(run).iter().map(ToString::to_string).collect(),
         request: run.opening.request.full_text(),
         criteria: run.brief().map_or(&[], |brief| &brief.criteria),
         assumptions: run.brief().map_or(&[], |brief| &brief.assumptions),

@@ -220,6 +220,7 @@ fn facts(run: &Summary) -> Vec<String> {
             run.worktree.as_ref().filter(|_| run.pending.is_empty()).map(|tree| from_home(tree)),
         ),
         ("run", run.run.as_ref().map(|id| format!("{id} · {}", effort(run)))),
+        ("time", time_spent(run)),
     ];
     for pending in &run.pending {
         if let Pending::Job { id, file, .. } = pending {
@@ -233,6 +234,14 @@ fn facts(run: &Summary) -> Vec<String> {
             Some(format!("  {} {}", style(format!("{name:<LABEL$}")).dim(), plain(&value?)))
         })
         .collect()
+}
+
+/// The longest first, and only what a person would have noticed.
+fn time_spent(run: &Summary) -> Option<String> {
+    let mut spent = Vec::from_iter(run.time.iter().filter(|spent| spent.seconds >= 1.0));
+    spent.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    let lines = Vec::from_iter(spent.iter().map(ToString::to_string));
+    (!lines.is_empty() && run.pending.is_empty()).then(|| lines.join(", "))
 }
 
 fn effort(run: &Summary) -> String {

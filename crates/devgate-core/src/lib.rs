@@ -19,6 +19,7 @@ pub mod question;
 pub mod rewrite;
 pub mod run;
 pub mod settings;
+pub mod spent;
 pub mod step;
 pub mod team_rules;
 pub mod verdict;

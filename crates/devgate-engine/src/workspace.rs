@@ -222,8 +222,8 @@ impl Workspace {
         }
         let earlier = earlier.map(|setup| setup.made).unwrap_or_default();
         if self.stamp.has_half_setup {
-            // What it left would not be seen as made by this one, and so would not be spared.
-            self.switch(commit, Sweep::All, &self.spared(run)).await?;
+            // Half an environment may pass for a whole one, so no folder of packages is spared.
+            self.switch(commit, Sweep::All, &self.additions(run)).await?;
         }
         self.restamp(|stamp| (stamp.is_clean, stamp.has_half_setup) = (false, true))?;
         let before = self.tree.extras().await?;

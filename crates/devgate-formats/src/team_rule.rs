@@ -22,8 +22,10 @@ impl TeamRule {
         let file = markdown::normalise(file);
         let frontmatter = Frontmatter::parse(&file)?;
         let mut paths = Vec::new();
-        if let Some(entry) = frontmatter.get("paths")? {
-            paths = entry.globs();
+        // Other tools' rule files say `globs`, and a rule for one place invites `path`.
+        for key in ["paths", "path", "globs"] {
+            let Some(entry) = frontmatter.get(key)? else { continue };
+            paths.extend(entry.globs());
             if let Some(error) = paths.iter().find_map(|glob| matchers(glob).err()) {
                 return Err(Fault::at(entry.line, error.to_string()));
             }

@@ -94,17 +94,24 @@ impl Strength {
 
     pub fn totals(&self) -> String {
         let mut parts = Vec::new();
-        if self.lines > 0 {
-            parts.push(format!("tests run {} of {} changed lines", self.reached, self.lines));
+        // A line is neither while the tests that might run it have not ended.
+        let judged = self.reached + self.unreached.len();
+        if judged > 0 {
+            let bound = if judged < self.lines { "at least " } else { "" };
+            parts
+                .push(format!("tests run {bound}{} of {} changed lines", self.reached, self.lines));
         }
-        if self.mutants > 0 {
-            parts.push(format!("tests notice {} of {} wrong edits", self.killed, self.mutants));
+        if let tried @ 1.. = self.mutants - self.untried() {
+            parts.push(format!("tests notice {} of {tried} wrong edits", self.killed));
         }
         match (self.complete, self.untried()) {
             (true, _) if parts.is_empty() => parts.push("no changed line can run".to_owned()),
             (true, _) => {}
             (false, 0) => parts.push("not every line could be judged".to_owned()),
-            (false, untried) => parts.push(format!("{untried} did not fit the budget")),
+            (false, untried) => parts.push(format!(
+                "the time ran out with {untried} of {} wrong edits untried",
+                self.mutants
+            )),
         }
         parts.join("; ")
     }
@@ -181,6 +188,24 @@ pub enum Touch {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_was_not_tried_counts_against_no_test() {
+        for ((lines, reached, mutants, killed), totals) in [
+            ((9, 0, 0, 0), "not every line could be judged"),
+            (
+                (2, 2, 3, 0),
+                "tests run 2 of 2 changed lines; the time ran out with 3 of 3 wrong edits untried",
+            ),
+            (
+                (9, 4, 1, 1),
+                "tests run at least 4 of 9 changed lines; tests notice 1 of 1 wrong edits; not every line could be judged",
+            ),
+        ] {
+            let strength = Strength { lines, reached, mutants, killed, ..Strength::default() };
+            assert_eq!(strength.totals(), totals);
+        }
+    }
 
     #[test]
     fn survivors_and_the_longest_unreached_stretches_take_turns() {

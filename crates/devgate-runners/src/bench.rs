@@ -19,6 +19,7 @@ use crate::progress::Counter;
 use crate::records::{self, Recorded, Request, Run};
 use crate::reports::Reports;
 use crate::runners::RUNNERS;
+use crate::settle::ends_with_one_runner;
 
 /// A file in the run's folder, made when the command reaches its last step.
 const LAST_STEP: &str = "last-step";
@@ -104,7 +105,11 @@ impl Bench {
         let reports = Reports::before(&check.run, &workdir, check.junit.as_deref())
             .map_err(|source| Error::JunitGlob { check: check.name.clone(), source })?;
         let adapters = Adapters::new()?;
-        let request = self.request(&adapters, &workdir, selection, steps)?;
+        let request = Request {
+            // A later step may report on it.
+            skips_coverage: steps == Steps::ServeTests && ends_with_one_runner(&check.run),
+            ..self.request(&adapters, &workdir, selection, steps)?
+        };
         let launcher =
             services.lead(self.launcher.clone()).allow(&self.tree).allow(&adapters.folder);
         let (command, variables) = self.adapt(check, &adapters, &request, &launcher)?;
@@ -195,6 +200,7 @@ impl Bench {
             tests,
             keep_going: steps != Steps::AsWritten,
             skips_linters: steps == Steps::ServeTests,
+            skips_coverage: false,
             lists_only: matches!(selection, Selection::Listing),
         })
     }

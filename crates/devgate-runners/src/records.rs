@@ -39,6 +39,8 @@ pub struct Request {
     pub keep_going: bool,
     /// The linters that a test command runs pass without looking.
     pub skips_linters: bool,
+    /// Nothing reads the coverage that the runner is set to measure, so it may spare the time.
+    pub skips_coverage: bool,
     /// No test is run, and each is reported as skipped.
     pub lists_only: bool,
 }

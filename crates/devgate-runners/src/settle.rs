@@ -77,10 +77,11 @@ pub fn may_hide_steps(check: &Check, run: &CheckRun) -> bool {
     run.tests.as_ref().is_some_and(|tests| tests.complete)
         && !run.exit.success()
         && has_failure(run)
-        && !is_one_runner(&check.run)
+        && !ends_with_one_runner(&check.run)
 }
 
-fn is_one_runner(command: &str) -> bool {
+pub(crate) fn ends_with_one_runner(command: &str) -> bool {
+    let command = command.rsplit("; ").next().unwrap_or(command);
     let is_launcher = |word: &&str| RUNNERS.iter().any(|runner| runner.launchers().contains(word));
     let words = command.split_whitespace();
     let call: Vec<_> = words.skip_while(|word| word.contains('=') || is_launcher(word)).collect();

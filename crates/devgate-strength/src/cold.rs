@@ -114,11 +114,20 @@ impl Session<'_> {
         let texts = batch.iter().map(|id| edited(id.file)).collect();
         self.scratch.show(&texts)?;
         let failure = self.first_failure(selection, SLOWDOWN * self.longest_run + SLACK).await?;
-        let outcome =
-            failure.map_or(Outcome::Passed, |(suite, run)| suite.outcome(&run, selection));
+        let Some((suite, run)) = failure else {
+            log::debug!("strength: plain edits {batch:?}: Passed");
+            return Ok(Outcome::Passed);
+        };
+        let outcome = suite.outcome(&run, selection);
         log::debug!("strength: plain edits {batch:?}: {outcome:?}");
-        if outcome != Outcome::Passed {
-            self.control(selection).await?;
+        let failing: Option<BTreeSet<String>> =
+            suite.new_failures(&run).iter().map(|test| test.file.clone()).collect();
+        // One file vouches for a kill. The next kill is likely to need another, so then all do.
+        match failing.and_then(|mut files| files.pop_first()) {
+            Some(file) if outcome == Outcome::Failed && self.controlled.is_empty() => {
+                self.control(&Selection::Files(vec![file])).await?;
+            }
+            _ => self.control(selection).await?,
         }
         Ok(outcome)
     }

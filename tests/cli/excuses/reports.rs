@@ -16,6 +16,19 @@ fn a_command_that_touches_nothing_of_the_project_verifies_no_line() {
 }
 
 #[test]
+fn a_command_that_cannot_load_its_tests_goes_back_to_the_tester() {
+    let world = World::python();
+    let tests = format!("import os; os.environ['MODE']\n{}", crate::world::TESTS);
+    world.write("devgate.toml", "[checks]\ntest = 'MODE=1 python3 -m unittest'");
+    world.write("test_slug.py", tests).publish("a variable");
+    world.agent("test.1", script::qa("python3 -m unittest discover"));
+    world.agent("test.2", script::qa(&format!("MODE=1 {}", script::QA_COMMAND)));
+    world.implement().ends("ready");
+    assert!(world.prompt("test.2").contains("cannot load its tests: KeyError: 'MODE'"));
+    assert_eq!(world.count("qa-fix"), 0);
+}
+
+#[test]
 fn a_command_that_reads_the_project_counts_even_if_it_passes_without_it() {
     for (command, proof) in
         [("grep -q slugify slug.py", "not-red"), ("test ! -e old.txt", "proven")]

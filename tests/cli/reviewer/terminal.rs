@@ -68,3 +68,15 @@ fn logs_cannot_steer_the_terminal() {
     world.agent("plan", noisy).json(&["plan", TASK]).ends("pass");
     lacks(&world.devgate(&["logs"]).says("noise").stdout, &["\u{1b}", "\u{7}"]);
 }
+
+#[test]
+fn the_summary_says_where_the_time_went() {
+    let world = World::python();
+    world.write("devgate.toml", "setup = 'true'\n[checks]\nlint = '[ ! -e slow ] || sleep 1'");
+    world.publish("settings");
+    world.on_work_branch(&["touch slow"], "Slow down");
+    let checked = world.json(&["check"]).ends("pass");
+    let spent = checked.json["time"].as_array().unwrap().iter().find(|it| it["on"] == "checks");
+    assert!(spent.unwrap()["seconds"].as_f64() >= Some(1.0));
+    world.devgate(&["check"]).exits(0).says("s on the change's checks");
+}

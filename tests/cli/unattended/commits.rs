@@ -123,3 +123,12 @@ fn an_agents_message_acts_on_nothing() {
     world.agent("implement", [FIX_SOURCE, ADD_TEST, &done].join("\n")).implement().ends("ready");
     assert_eq!(messages(&world), ["fix UTF-8\n\nAsk ＠name. Fixes ref GH-1"]);
 }
+
+#[test]
+fn a_builds_copy_of_a_tracked_file_is_not_missed() {
+    let world = World::python();
+    world.write(".gitignore", "site/\n").write("public/icon.svg", "");
+    world.write("page.py", "ICON = '/icon.svg'\n").publish("a page");
+    world.agent("implement", fixes_and(&["cp -r public site"]));
+    assert!(!world.implement().ends("ready").output().contains("ignored-file"));
+}

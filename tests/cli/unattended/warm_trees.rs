@@ -129,3 +129,16 @@ fn two_trees_never_install_with_yarn_at_once() {
     world.publish("a project that uses yarn");
     world.implement().ends("ready");
 }
+
+#[test]
+fn what_a_failed_setup_left_is_gone_before_the_next() {
+    let world = World::python();
+    let setup = "mkdir node_modules && touch node_modules/half && [ -e \"$TMPDIR/online\" ]";
+    world
+        .write(".gitignore", "node_modules/\n")
+        .write("devgate.toml", format!("setup = '{setup}'"));
+    world.publish("settings");
+    world.fix_by_hand();
+    world.json(&["check"]).ends("error");
+    world.put("tmp/online", "").json(&["check"]).ends("pass");
+}

@@ -1,25 +1,23 @@
 //! Who did the work, what it cost, and where the time went.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use devgate_model::agent::Usage;
-use jiff::Timestamp;
 
 use super::markdown::line;
 use super::words::{count, duration};
 use crate::job::Role;
 use crate::run::Run;
-use crate::step::Step;
+use crate::spent;
 
 pub fn words(run: &Run, earlier_runs: &[Usage]) -> String {
     let jobs = run.timeline.iter().filter(|it| it.finished.is_some() && it.step.role().is_some());
-    let time = time_spent(run).into_iter().map(|(on, time)| format!("{} {on}", duration(time)));
+    let time = spent::by_activity(run).into_iter().map(|spent| spent.to_string());
     let mut text = format!(
         "**Cost:** {}, {}. It took {} ({}, partly at the same time).",
         count(jobs.count(), "agent job"),
         price(run.usage()),
-        duration(run.active),
+        duration(spent::in_all(run)),
         time.collect::<Vec<_>>().join(", ")
     );
     if !earlier_runs.is_empty() {
@@ -46,29 +44,6 @@ fn price(usage: Usage) -> String {
         (None, 0) => "no price reported".to_owned(),
         (None, _) => format!("{tokens}k tokens, no price reported"),
     }
-}
-
-/// The time during which any step of each kind was at work. Kinds overlap, so they may sum to more
-/// than the run took.
-pub fn time_spent(run: &Run) -> Vec<(&'static str, Duration)> {
-    let kind = |step: &Step| match step {
-        Step::Ask(_) => None,
-        Step::AwaitCi(_) => Some("waiting for CI"),
-        step if step.role().is_some() => Some("on agents"),
-        _ => Some("on checks and git"),
-    };
-    let mut spent = Vec::new();
-    for name in ["on agents", "on checks and git", "waiting for CI"] {
-        let (mut time, mut covered) = (Duration::ZERO, Timestamp::MIN);
-        for span in run.timeline.iter().filter(|span| kind(&span.step) == Some(name)) {
-            let Some(end) = span.finished else { continue };
-            time += end.duration_since(span.started.max(covered)).try_into().unwrap_or_default();
-            covered = covered.max(end);
-        }
-        // A step that a pause cut in two spans that pause.
-        spent.extend((!time.is_zero()).then_some((name, time.min(run.active))));
-    }
-    spent
 }
 
 fn agents(run: &Run, roles: &[Role]) -> String {

@@ -21,7 +21,6 @@ use devgate_model::inert::{inert, inert_title};
 use devgate_model::text::clip;
 
 pub use self::change::account;
-pub use self::cost::time_spent;
 pub use self::doubts::APPROVAL_NEEDED;
 use self::markdown::{Room, folded, paragraphs, prose, titled};
 pub use self::material::{Attached, Material, Shown};

@@ -25,8 +25,9 @@ pub enum Kind {
     ChangedDependency,
     #[strum(to_string = "Lock file changed by itself")]
     Lock,
-    #[strum(to_string = "Permissions: line changed or removed; it was")]
+    #[strum(to_string = "May concern permissions: a line changed or was removed; it was")]
     PermissionRemoved,
+    #[strum(to_string = "May concern permissions:")]
     Permissions,
     #[strum(to_string = "CI changed")]
     Ci,

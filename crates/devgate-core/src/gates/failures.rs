@@ -203,7 +203,7 @@ fn doubt(run: &Run, check: &Check, failed: &Failed, verdict: &mut Verdict) -> Fl
     Ok(())
 }
 
-fn cause(test: &TestResult) -> String {
+pub fn cause(test: &TestResult) -> String {
     let why = one_line(&test.message, 200);
     if why.is_empty() { why } else { format!(": {why}") }
 }

@@ -1,7 +1,7 @@
 //! How each test-plan line stands, by the tester's word and the engine's run of its command.
 
 use devgate_formats::test_plan::{Method, TpLine};
-use devgate_model::check::{Check, CheckRun, Exit, TestResult};
+use devgate_model::check::{Check, CheckRun, Exit, TestOutcome, TestResult};
 use devgate_model::proof::Proof;
 
 use super::{baseline, content, failures, inspection, judge, looks, proof};
@@ -115,6 +115,10 @@ fn judge_trial<'a>(run: &'a Run, plan: &'a TpLine, trial: &'a Trial) -> Flow<Lin
     if is_contradicted {
         outcome = trial.outcome;
         detail = format!("its command exits 0, but the tester saw otherwise: {}", trial.observed);
+    } else if trial.outcome == TrialOutcome::Pass && loads_nothing(run, command, head) {
+        outcome = TrialOutcome::Skip;
+        detail =
+            format!("its command cannot load its tests{}", failures::cause(&head.results()[0]));
     } else if outcome == TrialOutcome::Pass && verifies_nothing(run, command, head)? {
         outcome = TrialOutcome::Skip;
         detail = "its command runs and reads nothing of the project".to_owned();
@@ -122,6 +126,17 @@ fn judge_trial<'a>(run: &'a Run, plan: &'a TpLine, trial: &'a Trial) -> Flow<Lin
     let exit = if let Exit::Code(code) = head.exit { u8::try_from(code).ok() } else { None };
     let (command, run) = (Some(command), Some(head));
     Ok(Line { plan, outcome, exit, proof: None, detail, command, run, is_contradicted })
+}
+
+/// The tester left out something that the checks set, such as a variable. No edit would mend that,
+/// and a file that the change breaks fails `validate`.
+fn loads_nothing(run: &Run, command: &str, head: &CheckRun) -> bool {
+    let is_unloaded = |test: &TestResult| test.outcome == TestOutcome::NotLoaded;
+    let mut runs = run.all::<RunCheck>().filter(|(step, _)| step.check.run.trim() == command);
+    !head.results().is_empty()
+        && head.results().iter().all(is_unloaded)
+        && check_for(run, command).is_none()
+        && runs.all(|(_, checked)| !checked.run.exit.success())
 }
 
 /// A failure is run again after a fix job that edited nothing, unless one of the change's own

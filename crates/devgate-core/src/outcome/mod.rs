@@ -57,6 +57,9 @@ pub struct Summary {
     pub started: Option<jiff::Timestamp>,
     /// How long engines have worked on the run.
     pub seconds: f64,
+    /// Where the time went. Activities overlap.
+    #[serde(default)]
+    pub time: Vec<crate::spent::Spent>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -156,6 +159,7 @@ impl Summary {
             notes: Vec::new(),
             started: None,
             seconds: 0.0,
+            time: Vec::new(),
         }
     }
 }

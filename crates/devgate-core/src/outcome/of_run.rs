@@ -89,6 +89,7 @@ impl Summary {
             notes: notes(run).into_iter().chain(unknown_cost(run, liveness)).collect(),
             started: Some(run.started),
             seconds: run.active.as_secs_f64(),
+            time: crate::spent::by_activity(run),
             ..Self::bare(end)
         }
     }

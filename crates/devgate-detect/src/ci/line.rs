@@ -60,6 +60,13 @@ impl Line<'_> {
         plain.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
+    /// The variables that the repository's settings on the forge give, with their expressions.
+    pub fn unknown_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        let unknown = self.variables.iter();
+        let unknown = unknown.filter_map(|(name, it)| Some((name.as_str(), ci::unevaluated(it)?)));
+        unknown.filter(|(_, expression)| regex!(r"\bvars\.").is_match(expression))
+    }
+
     /// A command for `sh -c` in `dir`. `is_global` says which variables it gets from the settings.
     pub fn command(&self, is_global: impl Fn(&str, &str) -> bool) -> String {
         let mut own = self.plain_variables();

@@ -245,13 +245,26 @@ impl<'a> Shell<'a> {
                 quote(&format!("./{}", folder.dir))
             ));
         }
-        if self.tracked(&call.written).is_some_and(|it| self.executables.contains(&it))
-            && text.starts_with(&call.written)
+        if let Some(path) = self.tracked(&call.written).filter(|_| text.starts_with(&call.written))
         {
-            let first_line = folder.text(&call.written).lines().next().map(String::from);
-            let interpreter =
-                first_line.as_deref().and_then(|it| regex!(r"^#!.*?(\w+)\s*(-\w+)?$").captures(it));
-            return Some(format!("{} {text}", interpreter.as_ref().map_or("sh", |it| &it[1])));
+            let script = folder.text(&call.written);
+            let first_line = script.lines().next().unwrap_or_default();
+            let interpreter = regex!(r"^#!.*?(\w+)\s*(-\w+)?$").captures(first_line);
+            // CI's own shell reads a script that names no other.
+            let is_for_bash = !first_line.starts_with("#!") && path.ends_with(".sh");
+            if is_for_bash || self.executables.contains(&path) {
+                return Some(format!(
+                    "{} {text}",
+                    interpreter.as_ref().map_or("bash", |it| &it[1])
+                ));
+            }
+        }
+        // What CI installed on its own machine is on `PATH` here, or missing.
+        let installed = regex!(
+            r#"^"?(\$\([^()]*\)|~|\$\{?(HOME|[A-Z]+PATH)\}?)"?/(\S*/)?bin/(?<name>[\w.-]+)"?"#
+        );
+        if installed.is_match(text) {
+            return Some(installed.replace(text, "$name").into_owned());
         }
         // A sample that is moved into place must stay, since git tracks it.
         if text.starts_with("mv ") && call.arguments.first().is_some_and(|it| folder.has_file(it)) {
@@ -334,7 +347,8 @@ impl<'a> Shell<'a> {
         {
             return Some(Flaw::Secret);
         }
-        let expression = values().find_map(ci::unevaluated).map(String::from);
+        let folder = self.folder.as_ref().err().map(String::as_str);
+        let expression = values().chain(folder).find_map(ci::unevaluated).map(String::from);
         let of_ci = unset("GITHUB_*|RUNNER_*|CI_*|GITEA_*").map(|name| format!("${name}"));
         expression.or(of_ci).map(Flaw::Unevaluated).or(self.folder.clone().err().map(Flaw::Folder))
     }

@@ -75,6 +75,12 @@ fn read_jobs(jobs: &[ci::Job], root: &Folder) -> Findings {
             findings.prepare.extend(prepare.iter().map(as_step));
         }
         if candidate.kind == Effect::Test {
+            for (name, expression) in line.unknown_variables() {
+                let reason = format!("devgate cannot evaluate {expression}, so it is not set");
+                let said = left_out_line(name, file, &reason);
+                findings.left_out.retain(|earlier| *earlier != said);
+                findings.left_out.push(said);
+            }
             findings
                 .toolchains
                 .extend(reading.job.toolchains.iter().map(|it| (it.0, it.1.clone(), file.clone())));

@@ -37,7 +37,7 @@ fn checks_keep_their_flags_and_nothing_else_is_taken() {
                 "test: cargo test --doc
                  out: `sudo apt-get install a`: it changes the machine
                  out: `cargo fmt`: it rewrites files
-                 out: `./ci/test.sh`: it publishes or deploys
+                 out: `bash ./ci/test.sh`: it publishes or deploys
                  out: `cargo test --lib`: it needs a secret",
             ),
             (
@@ -180,7 +180,7 @@ fn steps_that_would_not_work_as_written_are_adapted() {
     let job = "{steps: [run: chmod +x gradlew, run: mv a.example a, run: ci/lint.sh,
         {name: Deploy, run: touch done}, run: ./gradlew test]}";
     let expected = "setup: cp a.example a
-        lint: ci/lint.sh
+        lint: bash ci/lint.sh
         test: sh ./gradlew test
         out: `touch done`: it publishes or deploys";
     assert_jobs(&files, &[("", job, expected)]);
@@ -205,4 +205,103 @@ fn variables_reach_later_steps_unless_they_are_computed() {
     let expected = "test: KEY=0000 go test
         out: `go test -run $DAY`: devgate cannot evaluate ${{ DAY }}";
     assert_jobs(&[], &[("", job, expected)]);
+}
+
+#[test]
+fn python_managers_and_task_runners_lose_no_check() {
+    let pyproject = "[tool.poe.tasks]\ntest = 'pytest'\ndocs = 'sphinx-build a b'\n\
+        check = ['test', 'docs']\nlint.sequence = [{cmd = 'ruff check .'}, {ref = 'types'}]\ntypes = 'mypy'";
+    assert_jobs(
+        &[("pyproject.toml", pyproject)],
+        &[
+            (
+                "uv",
+                "{steps: [run: uv sync --inexact, run: uv run ruff check ., run: uv run pytest -k config]}",
+                "setup: uv sync --inexact
+                 lint: uv run ruff check .
+                 test: uv run pytest -k config",
+            ),
+            (
+                "uv",
+                "{steps: [run: uv sync --inexact, run: uv run poe lint, run: uv run poe check]}",
+                "setup: uv sync --inexact
+                 lint: uv run poe lint
+                 test: uv run poe test
+                 out: `uv run poe docs`: it is no build, lint or test of the code on this machine",
+            ),
+            (
+                "uv",
+                "{steps: [run: uv venv .venv --python 3.11, run: uv pip install pytest, run: pytest]}",
+                "setup: python3 -m venv .venv && . .venv/bin/activate && uv pip install pytest
+                 test: pytest",
+            ),
+            (
+                "",
+                "{steps: [run: pip install poetry==1.8, run: poetry install, run: poetry run pytest]}",
+                "setup: python3 -m venv .venv && . .venv/bin/activate && python3 -m venv .venv/managers \
+                 && .venv/managers/bin/pip install --quiet poetry==1.8 \
+                 && ln -sfn ../managers/bin/poetry .venv/bin/poetry && poetry install
+                 test: poetry run pytest",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn what_ci_names_and_devgate_cannot_find_is_said() {
+    for (job, cause) in [
+        ("{uses: ./.github/workflows/gone.yml}", "it is not there"),
+        ("{steps: [uses: ./gone, run: cargo test]}", "it is not there"),
+        ("{steps: [{run: cargo test, env: {MODE: '${{ vars.MODE }}'}}]}", "so it is not set"),
+        ("{steps: [{run: cargo test, working-directory: '${{ vars.DIR }}'}]}", "cannot evaluate"),
+    ] {
+        let workflow = format!("on: [pull_request]\njobs:\n  one: {job}");
+        let said = lines(&detected("", &[("Cargo.toml", ""), (FILE, &workflow)])).join("\n");
+        assert!(said.contains(cause) && said.contains("test: cargo test"), "{job}: {said}");
+    }
+    for (file, text, cause) in [
+        (FILE, "jobs: {}", "it has no `on`"),
+        (".gitlab-ci.yml", "include: gone.yml", "it is not there"),
+        (".gitlab-ci.yml", "a: {extends: .gone, script: cargo test}", "extends `.gone`"),
+        (".gitlab-ci.yml", "variables:\n  A:\u{a0}1\na: {script: cargo test}", "a plain space"),
+    ] {
+        let said = lines(&detected("", &[("Cargo.toml", ""), (file, text)])).join("\n");
+        assert!(said.contains(cause) && said.contains("test: cargo test"), "{text}: {said}");
+    }
+}
+
+#[test]
+fn a_package_that_ci_adds_for_its_tests_leaves_the_manifest_alone() {
+    assert_jobs(
+        &[("Cargo.toml", "")],
+        &[(
+            "",
+            "{steps: [run: npm install semver, run: cargo test]}",
+            "setup: npm install semver --no-save
+             test: cargo test",
+        )],
+    );
+}
+
+#[test]
+fn a_step_runs_here_as_it_does_on_cis_machine() {
+    assert_jobs(
+        &[("go.mod", ""), ("ci/test.sh", "go test ./{a,b}")],
+        &[
+            ("", "{steps: [run: ci/test.sh]}", "test: bash ci/test.sh"),
+            (
+                "",
+                "{steps: [run: $(go env GOPATH)/bin/golangci-lint run, run: go test ./...]}",
+                "test: go test ./...
+                 out: `golangci-lint run`: `golangci-lint` is not installed",
+            ),
+            (
+                "",
+                "{strategy: {matrix: {include: [{name: Linux, python: '3.13', env: py313},
+                    {name: '3.12', python: '3.12', env: py312}, {name: '3.11', python: '3.11', env: py311}]}},
+                  steps: [run: 'go test -tags ${{ matrix.env }}']}",
+                "test: go test -tags py311",
+            ),
+        ],
+    );
 }

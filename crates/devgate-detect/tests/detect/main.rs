@@ -11,7 +11,7 @@ use devgate_lang::project::{Machine, Project};
 /// The programs on `PATH` beyond the usual, a project's files, and what is detected.
 type Row<'a> = (&'a str, &'a [(&'a str, &'a str)], &'a str);
 
-const USUAL: &str = "cargo go node npm npx python3 java mvn gradle sh cp mkdir tee touch";
+const USUAL: &str = "cargo go node npm npx python3 java mvn gradle sh bash cp mkdir tee touch";
 
 struct Fake<'a> {
     programs: &'a str,

@@ -1,5 +1,6 @@
 //! Finds the new files that git keeps out of a job's commit, though its code names them.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -50,6 +51,10 @@ pub async fn left_out(
         }));
     }
     ignored.retain(|path| !found.iter().any(|file| file.path == *path));
+    // Old code that names a file means the tracked one of that name, which a build may have copied.
+    let tracked = engine.repo.files(at, &[]).await?;
+    let taken: HashSet<&str> = tracked.iter().map(|path| paths::file_name(path)).collect();
+    ignored.retain(|path| !taken.contains(paths::file_name(path)));
     let file_names: Vec<&str> = ignored.iter().map(|path| paths::file_name(path)).collect();
     let mentions = engine.repo.mentions(at, &file_names).await?;
     for path in &ignored {

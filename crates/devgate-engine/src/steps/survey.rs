@@ -221,6 +221,13 @@ pub async fn surveyed_settings(flags: &Flags, session: &Session) -> Result<Optio
 }
 
 async fn survey_now(engine: &Engine) -> Result<Option<Settings>> {
+    let hosted = || {
+        let hint = "name an agent that devgate can start, or run `devgate init` alone";
+        Error::new("`init` cannot wait for a host's survey", hint)
+    };
+    if engine.run().is_hosted(devgate_core::job::Role::Survey) {
+        return Err(hosted());
+    }
     preflight::check_agents(&engine.run().settings, Default::default())?;
     crate::sandbox::probe(&engine.repo, &engine.run().settings).await?;
     while let Err(Halt::Need(steps)) = survey::on_request(&engine.run()) {
@@ -232,10 +239,7 @@ async fn survey_now(engine: &Engine) -> Result<Option<Settings>> {
                 Err(Stall::Limited(end) | Stall::OverBudget(end)) => {
                     return Err(Error::plain(end.message));
                 }
-                Err(Stall::Pending) => {
-                    let hint = "name an agent that devgate can start, or run `devgate init` alone";
-                    return Err(Error::new("`init` cannot wait for a host's survey", hint));
-                }
+                Err(Stall::Pending) => return Err(hosted()),
             }
         }
     }

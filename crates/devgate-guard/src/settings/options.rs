@@ -73,6 +73,7 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
             });
         }
     }
+    excuse_rules_that_were_off(&mut options, &watches);
     let found = |((folder, index, name), values): (&(&str, usize, String), &Values)| {
         let watch = &watches[*index];
         // Taking up a linter, or dropping one for another, relaxes nothing in it.
@@ -101,6 +102,31 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
         Some(found.mitigated_if(is_overhaul, Mitigation::Overhaul))
     };
     options.iter().filter_map(found).collect()
+}
+
+/// Ignoring one rule of a family that the same change turns on takes nothing away.
+fn excuse_rules_that_were_off(
+    options: &mut BTreeMap<(&str, usize, String), Values>,
+    watches: &[Watch],
+) {
+    let is = |index: usize, worse| watches[index].is_lint() && watches[index].0.worse == worse;
+    let selections = options.iter().filter(|((_, index, _), _)| is(*index, Worse::Shrinks));
+    let selections: Vec<_> =
+        selections.map(|(key, it)| (key.0, it.old.clone(), it.new.clone())).collect();
+    let selects = |families: &[String], rule: &str| {
+        let family = rule.trim_end_matches(|c: char| c.is_ascii_digit());
+        let holds = |it: &String| it == "ALL" || rule.starts_with(it) && it.len() >= family.len();
+        family != rule && families.iter().any(holds)
+    };
+    for ((folder, _, _), values) in options.iter_mut().filter(|(key, _)| is(key.1, Worse::Grows)) {
+        let was_off = |rule: &&String| {
+            let mut own =
+                selections.iter().filter(|(own, old, _)| own == folder && !old.is_empty());
+            own.any(|(_, old, new)| selects(new, rule) && !selects(old, rule))
+        };
+        let excused = Vec::from_iter(values.new.iter().filter(was_off).cloned());
+        values.old.extend(excused);
+    }
 }
 
 impl Watch {

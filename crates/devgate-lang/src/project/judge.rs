@@ -345,10 +345,15 @@ fn meaning(call: &Call, folder: &Folder) -> Option<(Option<&'static Language>, M
     }
     for &language in LANGUAGES {
         let ecosystem = language.ecosystem;
-        let reading = (ecosystem.read)(call, folder);
-        let reading = reading.or_else(|| look_up(ecosystem.tools, call).map(Reading::from));
-        let inner = || ecosystem.wrappers.iter().find_map(|wrapper| call.inside(wrapper));
-        if let Some(meaning) = reading.map(Meaning::Does).or_else(|| inner().map(Meaning::Wraps)) {
+        let inner = |wrapper: &Wrapper| call.inside(wrapper).map(Meaning::Wraps);
+        // After `uv run`, a word such as `check` is the inner command's, and no row's business.
+        let mut explicit = ecosystem.wrappers.iter().filter(|wrapper| wrapper.words.contains(' '));
+        let meaning = (ecosystem.read)(call, folder)
+            .map(Meaning::Does)
+            .or_else(|| explicit.find_map(inner))
+            .or_else(|| look_up(ecosystem.tools, call).map(|effect| Meaning::Does(effect.into())))
+            .or_else(|| ecosystem.wrappers.iter().find_map(inner));
+        if let Some(meaning) = meaning {
             return Some((Some(language), meaning));
         }
     }

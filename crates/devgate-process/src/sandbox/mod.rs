@@ -113,6 +113,8 @@ impl Policy {
             environment.set("JAVA_TOOL_OPTIONS", options);
         }
         pnpm::keep_to_store(environment, &allowed);
+        // `uvx` takes a lock among the user's installed tools, which must stay as they are.
+        environment.set("UV_TOOL_DIR", temp.join("devgate-uv-tools"));
         // Go stops at a `.netrc` that it cannot read.
         environment.set("NETRC", "/dev/null");
         allowed.push(temp);

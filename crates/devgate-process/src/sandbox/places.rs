@@ -34,6 +34,8 @@ const CACHE_FOLDERS: &[&str] = &[
     "$NPM_CONFIG_CACHE",
     "$COREPACK_HOME",
     "$PNPM_HOME/store",
+    // The versions of pnpm that projects pin, as Corepack keeps them too.
+    "$PNPM_HOME/.tools",
     "$pnpm_config_store_dir",
     "$npm_config_store_dir",
     "$XDG_STATE_HOME/pnpm",

@@ -78,6 +78,10 @@ impl Project {
         self.check(&Check::new("test", command), selection)
     }
 
+    pub fn for_results(&self, command: &str) -> Run {
+        Run(block_on(self.bench.run_tests(&Check::new("test", command), &Selection::All)).unwrap())
+    }
+
     pub fn settled(&self, command: &str) -> Run {
         Run(block_on(self.bench.run_settled(&Check::new("test", command))).unwrap())
     }

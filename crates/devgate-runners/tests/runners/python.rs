@@ -14,6 +14,7 @@ crate::trials!(
     the_projects_own_sitecustomize_still_runs;
     pytest_gives_each_outcome,
     pytest_runs_that_stop_early_are_incomplete,
+    pytest_measures_no_coverage_that_nothing_reads,
     pytest_records_through_xdist
 );
 
@@ -235,6 +236,24 @@ fn pytest_runs_that_stop_early_are_incomplete() {
         &[],
         "ImportError",
     );
+}
+
+/// The plugin stands in for pytest-cov, which reads the same two options at the same moment.
+fn pytest_measures_no_coverage_that_nothing_reads() {
+    let plugin = "def pytest_addoption(parser):\n    \
+        parser.addoption('--cov', dest='cov_source'); parser.addoption('--no-cov', action='store_true')\n\
+        def pytest_load_initial_conftests(early_config):\n    \
+        open('is-off', 'w').write(str(early_config.known_args_namespace.no_cov))";
+    let project = Project::new(&[("cover.py", plugin), ("test_x.py", "def test_a(): pass")])
+        .with_tool("py/bin/pytest");
+    let alone = "PYTHONPATH=. pytest -p cover --cov=.";
+    let is_off = || fs_err::read_to_string(project.bench.tree.join("is-off")).unwrap();
+    project.run(alone);
+    assert_eq!(is_off(), "False");
+    for (command, expected) in [(alone.to_owned(), "True"), (format!("{alone} && true"), "False")] {
+        project.for_results(&command).completes(&["Passed test_x.py::test_a"]);
+        assert_eq!(is_off(), expected);
+    }
 }
 
 fn pytest_records_through_xdist() {

@@ -130,5 +130,9 @@ fn adapt(at: &Adapting) -> Option<String> {
     if call.is("pnpm|yarn|bun") && !at.folder.installed(&call.program) {
         return at.with_program(&plan::start_of(&call.program, at.folder));
     }
-    None
+    // CI's copy of the manifest is thrown away, and the tree's is not.
+    let adds_packages = call.fits("npm ^install|i|add !--no-save|-g|--global")
+        && at.statement.commands.len() == 1
+        && crate::project::judge::judge(&at.statement.text, at.folder).refused() == Some(Rewrites);
+    adds_packages.then(|| format!("{} --no-save", at.statement.text))
 }

@@ -74,7 +74,11 @@ pub fn jobs(root: &Folder, folder: &str) -> Vec<Job> {
     let mut workflows = Vec::new();
     for name in root.child(folder).files().iter().filter(|it| matches_word("*.yml|*.yaml", it)) {
         let file = format!("{folder}/{name}");
-        workflows.extend(event(&root.yaml(&file)["on"]).map(|event| (file, event)));
+        let triggers = &root.yaml(&file)["on"];
+        if triggers.is_null() {
+            root.fault(&file, "it has no `on`, so nothing starts it");
+        }
+        workflows.extend(event(triggers).map(|event| (file, event)));
     }
     let only_merges = workflows.iter().all(|(_, event)| *event == Event::Merge);
     let mut reader = Reader { root: root.clone(), open: Vec::new(), calls: 0 };
@@ -117,6 +121,10 @@ impl Reader<'_> {
         self.calls += 1;
         if self.calls > MOST_CALLS || self.open.iter().any(|open| open == file) {
             self.root.fault(file, "it is called without end");
+            return None;
+        }
+        if !self.root.has_file(file) {
+            self.root.fault(file, "a workflow calls it, and it is not there");
             return None;
         }
         self.open.push(file.to_owned());
@@ -288,7 +296,8 @@ impl Reader<'_> {
     ) -> Vec<Placed> {
         let folder = self.root.enter(action).unwrap_or_else(|| self.root.clone());
         let file = folder.first_of(&["action.yml", "action.yaml"]).and_then(|it| folder.path(it));
-        let Some(definition) = file.and_then(|file| self.enter(&file)) else { return Vec::new() };
+        let file = file.unwrap_or_else(|| format!("{}/action.yml", folder.dir));
+        let Some(definition) = self.enter(&file) else { return Vec::new() };
         let mut inner = context.clone();
         inner["inputs"] = inputs(&definition["inputs"], &written["with"], context);
         inner["github"]["action_path"] = format!("{ROOT}/{}", folder.dir).into();

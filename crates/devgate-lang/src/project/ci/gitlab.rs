@@ -34,6 +34,15 @@ const PIPELINES: [&[(&str, &str)]; 2] = [
 pub fn jobs(root: &Folder) -> Vec<Job> {
     let (top, files, mut jobs) = read(root);
     for (name, written) in entries(&top).filter(|(name, _)| !matches_word(KEYWORDS, name)) {
+        if let Some(parent) = strings(&written["extends"]).find(|it| !top[it].is_object()) {
+            root.fault(&files[name], &format!("`{name}` extends `{parent}`, which was not found"));
+        }
+        if top["variables"].is_string() || written["variables"].is_string() {
+            root.fault(
+                &files[name],
+                "`variables` is no table; a plain space must follow each colon",
+            );
+        }
         let mut job = extended(written, &top, &mut DEEPEST.pow(2));
         for key in ["image", "services", "before_script"] {
             let default = top["default"].get(key).or(top.get(key));
@@ -66,6 +75,9 @@ fn read(root: &Folder) -> (Value, BTreeMap<String, String>, Vec<Job>) {
     while let Some(file) = pending.pop() {
         if !seen.insert(file.clone()) {
             continue;
+        }
+        if file != FILE && !root.has_file(&file) {
+            root.fault(&file, "it is included, and it is not there");
         }
         let document = root.yaml(&file);
         for include in items(&document["include"]) {

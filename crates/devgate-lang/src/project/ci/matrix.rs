@@ -127,11 +127,24 @@ fn flatten(prefix: &str, value: &Value, flat: &mut BTreeMap<String, String>) {
     }
 }
 
+/// `py311` beside `python: 3.11` is no second axis.
+fn drop_echoes(flat: &mut BTreeMap<String, String>) {
+    let is_version =
+        |key: &str, value: &str| Toolchain::named(key).is_some() && value.contains('.');
+    let versions = flat.iter().filter(|(key, value)| is_version(key, value));
+    for version in Vec::from_iter(versions.map(|(_, value)| value.clone())) {
+        for (_, value) in flat.iter_mut().filter(|(key, _)| Toolchain::named(key).is_none()) {
+            *value = value.replace(&version, "").replace(&version.replace('.', ""), "");
+        }
+    }
+}
+
 /// Splits entries, each with its system's distance, into those to run and the others.
 pub fn choose(all: Vec<(Entry, u64)>, machine: &dyn Machine) -> (Vec<Entry>, Vec<Entry>) {
     let mut flats = vec![BTreeMap::new(); all.len()];
     for ((entry, _), flat) in all.iter().zip(&mut flats) {
         flatten("", &entry.clone().into(), flat);
+        drop_echoes(flat);
     }
     let mut distances: BTreeMap<&str, BTreeMap<&str, (u64, u64)>> = BTreeMap::new();
     for (key, value) in flats.iter().flatten().filter(|(k, v)| axis(k, v) == Axis::Platform) {

@@ -14,7 +14,7 @@ use super::section::Environment;
 use super::tox::tox;
 use crate::project::Effect::{self, *};
 use crate::project::ecosystem::Adapting;
-use crate::project::folder::{entries, strings};
+use crate::project::folder::{entries, items, strings};
 use crate::project::{Call, Folder, Reading, Script, shell};
 
 /// The environments that a call of tox or Hatch runs. Of those for versions of Python, one is enough.
@@ -84,11 +84,36 @@ pub fn read(call: &Call, folder: &Folder) -> Option<Reading> {
     } else {
         tools["poe"]["tasks"].get(name)?
     };
-    let parts = strings(&script["composite"]).chain(strings(&script["sequence"]));
-    let parts = parts.map(|part| format!("{} run {part}", call.program));
-    let words = strings(&script["cmd"]).collect::<Vec<_>>().join(" ");
-    let commands = strings(script).chain(strings(&script["shell"])).chain(parts).chain([words]);
-    Some(commands.map(|command| Script::new(name, command, folder)).collect::<Vec<_>>().into())
+    let commands = commands_of(&call.program, script);
+    Some(Vec::from_iter(commands.into_iter().map(|it| Script::new(name, it, folder))).into())
+}
+
+/// What a task of PDM or Poe runs. The plain items of a sequence name other tasks.
+fn commands_of(program: &str, task: &Value) -> Vec<String> {
+    let call = |name: &str| match program {
+        "pdm" => format!("pdm run {name}"),
+        _ => format!("poe {name}"),
+    };
+    let sequences = [&task["composite"], &task["sequence"], &task["parallel"]];
+    let is_sequence = program == "poe" && task.is_array();
+    let parts = sequences.into_iter().chain(is_sequence.then_some(task)).flat_map(items);
+    let parts = parts.flat_map(|part| match part.as_str() {
+        Some(name) => vec![call(name)],
+        None => commands_of(program, part),
+    });
+    let own = strings(task).filter(|_| !is_sequence).chain(strings(&task["shell"]));
+    let words = Some(Vec::from_iter(strings(&task["cmd"])).join(" ")).filter(|it| !it.is_empty());
+    own.chain(parts).chain(words).chain(task["ref"].as_str().map(call)).collect()
+}
+
+/// A sequence of Poe's that cannot be taken whole as its steps, so that the others still are.
+pub fn poe_steps(at: &Adapting) -> Option<String> {
+    let found = regex!(r"^((?:uv|poetry) run )?poe ([\w:-]+)$").captures(&at.statement.text)?;
+    let task = &at.folder.toml("pyproject.toml")["tool"]["poe"]["tasks"][&found[2]];
+    let launcher = found.get(1).map_or("", |it| it.as_str());
+    let steps = Vec::from_iter(commands_of("poe", task).iter().map(|it| format!("{launcher}{it}")));
+    let is_refused = crate::project::judge::judge(&found[0], at.folder).refused().is_some();
+    (is_refused && steps.len() > 1).then(|| steps.join("\n"))
 }
 
 /// CI's call of tox or Hatch as the commands that it stands for.

@@ -89,7 +89,7 @@ const TOOLS: Tools = &[
     ),
     (
         Nothing,
-        "coverage !run, pip|pip3|uv list|freeze|show|cache|config|check|uninstall|tree, poetry|pdm ^config|env|show|info|use",
+        "coverage !run, pip|pip3|uv ^list|freeze|show|cache|config|check|uninstall|tree, uv ^pip !install|sync, poetry|pdm ^config|env|show|info|use",
     ),
     (
         Adds,
@@ -109,6 +109,9 @@ const TOOLS: Tools = &[
 ];
 /// The tools that CI installs through an action, and that pip can put into the tree.
 const MANAGERS: [&str; 7] = ["uv", "poetry", "pdm", "pipenv", "hatch", "tox", "nox"];
+/// Those of them that have many packages of their own, and install the project's.
+const INSTALLERS: [&str; 3] = ["poetry", "pdm", "pipenv"];
+const APART: &str = ".venv/managers";
 
 fn action(name: &str, with: &Value) -> Option<String> {
     let sources = arguments(with, "src", ".");
@@ -131,6 +134,9 @@ fn adapt(at: &Adapting) -> Option<String> {
     {
         return Some(script);
     }
+    if let Some(script) = environments::poe_steps(at).or_else(|| managers_apart(at)) {
+        return Some(script);
+    }
     // The tree's own environment stands for CI's machine.
     let edits = [
         (
@@ -141,7 +147,7 @@ fn adapt(at: &Adapting) -> Option<String> {
         ),
         (
             regex!(
-                r"^(python3? -m venv|virtualenv|uv venv) \.?venv$|^(source|\.) (\./)?\.?venv/bin/activate$"
+                r"^(python[\d.]* -m venv|virtualenv|uv venv)( \.?venv| -[\w=.-]+| (python)?[\d.]+)*$|^(source|\.) (\./)?\.?venv/bin/activate$"
             ),
             "",
         ),
@@ -176,9 +182,39 @@ fn adapt(at: &Adapting) -> Option<String> {
     }
 }
 
+/// In the project's environment, a manager would replace the packages that it needs itself.
+fn install_apart(manager: &str, requirement: &str) -> [String; 3] {
+    [
+        format!("python3 -m venv {APART}"),
+        format!("{APART}/bin/pip install --quiet {}", shell::quote(requirement)),
+        format!("ln -sfn ../managers/bin/{manager} .venv/bin/{manager}"),
+    ]
+}
+
+fn manager_of(requirement: &str) -> Option<&str> {
+    let name = requirement.split(['=', '<', '>', '~', '[']).next()?;
+    INSTALLERS.contains(&name).then_some(name)
+}
+
+/// CI's `pip install poetry`, with the rest of that line left as it is.
+fn managers_apart(at: &Adapting) -> Option<String> {
+    let [command] = &at.statement.commands[..] else { return None };
+    let is_plain = at.call.fits("pip|pip3 ^install, python|python3 pip install")
+        && !at.call.written.contains('/')
+        && at.folder.dir.is_empty();
+    let (managers, rest): (Vec<_>, Vec<_>) =
+        command.words.iter().cloned().partition(|word| manager_of(word).is_some());
+    let mut packages = rest.iter().skip_while(|word| *word != "install").skip(1);
+    let others = packages.any(|word| !word.starts_with('-')).then(|| shell::join(&rest));
+    let apart = managers.iter().filter_map(|it| Some(install_apart(manager_of(it)?, it))).flatten();
+    (is_plain && !managers.is_empty()).then(|| Vec::from_iter(apart.chain(others)).join("\n"))
+}
+
 fn provide(all: &Judgement, root: &Folder) -> Option<String> {
     let absent = MANAGERS.into_iter().filter(|tool| all.calls_any(tool) && !root.installed(tool));
-    let absent: Vec<_> = absent.collect();
+    let is_installed_by_ci = |tool: &&str| all.calls_any(&format!("ln .venv/bin/{tool}"));
+    let (apart, absent): (Vec<_>, Vec<_>) =
+        absent.filter(|it| !is_installed_by_ci(it)).partition(|tool| INSTALLERS.contains(tool));
     let fills_a_venv = all.calls_any(
         "pip|pip3|pipenv|poetry|pdm|flit install|sync, uv ^pip, setup.py develop|install",
     );
@@ -186,7 +222,10 @@ fn provide(all: &Judgement, root: &Folder) -> Option<String> {
     if !absent.is_empty() {
         script += &format!(" && pip install --quiet {}", absent.join(" "));
     }
-    (fills_a_venv || !absent.is_empty()).then_some(script)
+    for command in apart.iter().flat_map(|tool| install_apart(tool, tool)) {
+        script += &format!(" && {command}");
+    }
+    (fills_a_venv || !absent.is_empty() || !apart.is_empty()).then_some(script)
 }
 
 /// A test file that skips itself unless an optional package is there.

@@ -12,8 +12,11 @@ import devgate_records as records
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_load_initial_conftests() -> Generator[None, Any, None]:
-    """pytest ends at once when a `conftest.py` cannot be imported."""
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
+    """pytest-cov starts here, and pytest ends at once when a `conftest.py` cannot be imported."""
+    options = early_config.known_args_namespace
+    if getattr(options, "cov_source", None) and records.is_wanted():
+        options.no_cov = options.no_cov or records.Request().skips_coverage
     outcome = yield
     error = outcome.excinfo[1] if outcome.excinfo else None
     if records.is_wanted() and error is not None and hasattr(error, "path"):

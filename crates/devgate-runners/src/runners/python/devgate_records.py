@@ -77,6 +77,7 @@ class Request:
             request = json.load(file)
         self.keep_going: bool = request["keep_going"]
         self.lists_only: bool = request["lists_only"]
+        self.skips_coverage: bool = request["skips_coverage"]
         self.narrows = request["files"] is not None
         self.files = set(request["files"] or ())
         self.tests = {(test["file"], tuple(test["path"])) for test in request["tests"] or ()}
