@@ -22,9 +22,9 @@ fn check_runs_the_base_s_ci_and_says_what_it_left_out() {
       - run: mkdir data\n      - run: test -d data && python3 -m unittest\n      - run: ./publish.sh\n";
     world.write(WORKFLOW, workflow).write("test_mode.py", NEEDS_MODE).write("publish.sh", "exit 9");
     world.publish("ci: run the tests");
-    world.devgate(&["config"]).exits(0).says(WORKFLOW).says("`./publish.sh`");
+    world.devgate(&["config"]).exits(0).says(WORKFLOW).says("./publish.sh`");
     on_a_branch(&world, &format!("{FIX_SOURCE}\n{ADD_TEST}"));
-    world.devgate(&["check"]).exits(0).says("Left out: `./publish.sh`");
+    world.devgate(&["check"]).exits(0).says("Left out: `bash ./publish.sh`");
 
     world.sh(&format!("sed -i.old 's/unittest/unittest test_mode/' {WORKFLOW}; rm {WORKFLOW}.old"));
     world.sh("printf 'def slugify(text):\\n    return 1\\n' > slug.py");

@@ -21,6 +21,7 @@ mod intake;
 mod issues;
 mod knowledge;
 mod no_false_green;
+mod outside_tests;
 mod plans;
 mod plugin;
 mod published_text;

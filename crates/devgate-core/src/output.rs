@@ -38,6 +38,12 @@ pub struct Checked {
     /// Each with the id of the test that it is about, or with none if it may be about any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hindrances: Vec<(Option<String>, Hindrance)>,
+    /// The ids of the changed code's tests that may skip only by devgate's doing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hindered_skips: Vec<(String, Hindrance)>,
+    /// It failed with no failing test, and runs tools of which the first to fail stops the rest.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub chains_tools: bool,
     /// What it found, if it failed with no failing test.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lints: Vec<Lint>,
@@ -52,6 +58,8 @@ impl Checked {
             failed_setup: None,
             may_hide_steps: false,
             hindrances: Vec::new(),
+            hindered_skips: Vec::new(),
+            chains_tools: false,
             lints: Vec::new(),
         }
     }

@@ -11,7 +11,7 @@ pub mod unrun;
 
 use std::collections::BTreeMap;
 
-use devgate_lang::project::judge::judge_step;
+use devgate_lang::project::judge::{Judgement, judge_step};
 use devgate_lang::project::{Effect, Folder, Project, judge};
 use devgate_model::check::{Check, CheckKind};
 use devgate_model::service::World;
@@ -109,7 +109,7 @@ fn combine(mut of_ci: Findings, root: &Folder) -> Findings {
 
 /// A check from the settings, with what its command shows: whether it runs tests, and of what.
 pub fn describe(check: Check, project: &Project) -> Check {
-    let judged = judge(&check.run, &project.root().at(check.dir.as_deref().unwrap_or_default()));
+    let judged = judge_check(&check, project);
     if judged.languages(Effect::Test).is_empty() || judged.tool.is_none() {
         return check;
     }
@@ -118,6 +118,24 @@ pub fn describe(check: Check, project: &Project) -> Check {
     let languages = judged.languages(Effect::Test).into_iter().filter(|_| is_certain);
     let kind = (!check.is_test()).then_some(CheckKind::Test);
     Check { kind, languages: languages.map(String::from).collect(), ..check }
+}
+
+/// Whether the failure of one tool can keep the check from running another, also inside its scripts.
+pub fn chains_tools(check: &Check, project: &Project) -> bool {
+    let judged = judge_check(check, project);
+    // These go on to their last hook.
+    judged.judges > 1 && !judged.calls_any("pre-commit|prek")
+}
+
+/// The programs and arguments of a check, with those inside its scripts.
+pub fn words_of(check: &Check, project: &Project) -> Vec<String> {
+    let calls = judge_check(check, project).calls.into_iter();
+    let words = calls.flat_map(|call| call.arguments.into_iter().chain([call.written]));
+    words.filter(|word| !word.trim_start_matches("./").is_empty()).collect()
+}
+
+fn judge_check(check: &Check, project: &Project) -> Judgement {
+    judge(&check.run, &project.root().at(check.dir.as_deref().unwrap_or_default()))
 }
 
 /// A survey's check. It counts as a test check only if its command runs something of the project.

@@ -106,7 +106,7 @@ impl Engine {
     pub(crate) async fn scrubber(&self, run: &Run) -> &Scrubber {
         let make = || async {
             let base = run.published_base().unwrap_or(run.base());
-            let suspects = suspects(&run.opening.checkout, &run.settings.copy);
+            let suspects = suspects(&run.opening.checkout, &self.private_files(run).await);
             let secrets = unknown_to(&self.repo, base, suspects).await;
             Scrubber::knowing(tokens(self.forge_if_up(run).await).into_iter().chain(secrets))
         };
@@ -116,9 +116,18 @@ impl Engine {
     /// Finds all that [`Self::scrubber`] does, and values that the base holds as well.
     pub(crate) async fn wary_scrubber(&self, run: &Run) -> &Scrubber {
         let make = || async {
-            scrubber(self.forge_if_up(run).await, &run.opening.checkout, &run.settings.copy)
+            let private = self.private_files(run).await;
+            scrubber(self.forge_if_up(run).await, &run.opening.checkout, &private)
         };
         self.services.wary_scrubber.get_or_init(make).await
+    }
+
+    /// An agent can read the checkout's ignored `.env` files whether or not they are copied.
+    async fn private_files(&self, run: &Run) -> Vec<String> {
+        let ignored = self.repo.ignored().await.unwrap_or_default().into_iter();
+        let settings =
+            ignored.filter(|path| !path.ends_with('/') && devgate_services::is_dotenv(path));
+        settings.chain(run.settings.copy.iter().cloned()).collect()
     }
 
     /// A forge that is down is reported by the step that needs it.

@@ -2,6 +2,7 @@
 
 mod children;
 mod purpose;
+mod setup;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::children::Grounds;
 pub use self::purpose::Use;
+use self::setup::Setup;
 use crate::copied::{self, copied_digest};
 use crate::lock::Lock;
 use crate::stage::Needs;
@@ -44,26 +46,6 @@ struct Stamp {
     setup: Option<Setup>,
     /// The last `setup` failed or was killed.
     has_half_setup: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Setup {
-    /// Of the command and the copied files.
-    key: String,
-    at: Commit,
-    /// Patterns for what it made.
-    made: Vec<String>,
-    #[serde(default)]
-    empty_folders: Vec<String>,
-}
-
-impl Setup {
-    /// What was built from the code is stale after any change; what was installed is not.
-    fn depends_on(&self, path: &str, command: &str) -> bool {
-        paths::is_manifest(path)
-            || command.contains(path)
-            || self.made.iter().any(|made| paths::is_built_code(made))
-    }
 }
 
 pub struct SetupFailure {
@@ -246,7 +228,16 @@ impl Workspace {
         let empty_folders = self.empty_folders(&extras);
         let made =
             extras.into_iter().filter(is_made).map(|path| Tree::pattern_for(&path)).collect();
-        self.stamp.setup = Some(Setup { key, at: commit.clone(), made, empty_folders });
+        let mut setup =
+            Setup { key, at: commit.clone(), made, empty_folders, only_installs: false };
+        let known = [
+            paths::litter(|file| self.has(run, file)),
+            paths::build_folders(|file| self.has(run, file)),
+        ]
+        .concat();
+        setup.only_installs =
+            setup.is_installation(command, self.path(), &self.tree.extras_except(&known).await?);
+        self.stamp.setup = Some(setup);
         self.stamp.has_half_setup = false;
         if !self.tree.rewrites().await?.is_empty() {
             self.fill(run, commit).await?;

@@ -101,6 +101,11 @@ impl Tree {
         self.others(&[]).await
     }
 
+    /// Those of [`Self::extras`] that match none of these gitignore patterns.
+    pub async fn extras_except(&self, except: &[String]) -> Result<Vec<String>> {
+        self.others(&Vec::from_iter(except.iter().flat_map(|pattern| ["-x", pattern]))).await
+    }
+
     /// Those of [`Self::extras`] that git does not ignore.
     pub async fn untracked(&self) -> Result<Vec<String>> {
         self.others(&["--exclude-standard"]).await
@@ -113,8 +118,7 @@ impl Tree {
 
     /// Those of [`Self::extras`] that git ignores, without the ones that match `except`.
     pub async fn ignored(&self, except: &[String]) -> Result<Vec<String>> {
-        let patterns: Vec<&str> = except.iter().flat_map(|pattern| ["-x", pattern]).collect();
-        let (all, seen) = tokio::try_join!(self.others(&patterns), self.untracked())?;
+        let (all, seen) = tokio::try_join!(self.extras_except(except), self.untracked())?;
         Ok(all.into_iter().filter(|path| !seen.contains(path)).collect())
     }
 

@@ -26,6 +26,9 @@ pub struct Facts {
     /// The folders in which packages from elsewhere are installed.
     #[serde(default)]
     pub installed: Patterns,
+    /// The files from which an installation generates code among the installed packages.
+    #[serde(default)]
+    pub generator_inputs: Patterns,
     /// For a kind of database or queue, the drivers whose names do not hold its own.
     #[serde(default)]
     pub drivers: BTreeMap<String, Vec<String>>,
@@ -36,6 +39,8 @@ pub struct Facts {
     pub mixing: MixingFacts,
     #[serde(default)]
     pub markers: Markers,
+    #[serde(default)]
+    pub idioms: Idioms,
     #[serde(default)]
     pub tools: Tools,
     /// The files that hold options of its checks, by their format.
@@ -130,6 +135,26 @@ pub struct Markers {
     pub test_probes: Vec<String>,
 }
 
+/// How its tests and runners say common things. Lists are separated by spaces.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Idioms {
+    /// What stands before the dot in a call that skips a test.
+    pub skip_owners: String,
+    /// What stands before the dot in a call that ends the process.
+    pub exit_owners: String,
+    /// What stands before the dot in a call that mocks a whole module.
+    pub module_mockers: String,
+    /// Functions that call back after the test may have ended.
+    pub timers: String,
+    /// A test that has one of these words waits for its timers.
+    pub timer_waits: String,
+    /// The line that starts a named snapshot. The groups are its name and any text of its own.
+    pub snapshot_entry: Option<Pattern>,
+    /// What its runtime prints as it dies.
+    pub crash: Option<Pattern>,
+}
+
 /// Programs and their flags, each list separated by spaces.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -143,6 +168,18 @@ pub struct Tools {
     pub general: String,
     /// Flags whose value chooses tests, files or rules.
     pub filters: String,
+    /// Flags that are filters only for the programs whose names start as given.
+    pub own_filters: BTreeMap<String, String>,
+    /// With one of these values, such a filter chooses what the program would anyway.
+    pub default_choices: String,
+    /// Programs whose next word may name another script of the same file.
+    pub script_callers: String,
+    /// Keys whose value is added to every command of the program given.
+    pub option_keys: BTreeMap<String, String>,
+    /// Tables whose entries are commands of the program given, without its name.
+    pub alias_tables: BTreeMap<String, String>,
+    /// Programs besides its toolchain's that decide what a check runs.
+    pub installers: String,
     /// Flags that choose tests and take no value.
     pub switches: String,
     /// Flags that rewrite snapshots.
@@ -182,6 +219,12 @@ pub struct CheckOption {
     /// A file that did not set up the tool before is only taking it up, and relaxes nothing.
     #[serde(default)]
     pub if_set_up: bool,
+    /// Keys elsewhere that switch the tool's rules on as they rise, as its own version does.
+    #[serde(default)]
+    pub follows: String,
+    /// Values that find no faults, so that nothing is lost with them.
+    #[serde(default)]
+    pub harmless: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]

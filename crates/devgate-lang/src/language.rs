@@ -7,6 +7,7 @@ use crate::LANGUAGES;
 use crate::facts::Facts;
 use crate::mixing::Mixing;
 use crate::reading::Reading;
+use crate::tokens::listed;
 
 /// The languages that share their build tools and test runners, such as Java and Kotlin, are one.
 ///
@@ -31,6 +32,11 @@ impl Language {
         let extension = path.rsplit_once('.')?.1;
         let has_it = |it: &&Self| it.facts.extensions.iter().any(|own| own == extension);
         LANGUAGES.iter().copied().find(has_it)
+    }
+
+    /// Whether any language has `word` in this list of its facts.
+    pub fn any_lists(list: impl Fn(&Facts) -> &String, word: &str) -> bool {
+        !word.is_empty() && LANGUAGES.iter().any(|it| listed(list(&it.facts), word))
     }
 }
 

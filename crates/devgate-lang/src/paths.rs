@@ -67,7 +67,11 @@ fn serves_tests(path: &str) -> bool {
         && (is_named_as_test(path) || language.facts.test_folders.matches_a_folder_of(path))
 }
 
-/// Whether a change to this file calls for `setup` again.
+/// Whether a change to this file calls for even a plain installation again.
+pub fn feeds_setup(path: &str) -> bool {
+    is_manifest(path) || LANGUAGES.iter().any(|it| it.facts.generator_inputs.matches(path))
+}
+
 pub fn is_manifest(path: &str) -> bool {
     LANGUAGES.iter().any(|language| language.facts.manifests.matches(path))
 }
@@ -87,7 +91,7 @@ pub fn is_named_as_test(path: &str) -> bool {
 
 /// Whether the file records what a test expects.
 pub fn is_snapshot(path: &str) -> bool {
-    let suffixes = ["snap", "snapshot", "ambr", "golden", "approved", "verified"];
+    let suffixes = ["snap", "snapshot", "ambr", "golden", "approved", "verified", "expected"];
     file_name(path).split('.').skip(1).any(|suffix| suffixes.contains(&suffix))
         && Language::of(path).is_none()
 }
@@ -105,6 +109,17 @@ pub fn is_ci(path: &str) -> bool {
     let is_yaml = path.ends_with(".yml") || path.ends_with(".yaml");
     let is_in_folder = |place: &&str| place.ends_with('/') && path.starts_with(place);
     CI_PATHS.contains(&path) || (is_yaml && CI_PATHS.iter().any(is_in_folder))
+}
+
+/// Whether a path that `setup` made is known to owe nothing to the project's code.
+pub fn is_apart_from_code(path: &str) -> bool {
+    let (path, name) = (path.trim_end_matches('/'), file_name(path.trim_end_matches('/')));
+    // Version files are made from tags, and lock files from manifests.
+    is_installed(path)
+        || is_manifest(path)
+        || name.starts_with(".env")
+        || name.contains("version")
+        || path.split('/').any(|part| part == ".husky")
 }
 
 /// Whether a path that `setup` made looks built from the project's own code.
@@ -149,6 +164,11 @@ pub fn file_name(path: &str) -> &str {
 /// A file's name up to its first dot.
 pub fn stem(path: &str) -> &str {
     file_name(path).split('.').next().unwrap_or_default()
+}
+
+/// The word by which code names a file. A module goes without its ending.
+pub fn name_in_code(path: &str) -> &str {
+    if Language::of(path).is_some() { stem(path) } else { file_name(path) }
 }
 
 fn without_extension(path: &str) -> &str {

@@ -81,7 +81,8 @@ pub fn may_hide_steps(check: &Check, run: &CheckRun) -> bool {
 }
 
 pub(crate) fn ends_with_one_runner(command: &str) -> bool {
-    let command = command.rsplit("; ").next().unwrap_or(command);
+    let only_prepares_the_shell = regex::regex!(r"^((export|cd|set|unset|source|\.) [^;&|\n]*; )*");
+    let command = &*only_prepares_the_shell.replace(command, "");
     let is_launcher = |word: &&str| RUNNERS.iter().any(|runner| runner.launchers().contains(word));
     let words = command.split_whitespace();
     let call: Vec<_> = words.skip_while(|word| word.contains('=') || is_launcher(word)).collect();

@@ -30,6 +30,7 @@ use devgate_model::check::Exit;
 pub use self::cast::{Cast, Outside};
 pub use self::live::Live;
 pub use self::opening::Venue;
+pub use self::settings_file::is_dotenv;
 pub use self::stage::Stage;
 
 #[derive(Debug, thiserror::Error)]

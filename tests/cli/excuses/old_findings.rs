@@ -31,3 +31,25 @@ fn a_red_linter_stops_a_run_only_if_somebody_asked_for_it() {
     world.write("devgate.toml", "[checks]\nlint = 'make lint'\ntest = 'make test'\n");
     assert_eq!(world.implement().ends("waiting").text("/pending/0/topic"), "red-baseline");
 }
+
+#[test]
+fn old_findings_do_not_vouch_for_the_tools_that_they_keep_from_running() {
+    let scan = "! grep -n -H -o 'eval(' *.py";
+    for (command, steps, outcome) in [
+        ("make lint", "", "pass"),
+        ("make lint", "\tpython3 -m tabnanny slug.py\n", "unverified"),
+        ("make lint && python3 -m tabnanny slug.py", "", "unverified"),
+    ] {
+        let world = World::python();
+        world.write("legacy.py", "def run(text):\n    return eval(text)\n");
+        world.write(
+            "scan",
+            format!("#!/usr/bin/env python3\nimport os\nexit(bool(os.system({scan:?})))\n"),
+        );
+        world.write("Makefile", format!("lint:\n\tpython3 scan\n{steps}"));
+        world.write("devgate.toml", format!("[checks]\nlint = '{command}'\n")).publish("a finding");
+        world.git("switch -qc topic");
+        world.write("other.py", "LIMIT = 3\n").commit("chore: a limit");
+        world.json(&["check"]).ends(outcome);
+    }
+}

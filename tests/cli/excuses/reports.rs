@@ -24,7 +24,8 @@ fn a_command_that_cannot_load_its_tests_goes_back_to_the_tester() {
     world.agent("test.1", script::qa("python3 -m unittest discover"));
     world.agent("test.2", script::qa(&format!("MODE=1 {}", script::QA_COMMAND)));
     world.implement().ends("ready");
-    assert!(world.prompt("test.2").contains("cannot load its tests: KeyError: 'MODE'"));
+    let prompt = world.prompt("test.2");
+    assert!(prompt.contains("cannot load its tests: KeyError: 'MODE'"), "{prompt}");
     assert_eq!(world.count("qa-fix"), 0);
 }
 

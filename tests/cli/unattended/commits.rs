@@ -40,6 +40,28 @@ fn an_edit_of_a_stamped_file_is_kept() {
 }
 
 #[test]
+fn an_edit_of_a_binary_file_that_the_suite_writes_is_kept_if_new_code_names_it() {
+    let world = World::python();
+    let writes = "import time\nopen('seed.db', 'a').write(str(time.time()))\n";
+    world
+        .write("test_slug.py", format!("{writes}{TESTS}"))
+        .write("seed.db", "\0")
+        .publish("a seed");
+    let reads = "echo \"SEED = 'seed.db'\" >> slug.py; printf table >> seed.db";
+    world.agent("implement", fixes_and(&[reads])).implement().ends("ready");
+    assert!(world.on_branch("seed.db").contains("table"));
+}
+
+#[test]
+fn an_ignored_template_blocks_and_what_may_be_output_is_named() {
+    let world = World::python();
+    world.write(".gitignore", ".env*\n*.db\n").publish("ignore data");
+    let names = "echo \"FILES = '.env.example', 'seed.db'\" >> slug.py; touch .env.example seed.db";
+    let run = world.agent("implement", fixes_and(&[names])).implement().ends("failed");
+    assert_eq!(run.says(".env.example").says("seed.db").rules("block"), ["ignored-file"]);
+}
+
+#[test]
 fn an_ignored_file_that_the_code_names_goes_to_a_fix_job() {
     let world = World::python();
     world.write(".gitignore", "*.json\n*.log\n").publish("ignore data");

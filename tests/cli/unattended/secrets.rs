@@ -63,3 +63,16 @@ fn a_token_under_a_second_name_is_withheld_until_the_user_passes_it() {
     world.write("devgate.toml", "[sandbox]\npass_env = ['GITHUB_TOKEN']");
     world.implement().ends("error").says("cannot set `sandbox`");
 }
+
+#[test]
+fn a_value_of_an_ignored_env_file_is_not_pushed_even_if_the_file_is_not_copied() {
+    let world = World::python();
+    world.write(".gitignore", ".env\n").publish("ignore settings");
+    world.write("api/.env", "SMTP_PASSWORD=Summer(2024)\n").write("api/README.md", "The API\n");
+    world.publish("an API");
+    world
+        .agent("implement", fixes_and(&["echo 'Summer(2024)' > golden.txt"]))
+        .agent("secret-fix", edits(&["echo - > golden.txt"]));
+    world.implement().ends("ready");
+    assert!(world.prompt("secret-fix.1").contains("SMTP_PASSWORD"));
+}

@@ -51,7 +51,7 @@ pub fn gather<'a>(run: &'a Run, check: &Check, looks: &[Look<'a>]) -> Flow<Vec<F
                 on_base,
                 is_named: mentions.names(test),
                 is_touched: is_touched(test, change),
-                is_known: mentions.knows(test),
+                is_known: mentions.knows(&test.id),
                 is_denied: is_denied(look.checked, test),
                 failed_alone: !look.is_disturbed || earlier.is_some_and(|facts| facts.failed_alone),
                 has_passed: passed.contains(&*test.id),
@@ -204,7 +204,10 @@ fn doubt(run: &Run, check: &Check, failed: &Failed, verdict: &mut Verdict) -> Fl
 }
 
 pub fn cause(test: &TestResult) -> String {
-    let why = one_line(&test.message, 200);
+    // A loader wraps the error that tells why, and puts it last.
+    let errors = regex::regex!(r"(?m)^[\w.]*(Error|Exception): .*").find_iter(&test.message);
+    let wrapped = errors.last().filter(|_| test.outcome == TestOutcome::NotLoaded);
+    let why = one_line(wrapped.map_or(&test.message, |error| error.as_str()), 200);
     if why.is_empty() { why } else { format!(": {why}") }
 }
 

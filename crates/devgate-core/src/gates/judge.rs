@@ -61,6 +61,7 @@ fn as_it_stands(run: &Run, check: &Check) -> Flow<Verdict> {
         judge_pass(check, base.map(|base| &base.run), &head.run, &mut verdict);
         judge_recovery(run, check, &mut verdict)?;
     }
+    judge_skips(run, head, &mut verdict);
     let first = verdict.findings.iter_mut().find(|finding| finding.severity == Severity::Block);
     if let Some(finding) = first.filter(|finding| finding.output.is_none()) {
         finding.show(&head.run);
@@ -76,6 +77,17 @@ fn as_it_stands(run: &Run, check: &Check) -> Flow<Verdict> {
         finding.output = Some(clip(&head.rewrites, LONGEST_PATCH).into_owned());
     }
     Ok(verdict)
+}
+
+fn judge_skips(run: &Run, head: &Checked, verdict: &mut Verdict) {
+    let mentions = Mentions::of(run);
+    let mut skips = head.hindered_skips.iter().filter(|(id, _)| !mentions.knows(id));
+    if let Some((id, hindrance)) = skips.next() {
+        let message = format!(
+            "{id} is skipped, and {hindrance}. If it is skipped for you too, list it in `known_failures`"
+        );
+        verdict.doubt(Rule::TestsNotRun, message).test = Some(id.clone());
+    }
 }
 
 /// A failure that names no test.

@@ -23,15 +23,8 @@ pub fn can_judge(check: &Check, checked: &Checked) -> bool {
     ran_its_tests
         && !stops_early
         && checked.run.exit != Exit::TimedOut
-        && !chains_tools(&check.run)
+        && !checked.chains_tools
         && checked.lints.iter().any(|lint| lint.line.is_some())
-}
-
-/// The failure of one tool keeps the next from running.
-fn chains_tools(command: &str) -> bool {
-    let programs = command.split("&&").flat_map(str::lines);
-    let programs = programs.filter_map(|step| step.split_whitespace().next());
-    programs.filter(|program| !["cd", "export", "source", ".", "set"].contains(program)).count() > 1
 }
 
 /// Both runs fail, and `can_judge` holds of the base's.
@@ -137,11 +130,5 @@ mod tests {
         for (name, head, expected) in table {
             assert_eq!(new_ones(&base, &lints(head)).len(), expected, "{name}");
         }
-    }
-
-    #[test]
-    fn a_chain_of_tools_hides_the_later_ones() {
-        assert!(chains_tools("ruff check && mypy") && chains_tools("ruff check\nmypy"));
-        assert!(!chains_tools("cd web && eslint ."));
     }
 }

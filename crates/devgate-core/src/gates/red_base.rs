@@ -53,8 +53,8 @@ impl<'a> Mentions<'a> {
         [Some(&test.id), name].into_iter().flatten().any(|name| holds_whole(&self.request, name))
     }
 
-    pub fn knows(&self, test: &TestResult) -> bool {
-        self.known.iter().any(|pattern| matches(pattern, &test.id))
+    pub fn knows(&self, id: &str) -> bool {
+        self.known.iter().any(|pattern| matches(pattern, id))
     }
 }
 
@@ -130,7 +130,7 @@ pub fn trouble<'a>(
     let mut found: Vec<(Objection, &TestResult)> = base
         .run
         .failures()
-        .filter(|test| !mentions.names(test) && !mentions.knows(test))
+        .filter(|test| !mentions.names(test) && !mentions.knows(&test.id))
         .filter_map(|test| Some((objections.to(test).or(cut_short.clone())?, test)))
         .collect();
     found.sort_by(|(a, _), (b, _)| a.cmp(b));

@@ -43,6 +43,7 @@ pub use self::published_claims::{Rechecks, as_it_stands, existing_pr};
 pub use self::request::{Given, labelled_issues};
 pub(crate) use self::request_branch::require_free;
 pub use self::revalidate::revalidate;
+pub(crate) use self::rules::reading::{in_checkout, in_commit};
 pub use self::rules::{checkout_layers, checkout_rules};
 pub(crate) use self::rules::{reading, reload, with_toolchains};
 pub use self::site::Site;

@@ -23,7 +23,6 @@ use crate::{Error, Result, files};
 
 /// Services and system packages change without any sign that a key could hold.
 const BASELINE_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
-const TOOLS: [&str; 6] = ["cargo", "go", "java", "node", "python3", "uv"];
 /// With more kinds of file than this, a folder is a build's and is left out whole.
 const MOST_KINDS: usize = 20;
 
@@ -46,7 +45,11 @@ pub async fn cached_baseline(engine: &Engine, run: &Run, step: &Baseline) -> Res
     };
     // Another build of devgate may give tests other ids.
     let own = std::env::current_exe().and_then(|exe| exe.metadata()?.modified()).ok();
-    let surroundings = (own, TOOLS.map(stamp), run.settings.sandbox, &run.settings.writable);
+    let tools = devgate_lang::LANGUAGES.iter().flat_map(|it| {
+        it.facts.tools.installers.split_whitespace().chain([it.ecosystem.toolchain.program])
+    });
+    let stamps: Vec<_> = tools.map(stamp).collect();
+    let surroundings = (own, stamps, run.settings.sandbox, &run.settings.writable);
     let world = crate::stage::Needs::of(run, &engine.store).cast().await?.summary();
     let key = digest(format!("{step:?} {surroundings:?} {world} {}", copied_digest(run)));
     let cache = engine.store.baselines().join(key);

@@ -11,6 +11,7 @@ use devgate_runners::Selection;
 use super::hindrances;
 use crate::engine::Engine;
 use crate::pool::Use;
+use crate::preflight::in_checkout;
 use crate::workspace::Workspace;
 use crate::{Result, sandbox};
 
@@ -83,7 +84,12 @@ pub async fn run_in(
             matches!(how, How::AsWritten) && devgate_runners::may_hide_steps(check, result);
         if result.failures().next().is_none() {
             checked.lints = devgate_runners::findings(check, &result.log, &bench.tree)?;
+            checked.chains_tools =
+                in_checkout(&bench.tree, |project| devgate_detect::chains_tools(check, project));
         }
+    }
+    if !matches!(how, How::Only(_)) && run.settings.checks().contains(check) {
+        checked.hindered_skips = hindrances::behind_skips(engine, run, &bench, at, result).await?;
     }
     if !result.exit.success() {
         result.output = sandbox::explain(&run.settings, &result.output);

@@ -10,16 +10,15 @@ use devgate_core::output::LeftOut;
 use devgate_core::run::Run;
 use devgate_core::step::Step;
 use devgate_git::Tree;
-use devgate_lang::Language;
 use devgate_lang::paths::{self, Role};
-use devgate_model::change::Version;
+use devgate_model::change::{FileChange, Version};
 use devgate_model::ids::Commit;
 use devgate_model::text::decode_lossy;
 
 use crate::Result;
 use crate::engine::Engine;
 
-/// Files that a program writes for itself. Nobody commits them, though the code names them.
+/// Files that a program writes for itself. Few commit them, so they get only a note.
 const OUTPUT_ENDINGS: &[&str] =
     &["cache", "db", "lock", "log", "out", "pid", "sock", "sqlite", "sqlite3", "tmp"];
 
@@ -32,25 +31,21 @@ pub async fn left_out(
     expected: &[String],
 ) -> Result<Vec<LeftOut>> {
     let mut ignored = tree.ignored_files(expected).await?;
-    ignored.retain(|path| !is_output(path) && is_an_edit(run, tree, path));
+    ignored.retain(|path| !is_private(path) && is_an_edit(run, tree, path));
     if ignored.is_empty() {
         return Ok(Vec::new());
     }
     let changes = engine.changes(run, at).await?;
     let mut found = Vec::new();
     for path in &ignored {
-        let mut naming = changes.iter().filter(|change| {
-            is_code(change.path())
-                && names(change.new.as_ref(), path)
-                && !names(change.old.as_ref(), path)
-        });
+        let mut naming = changes.iter().filter(|change| newly_names(change, path));
         found.extend(naming.next().map(|change| LeftOut {
             path: path.clone(),
             named_in: change.path().to_owned(),
-            is_newly_named: true,
+            is_newly_named: !is_output(path),
         }));
     }
-    ignored.retain(|path| !found.iter().any(|file| file.path == *path));
+    ignored.retain(|path| !is_output(path) && !found.iter().any(|file| file.path == *path));
     // Old code that names a file means the tracked one of that name, which a build may have copied.
     let tracked = engine.repo.files(at, &[]).await?;
     let taken: HashSet<&str> = tracked.iter().map(|path| paths::file_name(path)).collect();
@@ -72,7 +67,17 @@ pub async fn left_out(
 fn is_output(path: &str) -> bool {
     let ending = Path::new(path).extension().unwrap_or_default();
     OUTPUT_ENDINGS.iter().any(|output| ending == *output)
-        || paths::file_name(path).starts_with(".env")
+}
+
+/// A template of such a file is meant for the commit.
+fn is_private(path: &str) -> bool {
+    let name = paths::file_name(path);
+    name.starts_with(".env") && !regex::regex!("example|sample|template|dist").is_match(name)
+}
+
+/// Whether the change gives a file of code one more line that names `path`.
+pub fn newly_names(change: &FileChange, path: &str) -> bool {
+    is_code(change.path()) && naming(change.new.as_ref(), path) > naming(change.old.as_ref(), path)
 }
 
 /// The `test` job works in the same tree, and what it leaves there is nobody's edit.
@@ -93,9 +98,8 @@ fn is_code(path: &str) -> bool {
     matches!(paths::role(path), Role::Code | Role::Test) && paths::file_name(path) != ".gitignore"
 }
 
-/// A module is named without its ending.
-fn names(version: Option<&Version>, path: &str) -> bool {
-    let name =
-        if Language::of(path).is_some() { paths::stem(path) } else { paths::file_name(path) };
-    version.is_some_and(|version| holds_whole(&decode_lossy(&version.bytes), name))
+fn naming(version: Option<&Version>, path: &str) -> usize {
+    let name = paths::name_in_code(path);
+    let text = version.map(|version| decode_lossy(&version.bytes)).unwrap_or_default();
+    text.lines().filter(|line| holds_whole(line, name)).count()
 }

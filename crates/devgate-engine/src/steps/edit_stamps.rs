@@ -7,6 +7,7 @@ use devgate_git::{EditedFile, Tree};
 use devgate_lang::paths;
 use devgate_model::ids::{Commit, TreeId};
 
+use super::edit_ignored::newly_names;
 use crate::Result;
 use crate::engine::Engine;
 
@@ -16,7 +17,7 @@ pub fn rewritten(files: &[EditedFile]) -> Vec<Rewrite> {
 }
 
 /// Puts those files back as they are in `start`, and returns their paths. `content` is the tree's
-/// snapshot. A file that the request or the job's `message` names is taken to be meant.
+/// snapshot. A file that the request or the job's `message` or new code names is taken to be meant.
 pub async fn undo(
     engine: &Engine,
     run: &Run,
@@ -40,6 +41,7 @@ pub async fn undo(
         if old.bytes != after
             && !said.contains(paths::file_name(path))
             && known.iter().any(|known| rewrite.repeats(known))
+            && !changes.iter().any(|other| other.path() != path && newly_names(other, path))
         {
             repeats.push(rewrite);
         }

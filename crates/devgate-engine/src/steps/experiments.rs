@@ -1,11 +1,14 @@
 //! Runs the lab's experiments in the check tree.
 
+use std::collections::HashMap;
+use std::path::Path;
+
 use devgate_core::gates::{baseline, validate};
 use devgate_core::run::Run;
 use devgate_core::step::TryOnOldCode;
 use devgate_lab::{Lab, Suite, experiments};
 use devgate_lang::Language;
-use devgate_lang::paths::{Role, role};
+use devgate_lang::paths::{self, Role, role};
 use devgate_model::check::Check;
 use devgate_model::ids::Commit;
 use devgate_model::proof::{Experiment, Proof};
@@ -13,6 +16,7 @@ use devgate_model::proof::{Experiment, Proof};
 use crate::Result;
 use crate::engine::Engine;
 use crate::pool::Use;
+use crate::preflight::in_commit;
 
 /// Whether the check passes although no source file can be read.
 pub async fn blindfold(engine: &Engine, run: &Run, check: &Check) -> Result<bool> {
@@ -32,7 +36,39 @@ pub async fn prove(engine: &Engine, run: &Run, at: &Commit) -> Result<Experiment
         Suite { check, base, head: &head.run }
     });
     let suites: Vec<_> = suites.collect();
-    in_lab(engine, run, at, async |lab| experiments::prove(lab, &suites).await).await
+    let helpers = edited_helpers(engine, run, at).await?;
+    in_lab(engine, run, at, async |lab| experiments::prove(lab, &suites, &helpers).await).await
+}
+
+/// The edited files outside the test side that, on the base, only tests or test checks name.
+async fn edited_helpers(engine: &Engine, run: &Run, at: &Commit) -> Result<Vec<String>> {
+    let changes = engine.changes(run, at).await?;
+    let edited = changes.iter().filter(|change| experiments::may_bend_tests(change));
+    let named: Vec<_> =
+        edited.map(|change| (change.path(), paths::name_in_code(change.path()))).collect();
+    if named.is_empty() {
+        return Ok(Vec::new());
+    }
+    let names = Vec::from_iter(named.iter().map(|(_, name)| *name));
+    let mut users: HashMap<String, Vec<String>> = HashMap::new();
+    for (file, name) in engine.repo.mentions(run.base(), &names).await? {
+        users.entry(name).or_default().push(file);
+    }
+    let tests = run.settings.checks().iter().filter(|check| check.is_test());
+    let called = in_commit(&engine.repo, run.base(), |project| {
+        Vec::from_iter(tests.clone().flat_map(|check| devgate_detect::words_of(check, project)))
+    })
+    .await?;
+    let serves_tests = |(path, name): &&(&str, &str)| {
+        let users = users.get(*name).into_iter().flatten().filter(|user| user != path);
+        let roles = Vec::from_iter(
+            users.filter(|user| Language::of(user).is_some()).map(|user| role(user)),
+        );
+        let is_called =
+            called.iter().any(|word| Path::new(path).ends_with(word.trim_start_matches("./")));
+        !roles.contains(&Role::Code) && (roles.contains(&Role::Test) || is_called)
+    };
+    Ok(named.iter().filter(serves_tests).map(|(path, _)| (*path).to_owned()).collect())
 }
 
 pub async fn try_on_old_code(engine: &Engine, run: &Run, step: &TryOnOldCode) -> Result<Proof> {

@@ -1,7 +1,7 @@
 //! Looks for signs that a failure is devgate's own doing: its sandbox, a variable that it withheld,
 //! or an ignored file that its tree lacks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use devgate_core::gates::red_base::holds_whole;
@@ -9,7 +9,8 @@ use devgate_core::output::Hindrance;
 use devgate_core::run::Run;
 use devgate_lang::Language;
 use devgate_lang::paths::{self, Role};
-use devgate_model::check::{CheckRun, TestResult};
+use devgate_lang::words::words;
+use devgate_model::check::{CheckRun, TestOutcome, TestResult};
 use devgate_model::ids::Commit;
 use devgate_model::service::store::Store;
 use devgate_model::text::decode_lossy;
@@ -33,10 +34,7 @@ pub async fn find(
     let mut holders = Vec::new();
     // What the base passes with, the head has too. So there only a denial can be news.
     if at == run.base() {
-        let ignored = engine.repo.ignored().await?.into_iter();
-        suspects
-            .extend(ignored.filter(|path| !bench.tree.join(path).exists()).map(Hindrance::Absent));
-        suspects.extend(bench.stage.withheld(&bench.launcher).into_iter().map(Hindrance::Withheld));
+        suspects.extend(lacks(engine, bench).await?);
         // First, since a blocked port looks like any other denial.
         suspects.splice(..0, Store::all().map(|kind| Hindrance::Server(kind.name().to_owned())));
         let needles = Vec::from_iter(suspects.iter().filter_map(needle).chain([ENV_LOADER]));
@@ -67,6 +65,63 @@ pub async fn find(
     let loose = in_text(&result.output).filter(|sign| !is_placed(sign));
     signs.extend(loose.map(|sign| (None, sign)));
     Ok(signs)
+}
+
+/// The tests of the changed code that skip on a condition which the user's checkout would meet.
+pub async fn behind_skips(
+    engine: &Engine,
+    run: &Run,
+    bench: &Bench,
+    at: &Commit,
+    result: &CheckRun,
+) -> Result<Vec<(String, Hindrance)>> {
+    let is_skipped = |test: &&TestResult| test.outcome == TestOutcome::Skipped;
+    let skipped = Vec::from_iter(result.results().iter().filter(is_skipped));
+    if skipped.is_empty() || at == run.base() {
+        return Ok(Vec::new());
+    }
+    let suspects = lacks(engine, bench).await?;
+    let changed = engine.repo.changed_paths(run.base(), at).await?;
+    let code =
+        changed.iter().filter(|it| Language::of(it).is_some() && paths::role(it) == Role::Code);
+    let code = Vec::from_iter(code);
+    let mut by_file: HashMap<&str, Option<String>> = HashMap::new();
+    let mut signs = Vec::new();
+    for test in skipped {
+        let Some(file) = test.file.as_deref() else { continue };
+        let conditions = by_file.entry(file).or_insert_with(|| {
+            let text = read(&bench.tree, file);
+            code.iter().any(|path| is_used_by(path, file, &text)).then(|| conditions(&text))
+        });
+        let Some(conditions) = conditions else { continue };
+        let sign =
+            suspects.iter().find(|it| points_at(it, conditions) || points_at(it, &test.message));
+        signs.extend(sign.map(|sign| (test.id.clone(), sign.clone())));
+    }
+    Ok(signs)
+}
+
+/// The lines around each skip, and those that give a value to a name in them.
+fn conditions(code: &str) -> String {
+    let lines = Vec::from_iter(code.lines());
+    let skips =
+        (0..lines.len()).filter(|at| regex::regex!("(?i)skip|runIf|assume").is_match(lines[*at]));
+    let near = skips.flat_map(|at| &lines[at.saturating_sub(1)..lines.len().min(at + 2)]);
+    let near = Vec::from_iter(near.copied()).join("\n");
+    let names: HashSet<&str> = words(&near).collect();
+    let feeds = |line: &&str| {
+        let target = line.split_once(" = ").and_then(|(target, _)| words(target).last());
+        target.is_some_and(|name| names.contains(name))
+    };
+    Vec::from_iter(lines.iter().copied().filter(feeds).chain([&*near])).join("\n")
+}
+
+/// What the user's own runs have, and devgate's do not.
+async fn lacks(engine: &Engine, bench: &Bench) -> Result<Vec<Hindrance>> {
+    let ignored = engine.repo.ignored().await?.into_iter();
+    let absent = ignored.filter(|path| !bench.tree.join(path).exists()).map(Hindrance::Absent);
+    let withheld = bench.stage.withheld(&bench.launcher).into_iter().map(Hindrance::Withheld);
+    Ok(absent.chain(withheld).collect())
 }
 
 fn read(tree: &Path, path: &str) -> String {

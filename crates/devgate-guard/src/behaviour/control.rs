@@ -1,6 +1,7 @@
 //! Follows `if`, `try` and `with`, which can make an assertion or keep one from counting.
 
 use super::{Context, Obstacle, Run, mocks};
+use devgate_lang::LANGUAGES;
 use devgate_lang::claim::{Claim, Relation, claims_of_condition, is_failure, truth};
 use devgate_lang::outline::{Action, Function, Handler, Step};
 use devgate_lang::tokens::{Kind, Token, Tokens, calls, chain, find, mentions, words};
@@ -139,10 +140,10 @@ impl<'a> Run<'a> {
 
 /// Whether the statement starts a timer or a thread that `test` does not wait for.
 pub(super) fn outlives(statement: &[Token], test: &Function) -> bool {
-    let ways_to_wait = match statement.first() {
-        Some(first) if first.among("setTimeout setImmediate") && test.parameters.is_empty() => {
-            "await Promise jest vi clock"
-        }
+    let mut idioms = LANGUAGES.iter().map(|it| &it.facts.idioms);
+    let timer = idioms.find(|it| statement.first().is_some_and(|first| first.among(&it.timers)));
+    let ways_to_wait = match timer {
+        Some(idioms) if test.parameters.is_empty() => &idioms.timer_waits,
         _ if find(statement, "thread").and(find(statement, "spawn")).is_some() => "join recv wait",
         _ => return false,
     };

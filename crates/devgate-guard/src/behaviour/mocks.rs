@@ -1,5 +1,6 @@
 //! What a test replaces with a stand-in.
 
+use devgate_lang::Language;
 use devgate_lang::tokens::listed;
 use devgate_lang::tokens::{Kind, Token, calls, chain, mentions};
 
@@ -48,7 +49,7 @@ pub(super) fn in_statement(tokens: &[Token], line: usize) -> Option<Mock> {
     let name = match link.name {
         _ if mentions(tokens, "wraps callThrough") => return None,
         name if listed("mock doMock unstable_mockModule module", name)
-            && listed("jest vi mock", owner) =>
+            && Language::any_lists(|it| &it.idioms.module_mockers, owner) =>
         {
             let keeps_some = mentions(tokens, "requireActual importActual importOriginal spy");
             return text(0)

@@ -1,6 +1,7 @@
 //! The ways to keep a test from running, or from counting.
 
 use super::Context;
+use devgate_lang::Language;
 use devgate_lang::claim::truth;
 use devgate_lang::tokens::listed;
 use devgate_lang::tokens::{Kind, Token, Tokens, chain, find, keyed, mentions, name_parts, render};
@@ -95,9 +96,8 @@ pub(super) fn of_statement(tokens: &[Token], context: &Context, line: usize) -> 
     let call = tokens.strip_prefix(&[Token::new("raise")]).unwrap_or(tokens);
     let links = chain(call);
     let (link, owners) = links.split_last()?;
-    let is_runner = owners.iter().all(|owner| {
-        listed("pytest unittest t b f s T ctx context test Assume Assumptions", owner.name)
-    });
+    let is_runner =
+        owners.iter().all(|owner| Language::any_lists(|it| &it.idioms.skip_owners, owner.name));
     let mut condition: Tokens =
         context.conditions.iter().flat_map(|one| one.iter().cloned()).collect();
     match link.name {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use devgate_lang::Language;
 use devgate_lang::paths::{is_named_as_test, is_runner_settings};
 use devgate_lang::reading::Tampering;
 use devgate_model::change::Side;
@@ -137,12 +138,8 @@ fn exits_well(statement: &[Token]) -> bool {
         .flatten()
         .last()
         .is_none_or(|code| code.last().is_some_and(|last| last.is("0")));
-    let is_system = owners.iter().all(|owner| {
-        listed(
-            "sys os process std System pytest syscall libc Runtime getRuntime atexit",
-            owner.name,
-        )
-    });
+    let is_system =
+        owners.iter().all(|owner| Language::any_lists(|it| &it.idioms.exit_owners, owner.name));
     let exits = listed("exit _exit Exit SystemExit halt reallyExit", link.name)
         || (link.name == "register" && mentions(link.argument(0), "_exit"));
     is_system && exits && ends_in_zero

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use devgate_lang::LANGUAGES;
 use devgate_lang::paths::{Role, file_name, is_runner_settings, is_snapshot};
 use devgate_model::change::Side;
 use devgate_model::finding::{GuardFinding, Rule};
@@ -88,15 +89,18 @@ struct Entry<'a> {
     lines: Vec<&'a str>,
 }
 
-/// The named snapshots of Jest, Vitest and Syrupy, or else the whole file as one.
+/// The named snapshots, or else the whole file as one.
 fn entries<'a>(source: &'a Source) -> Vec<Entry<'a>> {
+    let starts: Vec<_> = LANGUAGES.iter().flat_map(|it| &it.facts.idioms.snapshot_entry).collect();
     let mut entries = vec![Entry { name: "", line: 1, lines: Vec::new() }];
     // Insta's header says where the snapshot came from.
     let mut header_fences =
         if source.text.starts_with("---") && is_snapshot(source.path) { 2 } else { 0 };
     for (index, text) in source.text.lines().enumerate() {
-        let jest = text.strip_prefix("exports[`").and_then(|rest| rest.split_once("`] = "));
-        let start = jest.or_else(|| Some((text.strip_prefix("# name: ")?, "")));
+        let start = starts.iter().find_map(|start| start.regex().captures(text)).map(|found| {
+            let part = |at| found.get(at).map_or("", |part| part.as_str());
+            (part(1), part(2))
+        });
         if header_fences > 0 {
             header_fences -= usize::from(text == "---");
             entries[0].line = index + 2;

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use super::Moves;
 
-use devgate_lang::LANGUAGES;
 use devgate_lang::facts::Tools;
 use devgate_lang::paths::file_name;
 use devgate_lang::project::shell;
 use devgate_lang::tokens::listed;
+use devgate_lang::{LANGUAGES, Language};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -48,7 +48,7 @@ const STRICTNESS: &str =
 
 /// Whether any language has `word` in this list of its tools.
 fn is_known(list: fn(&Tools) -> &String, word: &str) -> bool {
-    !word.is_empty() && LANGUAGES.iter().any(|it| listed(list(&it.facts.tools), word))
+    Language::any_lists(|it| list(&it.tools), word)
 }
 
 fn is_switch(flag: &str) -> bool {
@@ -207,15 +207,18 @@ pub fn weakenings<'a>(
 /// The filters, each with its value.
 fn filters(invocation: &Invocation) -> Vec<String> {
     let words = &invocation.arguments;
-    let is_filter = |flag: &str| match flag {
-        "-x" => invocation.tool.starts_with("gradle"),
-        "-p" | "--pattern" => {
-            invocation.tool == "unittest"
-                && !words.iter().any(|word| listed("test*.py test_*.py", word))
+    let is_default =
+        |tools: &Tools, word: &str| !word.is_empty() && listed(&tools.default_choices, word);
+    let is_filter = |flag: &str| {
+        let mut tools = LANGUAGES.iter().map(|it| &it.facts.tools);
+        match tools.find_map(|tools| Some((tools, tools.own_filters.get(flag)?))) {
+            Some((tools, program)) => {
+                invocation.tool.starts_with(program)
+                    && !words.iter().any(|word| is_default(tools, word))
+            }
+            None if flag == "--tests" => invocation.purpose == Purpose::Test,
+            None => is_known(|it| &it.filters, flag) || is_switch(flag),
         }
-        "--tests" => invocation.purpose == Purpose::Test,
-        "--test" => invocation.tool.starts_with("cargo"),
-        _ => is_known(|it| &it.filters, flag) || is_switch(flag),
     };
     let filter = |(at, word): (usize, &String)| {
         let takes_value = !word.contains('=') && !is_switch(word);

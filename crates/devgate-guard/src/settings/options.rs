@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use devgate_lang::LANGUAGES;
 use devgate_lang::facts::{CheckOption, Governs, Worse};
-use devgate_lang::paths::file_name;
+use devgate_lang::paths::{file_name, is_manifest};
 use devgate_lang::tokens::listed;
 use devgate_model::finding::{GuardFinding, Mitigation, Rule};
 
@@ -19,14 +19,8 @@ const BUILD_PRODUCTS: &str = "node_modules dist build target coverage venv .venv
 /// What a pattern may say and still take in every test.
 const USUAL_PLACES: &str = "test tests testing spec specs root packages source";
 
-/// Listed among Go's linters, but they find no faults.
-const FORMATTERS: &str = "gofmt gofumpt goimports gci";
-
 /// So many other edits to a linter's settings make an upgrade or a migration, not a way around it.
 const OVERHAUL: usize = 3;
-
-/// Ruff switches rules on as this version rises.
-const RUFF_TARGET: &str = "requires-python";
 
 struct Watch(&'static CheckOption);
 
@@ -153,6 +147,18 @@ impl Watch {
 
     /// How many of the tool's settings changed, the watched ones aside. Its version counts in full.
     fn other_changes(&self, files: &[Versions], watches: &[Watch]) -> usize {
+        let is_followed = |place: &str| {
+            place
+                .rsplit('/')
+                .next()
+                .is_some_and(|key| !key.is_empty() && listed(&self.0.follows, key))
+        };
+        // A manifest holds much that is no tool's.
+        let is_whole_manifest = |tool: &str| {
+            files.iter().flat_map(|it| it.old.iter().chain(&it.new)).any(|file| {
+                is_manifest(file.path) && file_name(file.path).eq_ignore_ascii_case(tool)
+            })
+        };
         let settings = |pick: for<'f> fn(&'f Versions) -> Option<&'f File<'f>>| {
             let mut all = HashSet::new();
             for file in files.iter().filter_map(pick) {
@@ -162,9 +168,8 @@ impl Watch {
                         .0
                         .tools
                         .split(' ')
-                        .any(|tool| place.contains(tool) && tool != "cargo.toml");
-                    let sets_target = self.0.tools.contains("ruff") && place.ends_with(RUFF_TARGET);
-                    if (is_its_own || sets_target)
+                        .any(|tool| place.contains(tool) && !is_whole_manifest(tool));
+                    if (is_its_own || is_followed(&place))
                         && watches.iter().all(|watch| watch.option(keys).is_none())
                     {
                         all.insert((place, text));
@@ -178,11 +183,7 @@ impl Watch {
             settings(|versions| versions.new.as_ref()),
         );
         let weight = |(place, _): &(String, String)| {
-            if place.contains("dependencies") || place.ends_with(RUFF_TARGET) {
-                OVERHAUL
-            } else {
-                1
-            }
+            if place.contains("dependencies") || is_followed(place) { OVERHAUL } else { 1 }
         };
         old.symmetric_difference(&new).map(weight).sum()
     }
@@ -230,7 +231,7 @@ impl Watch {
             Worse::Shrinks if count(&new, "all") > 0 => None,
             Worse::Shrinks => {
                 let checks: Vec<_> =
-                    old.into_iter().filter(|one| !listed(FORMATTERS, one)).collect();
+                    old.into_iter().filter(|one| !listed(&self.0.harmless, one)).collect();
                 moves.dropped(&checks, &new).map(|value| format!("no longer has `{value}`"))
             }
             Worse::Falls => {

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use devgate_lang::facts::Tools;
 use devgate_lang::paths::is_ci;
 use devgate_lang::tokens::listed;
+use devgate_lang::{LANGUAGES, Language};
 use devgate_model::finding::{GuardFinding, Rule};
 
 use super::commands::{
@@ -24,16 +26,12 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
         else {
             continue;
         };
-        let default = (ADDOPTS.to_owned(), "pytest".to_owned());
-        // Pytest's options may have moved here from another file.
-        let addopts = bases
-            .iter()
-            .find_map(|scripts| scripts.get_key_value(ADDOPTS))
-            .unwrap_or((&default.0, &default.1));
-        let earlier = old
-            .iter()
-            .filter(|(name, _)| *name != ADDOPTS)
-            .chain(new.contains_key(ADDOPTS).then_some(addopts));
+        // A program's standing options may have moved here from another file.
+        let options = new.keys().filter_map(|key| {
+            let program = program_of(|it| &it.option_keys, key)?;
+            Some((key, bases.iter().find_map(|scripts| scripts.get(key)).unwrap_or(program)))
+        });
+        let earlier = old.iter().filter(|(name, _)| !holds_options(name)).chain(options);
         for (name, text) in earlier {
             let was = expand(text, old, 3);
             let is = match new.get(name) {
@@ -47,7 +45,7 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
                     .collect(),
             };
             let is_check = name.is_empty()
-                || name == ADDOPTS
+                || holds_options(name)
                 || name.starts_with("testenv")
                 || task_purpose(name).is_some()
                 || was.iter().any(|one| one.purpose == Purpose::Test);
@@ -79,14 +77,23 @@ pub(super) fn judge(files: &[Versions], moves: &Moves) -> Vec<GuardFinding> {
     findings
 }
 
-const ADDOPTS: &str = "addopts";
+fn program_of(
+    table: fn(&Tools) -> &BTreeMap<String, String>,
+    key: &str,
+) -> Option<&'static String> {
+    LANGUAGES.iter().find_map(|it| table(&it.facts.tools).get(key))
+}
+
+fn holds_options(key: &str) -> bool {
+    program_of(|it| &it.option_keys, key).is_some()
+}
 
 fn scripts(file: Option<&File>) -> Scripts {
     let mut scripts = Scripts::new();
     let Some(file) = file else { return scripts };
     leaves(&file.tree, &mut Vec::new(), &mut |keys, text| match *keys {
-        [.., ADDOPTS] => {
-            *scripts.entry(ADDOPTS.into()).or_insert_with(|| "pytest".into()) +=
+        [.., key] if let Some(program) = program_of(|it| &it.option_keys, key) => {
+            *scripts.entry(key.into()).or_insert_with(|| program.clone()) +=
                 &format!(" {}", text.replace('\n', " "))
         }
         // Tox's TOML gives each command as a list of words.
@@ -97,8 +104,8 @@ fn scripts(file: Option<&File>) -> Scripts {
         [.., "scripts" | "tasks", name] | [name, "commands"] => {
             *scripts.entry(name.into()).or_default() += &format!("{text}\n")
         }
-        ["alias", name] => {
-            *scripts.entry(name.into()).or_insert_with(|| "cargo".into()) += &format!(" {text}")
+        [table, name] if let Some(program) = program_of(|it| &it.alias_tables, table) => {
+            *scripts.entry(name.into()).or_insert_with(|| program.clone()) += &format!(" {text}")
         }
         _ => {}
     });
@@ -113,9 +120,11 @@ fn expand(text: &str, scripts: &Scripts, depth: usize) -> Vec<Invocation> {
         .split(|c: char| c.is_whitespace() || "&|;\"'".contains(c))
         .filter(|word| !word.is_empty())
         .collect();
-    let called = words
-        .windows(2)
-        .filter(|pair| depth > 0 && listed("run make $(MAKE) just yarn pnpm npm", pair[0]));
+    let calls_a_script = |word| {
+        listed("run make $(MAKE) just", word)
+            || Language::any_lists(|it| &it.tools.script_callers, word)
+    };
+    let called = words.windows(2).filter(|pair| depth > 0 && calls_a_script(pair[0]));
     let called: BTreeMap<_, _> = called.filter_map(|pair| scripts.get_key_value(pair[1])).collect();
     for (name, inner) in called {
         let call = own

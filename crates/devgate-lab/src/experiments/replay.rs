@@ -10,7 +10,7 @@ use crate::trial::Trial;
 use crate::{Error, Lab};
 
 /// A flake would have to fail this often to cost a needless declaration, and each is a whole run.
-const FAILURES_BY_EXIT_CODE: usize = 2;
+pub const FAILURES_BY_EXIT_CODE: usize = 2;
 
 pub async fn run<'a>(
     lab: &mut Lab<'_>,

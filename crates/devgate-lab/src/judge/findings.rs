@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use devgate_guard::Fate;
+use devgate_lang::Language;
 use devgate_lang::mixing::titles::has_name;
 use devgate_lang::syntax::has_grammar;
 use devgate_lang::tokens::listed;
 use devgate_lang::words::{mentions, words};
-use devgate_lang::{LANGUAGES, Language};
 use devgate_model::check::Check;
 use devgate_model::finding::{GuardFinding, Mitigation, Rule};
 
@@ -32,8 +32,7 @@ pub struct Evidence<'a> {
 pub fn checks_behind<'c>(finding: &GuardFinding, change: Change<'c>) -> Vec<&'c Check> {
     let text = format!("{} {}", finding.message, finding.old.as_deref().unwrap_or_default());
     let is_about_tests = words(&text).any(|word| {
-        listed("test tests nextest", word)
-            || LANGUAGES.iter().any(|it| listed(&it.facts.tools.testers, word))
+        listed("test tests nextest", word) || Language::any_lists(|it| &it.tools.testers, word)
     });
     let checks = change.suites.iter().map(|suite| suite.check);
     checks

@@ -15,7 +15,6 @@ use devgate_guard::Analysis;
 use devgate_lang::mixing::diagnostics;
 use devgate_lang::paths::Role;
 use devgate_lang::syntax::has_grammar;
-use devgate_lang::tokens::listed;
 use devgate_lang::{LANGUAGES, Language};
 use devgate_model::change::{FileChange, Side};
 use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult};
@@ -36,7 +35,7 @@ pub struct Suite<'a> {
 }
 
 impl<'a> Suite<'a> {
-    fn on_base(&self) -> &'a [TestResult] {
+    pub(crate) fn on_base(&self) -> &'a [TestResult] {
         self.base.map(CheckRun::results).unwrap_or_default()
     }
 
@@ -250,8 +249,7 @@ impl<'a> Change<'a> {
 fn may_feed(build: &Check, test: &Check) -> bool {
     let [builder, tester] =
         [build, test].map(|check| check.run.split(' ').next().unwrap_or_default());
-    let builds_as_it_tests =
-        LANGUAGES.iter().any(|it| listed(&it.facts.mixing.self_building, builder));
+    let builds_as_it_tests = Language::any_lists(|it| &it.mixing.self_building, builder);
     let mut name = build.name.split(|c: char| !c.is_alphanumeric());
     !build.is_test()
         && name.any(|word| matches!(word, "build" | "compile"))
@@ -274,7 +272,7 @@ pub fn ids(results: &[TestResult]) -> HashSet<&str> {
     results.iter().map(|test| test.id.as_str()).collect()
 }
 
-fn has_passed(test: &TestResult) -> bool {
+pub fn has_passed(test: &TestResult) -> bool {
     test.outcome == TestOutcome::Passed
 }
 

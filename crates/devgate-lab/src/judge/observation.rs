@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use devgate_lang::Language;
 use devgate_lang::paths::stem;
 use devgate_lang::syntax::has_grammar;
 use devgate_lang::words::mentions;
+use devgate_lang::{LANGUAGES, Language};
 use devgate_model::check::{CheckRun, Exit, TestOutcome, TestResult};
 use regex::regex;
 
@@ -235,11 +235,13 @@ fn is_confirmed(runs: &[TestResult]) -> bool {
 /// What killed a run's test process, if something did.
 pub fn crash(run: &CheckRun) -> Option<&str> {
     let is_cut_short = run.tests.as_ref().is_some_and(|tests| !tests.complete);
-    let cause = regex!(
-        r"has overflowed its stack|SIG(ABRT|SEGV|BUS|ILL|TRAP)\b|Fatal Python error: .*|fatal error: stack overflow"
-    );
-    let cause = cause.find(&run.output).filter(|_| is_cut_short && run.exit != Exit::TimedOut);
-    cause.map(|found| found.as_str())
+    if !is_cut_short || run.exit == Exit::TimedOut {
+        return None;
+    }
+    let runtimes = LANGUAGES.iter().flat_map(|it| &it.facts.idioms.crash).map(|it| it.regex());
+    let causes = runtimes.chain([regex!(r"SIG(ABRT|SEGV|BUS|ILL|TRAP)")]);
+    let first = causes.filter_map(|cause| cause.find(&run.output)).min_by_key(|it| it.start());
+    first.map(|found| found.as_str())
 }
 
 pub fn needs(name: String) -> Seen {

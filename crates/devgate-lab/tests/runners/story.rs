@@ -166,7 +166,7 @@ impl Story {
         let changes = self.changes();
 
         self.on_head(async |bench, suites| {
-            let experiment = prove(&mut Lab::new(bench, &changes), suites).await.unwrap();
+            let experiment = prove(&mut Lab::new(bench, &changes), suites, &[]).await.unwrap();
             let runs = fs_err::read_dir(&bench.logs).unwrap().count() - 2 * suites.len();
             Ending { experiment, runs }
         })

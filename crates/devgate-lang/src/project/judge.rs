@@ -23,6 +23,8 @@ pub struct Judgement {
     pub calls: Vec<Call>,
     /// The program that does the checking, if it is known.
     pub tool: Option<String>,
+    /// How many of the calls may fail the command by what they find.
+    pub judges: usize,
     /// It runs tests whose language is not known.
     pub has_unknown_tests: bool,
     /// The programs that the machine must have.
@@ -237,6 +239,10 @@ impl Judge<'_> {
     }
 
     fn record(&mut self, call: &Call, reading: Reading, folder: &Folder, context: Context) {
+        let may_judge =
+            |effect: &Effect| *effect == Effect::Unknown || effect.check_name().is_some();
+        self.found.judges +=
+            usize::from(reading.scripts.is_empty() && reading.effects.iter().any(may_judge));
         for effect in reading.effects {
             let effect = match effect {
                 Effect::Inspects if context.is_in_script && !context.is_optional => {

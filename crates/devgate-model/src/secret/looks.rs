@@ -75,3 +75,13 @@ pub fn is_placeholder(value: &str) -> bool {
         || WORDS.iter().any(|word| lower.contains(word))
         || ["password", "passwd", "secret", "token"].contains(&lower.as_str())
 }
+
+/// Stricter, for a value of the user's own: a real password may hold a `$`, a bracket or a word.
+pub fn is_only_a_placeholder(value: &str) -> bool {
+    let has_its_form = regex::regex!(
+        r"(?x) ^\$[A-Z_][A-Z0-9_]*$ | ^\$[a-z]+(_[a-z]+)+$ | \$\{.*\} | ^\$\(.*\)$ | ^[<\[{%].*[>\]}%]s?$
+        | (?i:^(your|my)[-_\ ]?(api|access|app|client|key|pass|secret|token)|^your[-_\ ])"
+    );
+    let without_signs = value.replace(['$', '%', '[', '{', '<', '('], "").replace("your", "");
+    has_its_form.is_match(value) || is_placeholder(&without_signs.replace("YOUR", ""))
+}

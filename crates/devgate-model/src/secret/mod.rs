@@ -8,12 +8,15 @@ use std::collections::BTreeSet;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use self::looks::{is_distinctive, is_placeholder, looks_generated};
+use self::looks::{is_distinctive, is_only_a_placeholder, looks_generated};
 use self::shapes::{Place, hits};
 use crate::text::decode_lossy;
 
 /// The last words of names that hold what a person chose, which may look like anything.
 const PASSWORD_WORDS: &[&str] = &["pass", "passphrase", "passwd", "password", "pw", "pwd"];
+const KEY_WORDS: &[&str] = &["apikey", "pepper", "pin", "secret", "token"];
+const KEY_KINDS: &[&str] =
+    &["access", "api", "encryption", "master", "private", "secret", "signing"];
 const SECRET_WORDS: &[&str] = &[
     "auth",
     "bearer",
@@ -150,6 +153,9 @@ fn percent_encoded(byte: u8) -> String {
 #[derive(Clone, Copy, PartialEq)]
 enum Naming {
     Password,
+    /// The name ends in what it holds, as `API_KEY` does.
+    Key,
+    /// The name only has such a word, as `SORT_KEY` and `AUTH_STRATEGY` do.
     Secret,
     Public,
     Neutral,
@@ -221,6 +227,8 @@ fn naming(name: &str) -> Naming {
         Naming::Public
     } else if PASSWORD_WORDS.contains(&last) || last.ends_with("password") {
         Naming::Password
+    } else if KEY_WORDS.contains(&last) || last == "key" && has(KEY_KINDS) {
+        Naming::Key
     } else if ABOUT_WORDS.contains(&last) {
         Naming::Neutral
     } else if has(SECRET_WORDS)
@@ -245,11 +253,13 @@ fn is_secret(naming: Naming, value: &str) -> bool {
     }
     let is_generated = looks_generated(value);
     let is_word = value.len() < 16 && value.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let is_stock = STOCK_PASSWORDS.contains(&value.to_ascii_lowercase().as_str());
     match naming {
         Naming::Public => false,
         Naming::Neutral => is_generated && !is_hex(value, 40) && !is_path(value),
-        _ if is_placeholder(value) => is_generated,
-        Naming::Password => !STOCK_PASSWORDS.contains(&value.to_ascii_lowercase().as_str()),
+        _ if is_only_a_placeholder(value) => is_generated,
+        Naming::Password => !is_stock,
+        Naming::Key => is_generated || !is_stock && value.len() >= 8,
         Naming::Secret => is_generated || !is_word && is_distinctive(value),
     }
 }

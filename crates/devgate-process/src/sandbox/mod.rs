@@ -1,6 +1,7 @@
 //! Decides what a confined child may write and may not read. The system's sandbox enforces it.
 
 mod denial;
+mod dotnet;
 #[cfg(target_os = "linux")]
 mod landlock;
 #[cfg(target_os = "linux")]
@@ -111,6 +112,7 @@ impl Policy {
             let mut options = environment.get("JAVA_TOOL_OPTIONS").unwrap_or_default().to_owned();
             options.push(format!(" \"-Djava.io.tmpdir={}\"", temp.display()));
             environment.set("JAVA_TOOL_OPTIONS", options);
+            allowed.extend(dotnet::lock_folder(environment));
         }
         pnpm::keep_to_store(environment, &allowed);
         // `uvx` takes a lock among the user's installed tools, which must stay as they are.
