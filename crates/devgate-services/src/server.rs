@@ -240,8 +240,15 @@ impl Server {
         self.await_answer(is_new).await?;
         match container {
             Some((engine, name)) => self.finish_container(launcher, &engine, &name).await,
-            None => Ok(()),
+            None => self.warm_up().await,
         }
+    }
+
+    async fn warm_up(&self) -> Result<(), Error> {
+        let Some(kind) = self.kind() else { return Ok(()) };
+        let (folder, account) = (self.folder.clone(), self.account.clone());
+        let warmed = blocking(move || kind.warm_up(&folder, &account)).await;
+        warmed.map_err(|error| self.unavailable(format!("it takes no login: {error}")))
     }
 
     async fn await_answer(&mut self, is_new: bool) -> Result<(), Error> {

@@ -60,6 +60,30 @@ fn mysql() {
     mysql_family(&["mysql"], "mysql:9", "version() not like '%MariaDB%'");
 }
 
+/// Prints the server's answer to a driver that will not fetch a key. `0103` lets it in.
+const QUICK_LOGIN: &str = r#"
+import os, socket, struct
+from hashlib import sha256
+server = socket.create_connection(("127.0.0.1", int(os.environ["MYSQL_TCP_PORT"]))).makefile("rwb", 0)
+receive = lambda: server.read(int.from_bytes(server.read(4)[:3], "little"))
+greeting = receive().split(b"\0", 1)[1]
+once = sha256(b"secret").digest()
+mask = sha256(sha256(once).digest() + greeting[4:12] + greeting[31:43]).digest()
+digest = bytes(a ^ b for a, b in zip(once, mask))
+body = struct.pack("<IIB23x", 0x88200, 0, 45) + b"shop\0\x20" + digest + b"caching_sha2_password\0"
+server.write(len(body).to_bytes(3, "little") + b"\1" + body)
+print(receive().hex())
+"#;
+
+#[test]
+#[ignore = "needs MySQL"]
+fn mysql_asks_for_no_key_at_the_first_login() {
+    let world = World::empty().with_programs(&["mysql"]);
+    let service = "db = { image = 'mysql:9', user = 'shop', password = 'secret' }";
+    world.write("devgate.toml", format!("[services]\n{service}")).write("login.py", QUICK_LOGIN);
+    assert_eq!(world.exec("python3 login.py"), "0103");
+}
+
 #[test]
 #[ignore = "needs MariaDB"]
 fn mariadb() {

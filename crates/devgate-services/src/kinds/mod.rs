@@ -2,6 +2,7 @@
 
 mod mongodb;
 mod mysql;
+mod mysql_login;
 mod postgres;
 mod redis;
 
@@ -89,6 +90,11 @@ pub trait Kind: Sync {
 
     /// Creates the account and the databases, on a connection that was greeted.
     fn furnish(&self, _stream: &mut TcpStream, _account: &Account) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Runs after each start of the installed program, once it answers.
+    fn warm_up(&self, _folder: &Path, _account: &Account) -> io::Result<()> {
         Ok(())
     }
 

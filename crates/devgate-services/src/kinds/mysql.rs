@@ -8,7 +8,7 @@ use devgate_model::service::placeholder::Part;
 use devgate_model::service::{MYSQL_ROOT_PASSWORD, Service};
 use rustix::process::Signal;
 
-use super::{CommandLine, Facts, Installed, Kind, command_line, companion};
+use super::{CommandLine, Facts, Installed, Kind, command_line, companion, mysql_login};
 use crate::account::{Account, HOST, PASSWORD, quoted};
 
 pub struct Mysql;
@@ -108,6 +108,11 @@ impl Kind for Mysql {
         if start[4] == HANDSHAKE_V10 { Ok(()) } else { Err(io::Error::other("it refuses clients")) }
     }
 
+    fn warm_up(&self, folder: &Path, account: &Account) -> io::Result<()> {
+        let log_in = |(user, password)| mysql_login::log_in(&folder.join(SOCKET), user, password);
+        logins(account).into_iter().try_for_each(log_in)
+    }
+
     /// Clients take `localhost` to mean this socket, whatever the port.
     fn more_defaults(&self, folder: &Path) -> Vec<(&'static str, String)> {
         vec![("MYSQL_UNIX_PORT", folder.join(SOCKET).display().to_string())]
@@ -131,14 +136,33 @@ fn furnishing(account: &Account) -> String {
     for name in &account.databases {
         script += &format!("CREATE DATABASE IF NOT EXISTS {};\n", quoted(name, '`'));
     }
-    let root = ("root", account.root_password.as_ref().unwrap_or(&account.password));
-    for (user, password) in [root, (&account.user, &account.password)] {
-        for host in ["%", "localhost", HOST] {
-            let who = format!("{}@'{host}'", text(user));
-            script += &format!("CREATE USER IF NOT EXISTS {who};\n");
-            script += &format!("ALTER USER {who} IDENTIFIED BY {};\n", text(password));
-            script += &format!("GRANT ALL ON *.* TO {who} WITH GRANT OPTION;\n");
+    for (user, password) in logins(account) {
+        let (who, password) = (|host| format!("{}@'{host}'", text(user)), text(password));
+        for who in ["%", "localhost"].map(who) {
+            script += &format!(
+                "CREATE USER IF NOT EXISTS {who};
+"
+            );
+            script += &format!(
+                "ALTER USER {who} IDENTIFIED BY {password};
+"
+            );
+            script += &format!(
+                "GRANT ALL ON *.* TO {who} WITH GRANT OPTION;
+"
+            );
         }
+        // Without it, the socket and the port lead to one account.
+        script += &format!(
+            "DROP USER IF EXISTS {};
+",
+            who(HOST)
+        );
     }
     script
+}
+
+fn logins(account: &Account) -> [(&str, &str); 2] {
+    let root = ("root", &**account.root_password.as_ref().unwrap_or(&account.password));
+    [root, (&account.user, &account.password)]
 }
