@@ -54,6 +54,8 @@ class Result:
     peer_cost: Cost = field(default_factory=Cost)
     peer_mutants: int = 0
     repeated: int = 0
+    # These count as kills, though a busy machine may be the cause.
+    repeats_out_of_time: int = 0
     disagreements: list[Mutant] = field(default_factory=list)
 
     def ratio(self) -> float:
@@ -111,14 +113,18 @@ def repeat(copy: Path, kind: Kind, result: Result, most_killed: int) -> None:
     """Runs the whole suite, cold, on every survivor and on a sample of the killed mutants."""
     killed = [mutant for mutant in result.mutants if mutant.fate == "Killed"]
     sample = random.Random(result.commit).sample(killed, min(most_killed, len(killed)))
+    # Python would take one edit's bytecode for the next, if they have the same size and second.
+    test = f"export PYTHONDONTWRITEBYTECODE=1; {kind.test}"
+    limit = round(20 + 5 * result.suite.wall)
     for mutant in [it for it in result.mutants if it.fate == "Survived"] + sample:
         file = copy / mutant.file
         source = file.read_bytes()
         file.write_bytes(source[: mutant.start] + mutant.replacement.encode() + source[mutant.end :])
-        passes = timed(copy, kind.test, seconds=20 + 5 * result.suite.wall).passed
+        run = timed(copy, test, seconds=limit)
         file.write_bytes(source)
         result.repeated += 1
-        if passes != (mutant.fate == "Survived"):
+        result.repeats_out_of_time += run.cost.wall >= limit
+        if run.passed != (mutant.fate == "Survived"):
             result.disagreements.append(mutant)
 
 
@@ -158,7 +164,7 @@ def try_clone(argument: str, options: argparse.Namespace) -> Iterator[Result]:
         copy = Path(folder) / "copy"
         git(clone, "clone", "-q", ".", str(copy))
         git(copy, "remote", "remove", "origin")
-        links = " && ".join(link_commands(clone))
+        links = " && ".join([*link_commands(clone), *options.setup])
         settings = f"setup = {json.dumps(links)}\n[checks]\ntest = {json.dumps(kind.test)}\n"
         for change in islice(changes(clone, kind), options.skip, options.skip + 4 * options.commits):
             git(copy, "checkout", "-qf", change.commit)
@@ -215,6 +221,7 @@ def main() -> None:
     parser.add_argument("--commits", type=int, default=5, help="with mutants, for each clone")
     parser.add_argument("--skip", type=int, default=0, help="leave out the newest candidates")
     parser.add_argument("--repeat", type=int, default=1000, help="killed mutants to repeat cold")
+    parser.add_argument("--setup", action="append", default=[], help="a command to ready each tree")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--logs", type=Path, help="a folder for what the tools print")
     options = parser.parse_args()

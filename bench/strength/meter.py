@@ -19,7 +19,8 @@ PR_SET_CHILD_SUBREAPER = 36
 SAMPLE_INTERVAL = 0.02
 # `rustdoc` builds and runs the doctests; the last three are Go's.
 BUILD_TOOLS = {"rustc", "rustdoc", "compile", "link", "vet"}
-VARIABLES = {"CI": "true", "PYTHONPATH": "src:.", "RUST_BACKTRACE": "0"}
+# A machine that turns Python's bytecode off would slow the peer alone: devgate writes none anyway.
+VARIABLES = {"CI": "true", "PYTHONPATH": "src:.", "RUST_BACKTRACE": "0", "PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass

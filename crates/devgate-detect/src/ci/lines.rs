@@ -305,16 +305,18 @@ impl<'a> Shell<'a> {
             .before
             .iter()
             .filter(|it| !shell::statements(it).iter().all(|it| it.functions.is_empty()));
-        let whole = functions.chain([&statement.text]).cloned().collect::<Vec<_>>().join("\n");
-        let is_shell = !statement.commands.is_empty();
-        let judged =
-            judge_step(&step.name, if is_shell { &whole } else { "" }, &folder, &self.known());
         let is_needed = |earlier: &&String| {
             let name = shell::assignment(earlier).map(|(name, _)| name);
             let mut readers = self.before.iter().chain([&statement.text]);
             name.is_none_or(|name| readers.any(|it| shell::variables_in(it).any(|own| own == name)))
         };
         let before: Vec<_> = self.before.iter().filter(is_needed).cloned().collect();
+        // In `out=$(gofmt -l .); test -z "$out"`, the assignment does the checking.
+        let fails_by_them = regex!(r"\bexit [1-9]|^(test|\[\[?) ").is_match(&statement.text);
+        let computed = before.iter().filter(|it| fails_by_them && shell::assignment(it).is_some());
+        let whole = Vec::from_iter(functions.chain(computed).chain([&statement.text]).cloned());
+        let text = if statement.commands.is_empty() { String::new() } else { whole.join("\n") };
+        let judged = judge_step(&step.name, &text, &folder, &self.known());
         let flaw = self.flaw(&format!("{}\n{}", before.join("\n"), statement.text));
         Line {
             step,

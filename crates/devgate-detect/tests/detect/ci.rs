@@ -68,6 +68,35 @@ fn checks_keep_their_flags_and_nothing_else_is_taken() {
 }
 
 #[test]
+fn a_check_is_found_behind_a_variable_a_pattern_rule_or_a_chosen_session() {
+    let noxfile = "import nox\n@nox.session\ndef tests(s):\n    s.run('pytest')\n\
+        @nox.session\ndef ship(s):\n    s.run('twine', 'upload')\n";
+    let with_default = format!("{noxfile}nox.options.sessions = ['tests']\n");
+    let makefile = "check: a.result\n%.result: %.in\n\t./tool $< | diff - $*.want\n";
+    assert_jobs(
+        &[("noxfile.py", noxfile), ("Makefile", makefile)],
+        &[
+            ("make", "{steps: [run: make check]}", "test: make check"),
+            (
+                "gofmt make",
+                "{steps: [run: make check, run: \"out=$(gofmt -l .)\\nif [ -n \\\"$out\\\" ]; then exit 1; fi\"]}",
+                r#"format: bash -e -c 'out=$(gofmt -l .)\nif [ -n "$out" ]; then exit 1; fi'
+                   test: make check"#,
+            ),
+            (
+                "nox pytest",
+                "{steps: [{run: nox, env: {NOXSESSION: tests}}]}",
+                "test: NOXSESSION=tests nox -s tests",
+            ),
+        ],
+    );
+    assert_jobs(
+        &[("noxfile.py", &with_default)],
+        &[("nox pytest", "{steps: [run: nox]}", "test: nox")],
+    );
+}
+
+#[test]
 fn a_matrix_gives_the_nearest_platform_with_every_part() {
     let job = "
     runs-on: ${{ matrix.os }}

@@ -87,6 +87,15 @@ impl Tasks {
         self.names.contains_key(name)
     }
 
+    /// The tasks of that name, or else those of the first pattern rule that fits it.
+    fn places_of(&self, name: &str) -> Option<&Vec<usize>> {
+        let fits = |(pattern, _): &(&String, _)| {
+            let ends = pattern.split_once('%').filter(|(start, end)| start.len() + end.len() > 0);
+            ends.is_some_and(|(start, end)| name.starts_with(start) && name.ends_with(end))
+        };
+        self.names.get(name).or_else(|| Some(self.names.iter().find(fits)?.1))
+    }
+
     /// The commands of these tasks and of all that they need.
     fn scripts(&self, wanted: &[&str], folder: &Folder) -> Vec<Script> {
         let mut pending: Vec<_> = wanted.iter().map(|name| (*name, *name)).collect();
@@ -96,7 +105,7 @@ impl Tasks {
             // By the GNU conventions, `check` runs the tests.
             let name_to_judge = if name == "check" && !self.has("test") { "test" } else { name };
             let label = if Effect::named(name).is_some() { name_to_judge } else { outer };
-            let places = self.names.get(name).filter(|_| seen_names.insert(name));
+            let places = self.places_of(name).filter(|_| seen_names.insert(name));
             for task in places.into_iter().flatten().filter(|at| seen.insert(**at)) {
                 let Task { needs, commands, dir } = &self.all[*task];
                 let place = folder.enter(dir).unwrap_or_else(|| folder.clone());

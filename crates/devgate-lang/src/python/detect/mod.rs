@@ -134,7 +134,10 @@ fn adapt(at: &Adapting) -> Option<String> {
     {
         return Some(script);
     }
-    if let Some(script) = environments::poe_steps(at).or_else(|| managers_apart(at)) {
+    if let Some(script) = environments::poe_steps(at)
+        .or_else(|| managers_apart(at))
+        .or_else(|| nox::with_its_session(at))
+    {
         return Some(script);
     }
     // The tree's own environment stands for CI's machine.

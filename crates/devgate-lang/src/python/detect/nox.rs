@@ -3,6 +3,7 @@
 use regex::regex;
 
 use crate::project::Effect::{self, Publishes, Unknown};
+use crate::project::ecosystem::Adapting;
 use crate::project::judge::text_publishes;
 use crate::project::{Call, Folder, Reading, Script, shell};
 
@@ -32,11 +33,17 @@ pub fn literals(session: &str, method: &str) -> Vec<Vec<String>> {
 
 pub fn nox(call: &Call, folder: &Folder) -> Reading {
     let noxfile = folder.text("noxfile.py");
-    let wanted: Vec<_> = call
+    let mut wanted: Vec<_> = call
         .operands("-p|--python|--force-python|-db")
         .into_iter()
         .chain(call.values("--session"))
         .collect();
+    if let Some(found) = regex!(r"options\.sessions = [\[(]([^\])]*)").captures(&noxfile)
+        && wanted.is_empty()
+    {
+        let list = found.get(1).map_or("", |list| list.as_str());
+        wanted.extend(list.split(['"', '\'']).skip(1).step_by(2));
+    }
     let is_wanted = |name: &str| {
         wanted.is_empty()
             || wanted.iter().any(|it| {
@@ -62,4 +69,13 @@ pub fn nox(call: &Call, folder: &Folder) -> Reading {
             .push(wanted.first().and_then(|name| Effect::named(name)).unwrap_or(Unknown));
     }
     reading
+}
+
+/// A call whose session is chosen by a variable, with that session spelt out.
+pub fn with_its_session(at: &Adapting) -> Option<String> {
+    let session = at.variables.get("NOXSESSION")?;
+    let is_open = at.call.is("nox") && !at.call.has("-s|--session*|-e|-k|-t|--version");
+    let named =
+        format!("nox -s {}", shell::join(&Vec::from_iter(session.split(',').map(String::from))));
+    is_open.then(|| at.statement.text.replacen("nox", &named, 1))
 }
