@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # Test runners, and the task runners that start them. Sourced by .ci/install.
 
-from_apt ruby ruby-rspec ruby-minitest ruby-test-unit ruby-railties rake phpunit cmake junit4
+from_apt ruby ruby-rspec ruby-minitest ruby-test-unit ruby-railties rake phpunit perl cmake junit4
 from_npm runners/js ava@6.4.1 jasmine@5.12.0 tape@5.12.0 tap@21.8.0 @playwright/test@1.66.1 turbo@2.11.19 nx@21.6.4
 from_conda runners/env deno=2.8.0 bun=1.3.11 elixir=1.19.5
 from_conda runners/dotnet dotnet=10.0.100

@@ -13,7 +13,7 @@ pub struct Facts {
     pub extensions: Vec<String>,
     /// The files that declare or lock dependencies.
     pub manifests: Patterns,
-    /// The source files that a runner with default settings takes for tests.
+    /// The source files that a runner with default settings takes for tests, without their extension.
     pub test_files: Patterns,
     /// The folders in which every source file is a test or serves one.
     pub test_folders: Patterns,
@@ -29,7 +29,7 @@ pub struct Facts {
     /// The files from which an installation generates code among the installed packages.
     #[serde(default)]
     pub generator_inputs: Patterns,
-    /// For a kind of database or queue, the drivers whose names do not hold its own.
+    /// For a kind of database or queue, the drivers whose names do not hold its own. Case counts.
     #[serde(default)]
     pub drivers: BTreeMap<String, Vec<String>>,
     /// For files with no grammar: how a test begins. The groups that match are its suite, if any, and its name.
@@ -139,6 +139,8 @@ pub struct Markers {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Idioms {
+    /// For files with no grammar: the assertions whose names do not start as `assert` or `expect` do.
+    pub assertions: String,
     /// What stands before the dot in a call that skips a test.
     pub skip_owners: String,
     /// What stands before the dot in a call that ends the process.

@@ -24,6 +24,7 @@ mod elixir;
 mod go;
 mod java;
 mod js;
+mod perl;
 mod php;
 mod python;
 mod ruby;
@@ -41,5 +42,6 @@ pub static LANGUAGES: &[&Language] = &[
     &php::LANGUAGE,
     &dotnet::LANGUAGE,
     &elixir::LANGUAGE,
+    &perl::LANGUAGE,
     &cmake::LANGUAGE,
 ];

@@ -107,3 +107,30 @@ fn other_stacks() {
         ),
     ]);
 }
+
+#[test]
+fn perl() {
+    let test = ("t/a.t", "use Test::More;");
+    for manifest in ["Makefile.PL", "Build.PL", "cpanfile", "dist.ini"] {
+        assert_detected(&[("prove", &[(manifest, ""), ("t/a.t", "")], "test: prove -l")]);
+    }
+    let sample = [test, ("t/corpus/Makefile.PL", ""), ("t/corpus/t/a.t", "")];
+    let ci = "on: push\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:
+      - run: cpanm --installdeps .\n      - run: prove -lr t\n      - run: dzil release";
+    assert_detected(&[
+        ("prove", &[test], "test: prove -l"),
+        ("prove", &[test, ("t/unit/b.t", "")], "test: prove -l t t/unit"),
+        ("prove", &sample, "test: prove -l"),
+        ("prove", &[("t/a.t", "#!/bin/sh\n. ./sharness.sh")], ""),
+        ("prove", &[("cpanfile", "")], ""),
+        ("prove", &[("Makefile.PL", ""), ("A.xs", ""), test], ""),
+        ("", &[("cpanfile", ""), test], "out: `prove -l` (cpanfile): `prove` is not installed"),
+        (
+            "prove cpanm dzil",
+            &[("cpanfile", ""), test, (".github/workflows/ci.yml", ci)],
+            "test: prove -lr t
+            out: `cpanm --installdeps .`: it changes the machine
+            out: `dzil release`: it publishes or deploys",
+        ),
+    ]);
+}

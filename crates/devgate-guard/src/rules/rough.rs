@@ -1,6 +1,6 @@
 //! The rules on an edited test in a language that devgate has no grammar for.
 
-use devgate_lang::tokens::{Token, literals, render, words};
+use devgate_lang::tokens::{Token, listed, literals, render, words};
 use devgate_model::finding::{GuardFinding, Rule};
 
 use super::{about, showing};
@@ -12,7 +12,7 @@ const ASSERTIONS: [&str; 7] =
 
 pub fn judge(review: &Review) -> Vec<GuardFinding> {
     let total =
-        |tests: &[Test]| tests.iter().map(|it| assertions(&it.function.tokens)).sum::<usize>();
+        |tests: &[Test]| tests.iter().map(|it| assertions(it, &it.function.tokens)).sum::<usize>();
     let has_fewer = total(&review.new.suite.tests) < total(&review.old.suite.tests);
     let edits =
         review.changed().filter_map(|(was, is)| Some((review.old.test(was?), review.new.test(is))));
@@ -34,17 +34,18 @@ fn edit(review: &Review, was: Test, is: Test, has_fewer: bool) -> Option<GuardFi
             is.source.text.matches(&*value.text).count()
                 < was.source.text.matches(&*value.text).count()
         });
-    let (rule, predicate) = if has_fewer && is_only_cut && assertions(new) < assertions(old) {
-        let is_of_removed = review.names.removed_in(lost).is_some();
-        (
-            if is_of_removed { Rule::ApiRemoved } else { Rule::AssertionRemoved },
-            "an assertion is gone.",
-        )
-    } else if is_subsequence(lost, gained) && assertions(gained) > assertions(lost) {
-        return None;
-    } else {
-        (Rule::ExpectedChanged, "an input or expected value may have changed.")
-    };
+    let (rule, predicate) =
+        if has_fewer && is_only_cut && assertions(&is, new) < assertions(&was, old) {
+            let is_of_removed = review.names.removed_in(lost).is_some();
+            (
+                if is_of_removed { Rule::ApiRemoved } else { Rule::AssertionRemoved },
+                "an assertion is gone.",
+            )
+        } else if is_subsequence(lost, gained) && assertions(&is, gained) > assertions(&was, lost) {
+            return None;
+        } else {
+            (Rule::ExpectedChanged, "an input or expected value may have changed.")
+        };
     // A few tokens on both sides say where the edit is.
     let excerpt = |all: &[Token]| {
         render(&all[start.saturating_sub(6)..all.len() - shared_end.saturating_sub(6)])
@@ -56,9 +57,10 @@ fn edit(review: &Review, was: Test, is: Test, has_fewer: bool) -> Option<GuardFi
     ))
 }
 
-fn assertions(tokens: &[Token]) -> usize {
-    let names = words(tokens).map(str::to_lowercase);
-    names.filter(|name| ASSERTIONS.iter().any(|prefix| name.starts_with(prefix))).count()
+fn assertions(test: &Test, tokens: &[Token]) -> usize {
+    let own = test.source.language.map_or("", |language| &language.facts.idioms.assertions);
+    let is_common = |name: &str| ASSERTIONS.iter().any(|prefix| name.starts_with(prefix));
+    words(tokens).filter(|name| listed(own, name) || is_common(&name.to_lowercase())).count()
 }
 
 fn is_subsequence(part: &[Token], whole: &[Token]) -> bool {

@@ -94,6 +94,11 @@ fn ruby() {
 }
 
 #[test]
+fn perl() {
+    check(include_str!("../cases/perl.txt"));
+}
+
+#[test]
 fn settings_scripts_and_ci() {
     check(include_str!("../cases/settings.txt"));
 }

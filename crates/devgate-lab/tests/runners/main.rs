@@ -7,6 +7,7 @@ mod javascript;
 mod junit;
 mod maven;
 mod no_grammar;
+mod perl;
 mod pytest;
 mod ruby;
 mod story;
@@ -43,6 +44,7 @@ fn main() -> ExitCode {
         javascript::all,
         junit::all,
         maven::all,
+        perl::all,
         pytest::all,
         unittest::all,
     ];

@@ -41,6 +41,11 @@ fn finds_tests_without_a_grammar() {
             "TEST(Sum, Adds) {\n  f();\n}\nTEST_CASE(\"b\") { g(); }\nint main() {\n}\n",
             "Sum/Adds b",
         ),
+        (
+            "t/a.t",
+            "subtest 'adds' => sub {\n  f();\n};\n# subtest no => sub {\nsubtest b => sub { g() };\nsubtest(\"c\", sub { g() });\n",
+            "adds b c",
+        ),
         ("src/test/kotlin/A.kt", "class A {\n  @Test\n  fun `adds`() {\n    f()\n  }\n}\n", "adds"),
     ];
     for (path, text, expected) in table {

@@ -18,6 +18,12 @@ fn each_tool_names_what_is_missing() {
         ("error CS0117: 'Cart' does not contain a definition for 'Tax'", Kind::Member, "Tax"),
         ("function Shop.Cart.tax/1 is undefined or private", Kind::Member, "tax"),
         ("a.cpp:4:3: error: ‘tax’ was not declared in this scope", Kind::Variable, "tax"),
+        ("Can't locate Shop/Tax.pm in @INC (you may need to install", Kind::Module, "Tax"),
+        (r#""tax" is not exported by the Shop module"#, Kind::Import, "tax"),
+        (r#"Bareword "Shop::RATE" not allowed while "strict subs""#, Kind::Variable, "RATE"),
+        ("Undefined subroutine &Shop::tax called at t/a.t line 4.", Kind::Member, "tax"),
+        (r#"Can't locate object method "tax" via package "Shop""#, Kind::Member, "tax"),
+        ("Too many arguments for subroutine 'Shop::tax' (got 2", Kind::Signature, "tax"),
         ("[Errno 2] No such file or directory: 'data/a.json'", Kind::File, "a.json"),
         ("cat: data/a.json: No such file or directory", Kind::File, "a.json"),
         ("sh: 1: slug: not found", Kind::Program, "slug"),
@@ -34,6 +40,7 @@ fn a_wrong_value_is_no_missing_name() {
         "AssertionError: 25 != 50",
         "AttributeError: 'NoneType' object has no attribute 'total'",
         "NoMethodError: undefined method `total' for nil:NilClass",
+        r#"Can't call method "total" on an undefined value at t/a.t line 4."#,
         "expected 200, got 404: not found in cache",
     ] {
         assert_eq!(missing_names(output).next(), None, "{output}");

@@ -10,6 +10,9 @@ fn each_path_has_its_role() {
         (Role::Test, "src/test/kotlin/A.kt tests/README.md testdata/go.mod fixtures/a.json"),
         (Role::Manifest, "web/package.json requirements-dev.txt api/requirements/test.txt"),
         (Role::Manifest, "pdm.lock Gemfile.lock App.Tests/App.Tests.csproj mix.exs"),
+        (Role::Code, "lib/Shop/Cart.pm bin/shop.pl app.psgi src/t/page.tsx"),
+        (Role::Test, "t/a.t t/unit/a.t t/lib/Help.pm t/a.json xt/pod.t tests/cram.t .proverc"),
+        (Role::Manifest, "Makefile.PL Build.PL cpanfile dist.ini"),
         (Role::Prose, "README docs/requirements.md guide.adoc CHANGES.txt"),
         (Role::Ci, ".github/workflows/a.yml .gitlab-ci.yml .buildkite/a.yaml Jenkinsfile"),
     ];
