@@ -305,7 +305,7 @@ fn a_package_that_ci_adds_for_its_tests_leaves_the_manifest_alone() {
         &[("Cargo.toml", "")],
         &[(
             "",
-            "{steps: [run: npm install semver, run: cargo test]}",
+            "{steps: [run: npm i -fg corepack, run: npm install semver, run: cargo test]}",
             "setup: npm install semver --no-save
              test: cargo test",
         )],

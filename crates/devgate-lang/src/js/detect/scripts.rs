@@ -102,7 +102,12 @@ fn manager(call: &Call, folder: &Folder) -> Option<Reading> {
 }
 
 fn install(call: &Call, command: &str, packages: &[String]) -> crate::project::Effect {
-    if call.has("-g|--global") || command == "global" {
+    // Short flags may be joined, as in `-fg`.
+    let has_g = |flag: &String| regex::regex!("^-[A-Za-z]?g[A-Za-z]?$").is_match(flag);
+    if call.arguments.iter().any(has_g)
+        || call.has("--global|--location=global")
+        || command == "global"
+    {
         // devgate starts a package manager that is not installed by itself.
         let is_manager = |name: &String| matches_word("-*|add|npm*|pnpm*|yarn*|corepack*", name);
         return if packages.iter().all(is_manager) { Nothing } else { Machine };
