@@ -83,7 +83,14 @@ impl<'a> Session<'a> {
     }
 
     pub fn finish(mut self) -> Measurement {
+        let unloaded = self.head_results().find(|test| test.outcome == TestOutcome::NotLoaded);
         let ledger = self.ledger.get_mut();
+        if let Some(test) = unloaded.filter(|_| ledger.hits.is_empty()) {
+            return Measurement::Skipped(format!(
+                "{} does not load, and no other test runs the change",
+                test.id
+            ));
+        }
         if !ledger.blind.is_empty() {
             self.touches.clear();
         }

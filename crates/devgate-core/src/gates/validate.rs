@@ -76,7 +76,15 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
     super::unrun::judge(run, &mut verdict)?;
     match &run.settings.checks {
         None => {
-            verdict.doubt(Rule::NoChecks, "no check is set or detected");
+            let lacking = run.settings.left_out.iter().find(|it| it.ends_with("is not installed"));
+            let remedy = lacking.map_or_else(
+                || "Name one under `[checks]` in devgate.toml".to_owned(),
+                |step| format!("Left out: {step}"),
+            );
+            verdict.doubt(
+                Rule::NoChecks,
+                format!("no check is set or detected on the base. {remedy}"),
+            );
         }
         Some(checks) if checks.is_empty() && verdict.findings.is_empty() => {
             return Ok(Verdict::skipped(Gate::Validate, "the settings name no checks, on purpose"));

@@ -1,7 +1,7 @@
 //! How each test did in a mixed tree, over all its runs.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use devgate_lang::paths::stem;
 use devgate_lang::syntax::has_grammar;
@@ -92,6 +92,14 @@ impl Observation {
 
     pub fn runs_of(&self, test: &TestResult) -> usize {
         self.of(test).len()
+    }
+
+    /// Drops the cases with no result of a test that has failed in another, which decides its label.
+    pub fn drop_decided(&self, tests: &mut Vec<&TestResult>) {
+        let firsts = self.results.values().filter_map(|runs| runs.first());
+        let failed = firsts.filter(|it| it.outcome == TestOutcome::Failed && !it.path.is_empty());
+        let failed: HashSet<_> = failed.map(|it| (&it.file, &it.path)).collect();
+        tests.retain(|it| self.runs_of(it) > 0 || !failed.contains(&(&it.file, &it.path)));
     }
 
     /// The failures that must be seen again before they count.
@@ -239,7 +247,7 @@ pub fn crash(run: &CheckRun) -> Option<&str> {
         return None;
     }
     let runtimes = LANGUAGES.iter().flat_map(|it| &it.facts.idioms.crash).map(|it| it.regex());
-    let causes = runtimes.chain([regex!(r"SIG(ABRT|SEGV|BUS|ILL|TRAP)")]);
+    let causes = runtimes.chain([regex!(r"SIG(ABRT|SEGV|BUS|ILL|TRAP)\b")]);
     let first = causes.filter_map(|cause| cause.find(&run.output)).min_by_key(|it| it.start());
     first.map(|found| found.as_str())
 }

@@ -135,6 +135,11 @@ impl<'t, 'a> Trial<'t, 'a> {
         // Tests that are left when this time is up are reported as not judged.
         let budget = Duration::from_secs(300) + plan.limits.tests * 4;
         while let Some(mut group) = groups.pop().filter(|_| spent < budget) {
+            // No runner can be told to leave out one case of a test.
+            observation.drop_decided(&mut group);
+            if group.is_empty() {
+                continue;
+            }
             let selection = Selection::Tests(group.iter().copied().cloned().collect());
             let run = self.run(plan, &selection, plan.limits.tests).await?;
             spent += run.took;

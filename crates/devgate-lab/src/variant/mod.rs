@@ -5,7 +5,7 @@ mod manifest;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use devgate_lang::paths::{Role, file_name};
+use devgate_lang::paths::{self, Role, file_name};
 use devgate_lang::{LANGUAGES, Language};
 use devgate_model::change::{FileChange, FileKind, Side, Version};
 use devgate_model::text::{decode, decode_lossy};
@@ -107,6 +107,12 @@ impl Variant {
         sources: &Sources<'_>,
     ) -> Option<Version> {
         let (wanted, mixed) = match sources.role(&version.path) {
+            // An old test may look for the expected result of each thing that the code has.
+            Role::Test
+                if self.code == Side::Head && change.old.is_none() && is_data(&version.path) =>
+            {
+                (side, None)
+            }
             Role::Test => (self.tests, None),
             _ if side == self.tests => (self.owner(&version.path, sources), None),
             Role::Manifest => (self.manifests, mixed_manifest(version, self.tests.version(change))),
@@ -162,6 +168,13 @@ fn with_old_settings(side: Side, change: &FileChange) -> Option<Version> {
         Side::Head => mixed,
         Side::Base => change.old.clone().filter(|_| mixed.is_none()),
     }
+}
+
+/// Neither code nor a setting, so only a test that asks for it reads it.
+fn is_data(path: &str) -> bool {
+    Language::of(path).is_none()
+        && !paths::is_runner_settings(path)
+        && !file_name(path).starts_with('.')
 }
 
 /// A setting inside source code cannot be put back without that code.

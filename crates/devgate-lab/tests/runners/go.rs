@@ -4,7 +4,7 @@ use crate::story::Story;
 use crate::trials;
 
 pub fn all() -> Vec<libtest_mimic::Trial> {
-    trials![needs "go": a_package_is_salvaged_and_a_panic_is_proof, a_bent_row_is_caught, a_new_package_is_new_api_and_a_new_name_is_a_note]
+    trials![needs "go": a_package_is_salvaged_and_a_panic_is_proof, a_bent_row_is_caught, cases_behind_a_panic_cost_no_runs, a_new_golden_file_stays_in_the_replay, a_new_package_is_new_api_and_a_new_name_is_a_note]
 }
 
 const TESTS: &str = r#"package calc
@@ -79,4 +79,26 @@ fn a_new_package_is_new_api_and_a_new_name_is_a_note() {
         .blocks(&[]);
     assert_eq!(ending.proof("TestOne").proof.to_string(), "new-api");
     assert!(ending.finding("api-removed").message.contains("TestHalf"));
+}
+
+fn cases_behind_a_panic_cost_no_runs() {
+    let cases = "\nfunc TestGet(t *testing.T) {\n\tfor i := 0; i < 9; i++ {\n\t\t\
+        t.Run(fmt.Sprint(i), func(t *testing.T) {\n\t\t\tif *Get(i) != i {\n\t\t\t\tt.Fatal(i)\n\t\t\t}\n\t\t})\n\t}\n}\n";
+    let get = "package calc\n\nfunc Get(i int) *int {\n\tif i > 0 {\n\t\treturn nil\n\t}\n\treturn &i\n}\n";
+    let story = project().file("get.go", get).replace("get.go", "> 0", "> 99");
+    story.append("calc_test.go", cases).run().labels(&[("TestGet", "proven")]).costs(7);
+}
+
+fn a_new_golden_file_stays_in_the_replay() {
+    let each = "package calc\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\nfunc TestEach(t *testing.T) {\n\t\
+        for _, name := range Names {\n\t\tif _, err := os.Stat(\"testdata/\" + name); err != nil {\n\t\t\tt.Fatal(err)\n\t\t}\n\t}\n}\n";
+    project()
+        .file("names.go", "package calc\n\nvar Names = []string{\"a\"}\n")
+        .file("each_test.go", each)
+        .file("testdata/a", "a")
+        .replace("names.go", "\"a\"", "\"a\", \"b\"")
+        .write("testdata/b", "b")
+        .replace("calc_test.go", "{3, 1}", "{5, 2}")
+        .run()
+        .blocks(&[]);
 }

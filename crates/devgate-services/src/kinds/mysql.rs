@@ -139,25 +139,12 @@ fn furnishing(account: &Account) -> String {
     for (user, password) in logins(account) {
         let (who, password) = (|host| format!("{}@'{host}'", text(user)), text(password));
         for who in ["%", "localhost"].map(who) {
-            script += &format!(
-                "CREATE USER IF NOT EXISTS {who};
-"
-            );
-            script += &format!(
-                "ALTER USER {who} IDENTIFIED BY {password};
-"
-            );
-            script += &format!(
-                "GRANT ALL ON *.* TO {who} WITH GRANT OPTION;
-"
-            );
+            script += &format!("CREATE USER IF NOT EXISTS {who};\n");
+            script += &format!("ALTER USER {who} IDENTIFIED BY {password};\n");
+            script += &format!("GRANT ALL ON *.* TO {who} WITH GRANT OPTION;\n");
         }
         // Without it, the socket and the port lead to one account.
-        script += &format!(
-            "DROP USER IF EXISTS {};
-",
-            who(HOST)
-        );
+        script += &format!("DROP USER IF EXISTS {};\n", who(HOST));
     }
     script
 }
