@@ -99,6 +99,10 @@ impl Session<'_> {
             match outcome {
                 Outcome::Passed => ledger.confirm(id),
                 Outcome::Failed => ledger.entry_mut(id).fate = Fate::Killed,
+                // A script is not built, so its tests failed as they loaded it.
+                Outcome::NotBuilt if ledger.plans[id.file].language.facts.style.has_no_build => {
+                    ledger.entry_mut(id).fate = Fate::Killed
+                }
                 Outcome::NotBuilt => ledger.entry_mut(id).fate = Fate::Void,
             }
         }

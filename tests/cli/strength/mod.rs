@@ -120,6 +120,17 @@ fn no_survivor_hides_behind_a_cache_an_import_a_subprocess_or_another_file() {
 }
 
 #[test]
+fn a_mutant_that_keeps_a_script_from_loading_is_killed() {
+    let world = World::python().with_strength("");
+    let source = "def half(a):\n    return 6 // (a + 1)\nAT_IMPORT = half(1)\n";
+    let own = unittests("from half import *", &["self.assertEqual(AT_IMPORT, 3)"]);
+    let ran =
+        world.check_files(&[("half.py", source), ("test_half.py", &own)], &["-v"]).ends("pass");
+    assert_eq!(ran.survivors(), [""; 0]);
+    ran.says("mutant Killed [\"half.py\",2,32,33,\"-\"]");
+}
+
+#[test]
 fn what_does_not_fit_the_budget_is_counted_and_zero_turns_it_off() {
     let tests =
         unittests("import time\nfrom fee import fee", &["time.sleep(0.5); fee(30); fee(3)"]);

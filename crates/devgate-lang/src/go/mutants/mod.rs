@@ -108,12 +108,19 @@ fn switch(node: Node, source: &str) -> Option<Wrap> {
     }
 }
 
+/// Their functions only compute.
+const PURE_PACKAGES: [&str; 5] = ["bits", "math", "strconv", "strings", "utf8"];
+
 /// The value is worked out a second time, so it must have no effect and not use its own name.
 fn declaration_switch(declaration: Node, source: &str) -> Option<Wrap> {
     let name = field_text(declaration, "left", source).filter(|name| !name.contains(','))?;
     let is_harmless = |node: Node| match node.kind() {
         "call_expression" => field_text(node, "function", source).is_some_and(|callee| {
-            ["len", "cap", "min", "max", "byte", "rune"].contains(&callee) || is_number(callee)
+            ["len", "cap", "min", "max", "byte", "rune"].contains(&callee)
+                || is_number(callee)
+                || callee
+                    .split_once('.')
+                    .is_some_and(|(package, _)| PURE_PACKAGES.contains(&package))
         }),
         "identifier" => text(node, source) != name,
         _ => !text(node, source).starts_with("<-"),
