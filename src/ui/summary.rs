@@ -248,7 +248,9 @@ fn effort(run: &Summary) -> String {
     let usage = run.usage.total;
     let tokens = (usage.input_tokens > 0)
         .then(|| format!("{}k tokens", (usage.input_tokens + usage.output_tokens).div_ceil(1000)));
-    let time = Duration::try_from_secs_f64(run.seconds).ok().map(duration);
+    // A host's jobs are not in this time, so it would be less than its own parts.
+    let is_whole = run.time.iter().all(|spent| spent.seconds <= run.seconds + 1.0);
+    let time = Duration::try_from_secs_f64(run.seconds).ok().filter(|_| is_whole).map(duration);
     let parts = [
         Some(count(run.usage.jobs, "job")),
         time,

@@ -47,6 +47,14 @@ fn added_tests_are_gated_again_but_not_reviewed_again() {
 }
 
 #[test]
+fn a_fault_that_the_job_met_reaches_the_reviewer() {
+    let summary = "Left out: the limit looks wrong.";
+    let world =
+        thin_world(&report(json!({"status": "done", "summary": summary, "commit_message": ""})));
+    assert!(world.implement().ends("ready").pr().contains(summary));
+}
+
+#[test]
 fn a_fix_that_fails_or_does_more_than_add_tests_is_dropped() {
     let fixes = [
         edits(&[&writes_test("test_edge.py", "self.assertTrue(is_long('abc'))")]),

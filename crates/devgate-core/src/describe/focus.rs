@@ -11,6 +11,7 @@ use crate::counterexample::{self, Example, Standing};
 use crate::gates::guard::{self, Excuse};
 use crate::gates::{self, scrutinize, strength};
 use crate::run::Run;
+use crate::step::EditJob;
 use crate::verdict::{Gate, Severity, Status};
 
 /// New definitions are many in a new feature, and the least likely to harm anyone.
@@ -33,6 +34,7 @@ pub fn look_first(run: &Run, changes: &[FileChange], shows_gates: bool, room: Ro
         items
             .extend(guard::findings(run).unwrap_or_default().iter().map(|it| test_change(run, it)));
         items.extend(untested(run));
+        items.extend(from_adding_tests(run));
         items.extend(remarks(run, Gate::Evaluate, Rule::Review, "The agent that judged the diff"));
         items.extend(remarks(run, Gate::Qa, Rule::Scenario, "The testing agent"));
     }
@@ -98,6 +100,15 @@ fn untested(run: &Run) -> Vec<String> {
         format!("**Untested** at {}: {}", place(&it.file, Some(it.line)), line(&it.text))
     });
     shown.collect()
+}
+
+/// That job may not edit code, so a fault that it meets is only in its summary.
+fn from_adding_tests(run: &Run) -> Option<String> {
+    let mut jobs = run.edits();
+    let (_, edited) =
+        jobs.find(|(job, _)| matches!(job, EditJob::Fix { gate: Gate::Strength, .. }))?;
+    let summary = Some(line(&without_codes(&edited.work.summary))).filter(|it| !it.is_empty())?;
+    Some(format!("**The agent that added tests for untested lines says:** {summary}"))
 }
 
 fn remarks(run: &Run, gate: Gate, rule: Rule, who: &str) -> Vec<String> {

@@ -28,7 +28,7 @@ pub fn state(run: &Run, liveness: Liveness, pending: &[Pending]) -> End {
         (_, _, Some(Pending::Job { .. })) => End::new(
             Outcome::Waiting,
             "job",
-            "Do each pending job in its `workdir`, and submit its report.",
+            "Do each pending job in its `workdir`, and submit its report. `prompt.md`, beside the job's file, has it as text.",
         ),
         _ => End::new(
             Outcome::Interrupted,

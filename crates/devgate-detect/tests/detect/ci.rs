@@ -97,6 +97,17 @@ fn a_check_is_found_behind_a_variable_a_pattern_rule_or_a_chosen_session() {
 }
 
 #[test]
+fn a_bare_tox_runs_its_whole_list() {
+    let tox = "[tox]\nenvlist = docs,flake8,py{311,312}\n[testenv]\ndeps = pytest\ncommands = pytest\n\
+        [testenv:docs]\ndeps = sphinx\ncommands = sphinx-build docs out\n\
+        [testenv:flake8]\ndeps = flake8\ncommands = flake8\n";
+    assert_jobs(&[("tox.ini", tox)], &[("", "{steps: [run: tox]}", "setup: python3 -m venv .venv && . .venv/bin/activate && pip install pytest && pip install flake8
+             lint: flake8
+             test: pytest
+             out: `tox -e docs`: it is no build, lint or test of the code on this machine")]);
+}
+
+#[test]
 fn a_matrix_gives_the_nearest_platform_with_every_part() {
     let job = "
     runs-on: ${{ matrix.os }}

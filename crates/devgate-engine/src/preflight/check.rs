@@ -66,7 +66,7 @@ async fn open_check(
     let (base, tip) = found?;
     if base.commit == head {
         notes.push(
-            "The head has no commits beyond the base, so there is no change to judge.".to_owned(),
+            "The head has no commits beyond the base, so there is no change to judge. `--head BRANCH` names another.".to_owned(),
         );
     }
     let mut settings = Settings::default();

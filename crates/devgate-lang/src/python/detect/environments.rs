@@ -11,11 +11,17 @@ use serde_json::Value;
 use super::hatch::hatch;
 use super::nox::{literals, nox, sessions};
 use super::section::Environment;
-use super::tox::tox;
+use super::tox::{other_environments, tox};
 use crate::project::Effect::{self, *};
 use crate::project::ecosystem::Adapting;
 use crate::project::folder::{entries, items, strings};
 use crate::project::{Call, Folder, Reading, Script, shell};
+
+fn chosen<'a>(tox: &'a Call, variables: &'a BTreeMap<String, String>) -> Option<&'a str> {
+    let by_variable = variables.get("TOXENV").or(variables.get("TOX_ENV")).map(String::as_str);
+    let joined = tox.arguments.iter().find_map(|it| it.strip_prefix("-e"));
+    tox.value("-e|-f|-m").or(joined).or(by_variable)
+}
 
 /// The environments that a call of tox or Hatch runs. Of those for versions of Python, one is enough.
 fn called(
@@ -26,11 +32,7 @@ fn called(
     let after_dashes: Vec<_> =
         call.arguments.iter().skip_while(|it| *it != "--").skip(1).cloned().collect();
     if call.is("tox") {
-        let by_variable = variables.get("TOXENV").or(variables.get("TOX_ENV")).map(String::as_str);
-        let listed = call
-            .value("-e|-f|-m")
-            .or(call.arguments.iter().find_map(|it| it.strip_prefix("-e")))
-            .or(by_variable);
+        let listed = chosen(call, variables);
         let names = listed.unwrap_or("py").split(',').map(|name| {
             regex!(r"^\$\{\{.*\}\}|^py\$\{\{.*\}\}|^\$\(.*\)|^\$\w+").replace(name, "py")
         });
@@ -127,11 +129,19 @@ pub fn unwrapped(at: &Adapting) -> Option<String> {
     if !environments.iter().all(|it| it.is_plain && !it.commands.is_empty()) {
         return None;
     }
+    let is_bare = call.is("tox") && chosen(&call, at.variables).is_none();
+    // What an environment such as `docs` needs is not installed only to leave its command out.
+    let judged = crate::project::judge::judge(&at.statement.text, at.folder);
+    if call.is("tox") && judged.kind().is_none() && judged.refused().is_some() {
+        return None;
+    }
+    let others = if is_bare { other_environments(at.folder) } else { Vec::new() };
+    let others = others.into_iter().map(|name| format!("tox -e {name}"));
     let installs = environments
         .iter()
         .filter_map(|it| Some(format!("pip install {}", it.requirements.as_ref()?)));
     let commands = environments.iter().flat_map(|it| it.commands.clone());
-    Some(installs.chain(commands).collect::<Vec<_>>().join("\n"))
+    Some(installs.chain(commands).chain(others).collect::<Vec<_>>().join("\n"))
 }
 
 /// The tests as tox or Hatch run them, for a project whose lock file does not say what they need.

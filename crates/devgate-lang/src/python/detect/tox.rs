@@ -145,17 +145,46 @@ fn tox_toml(settings: &Value, name: &str) -> Section {
     }
 }
 
-pub fn tox(folder: &Folder, name: &str, arguments: &str) -> Environment {
+enum Settings {
+    Ini(Ini),
+    Toml(Value),
+}
+
+fn settings(folder: &Folder) -> (&'static str, Settings) {
     let in_pyproject = &folder.toml("pyproject.toml")["tool"]["tox"];
-    let (source, section) = if folder.has("tox.toml") {
-        ("tox.toml", tox_toml(&folder.toml("tox.toml"), name))
+    if folder.has("tox.toml") {
+        ("tox.toml", Settings::Toml(Value::clone(&folder.toml("tox.toml"))))
     } else if let Some(text) = in_pyproject["legacy_tox_ini"].as_str() {
-        ("pyproject.toml", tox_ini(&parse_ini(text), name))
+        ("pyproject.toml", Settings::Ini(parse_ini(text)))
     } else if in_pyproject.is_object() {
-        ("pyproject.toml", tox_toml(in_pyproject, name))
+        ("pyproject.toml", Settings::Toml(in_pyproject.clone()))
     } else {
         let file = folder.first_of(&["tox.ini"]).unwrap_or("setup.cfg");
-        (file, tox_ini(&parse_ini(&folder.text(file)), name))
+        (file, Settings::Ini(parse_ini(&folder.text(file))))
+    }
+}
+
+pub fn tox(folder: &Folder, name: &str, arguments: &str) -> Environment {
+    let (source, settings) = settings(folder);
+    let section = match settings {
+        Settings::Ini(ini) => tox_ini(&ini, name),
+        Settings::Toml(toml) => tox_toml(&toml, name),
     };
     section.into_environment(source, arguments, folder)
+}
+
+/// The environments that a bare `tox` runs besides those for versions of Python.
+pub fn other_environments(folder: &Folder) -> Vec<String> {
+    // With a `gh` table, a plugin chooses among them.
+    let list = match settings(folder).1 {
+        Settings::Ini(ini) if !ini.keys().any(|it| it == "gh" || it == "gh-actions") => {
+            ini.get("tox").and_then(|it| it.get("envlist")).cloned().unwrap_or_default()
+        }
+        Settings::Toml(toml) if toml["gh"].is_null() => strings(&toml["env_list"]).collect(),
+        _ => Vec::new(),
+    };
+    let list = regex!(r"\{[^}]*\}").replace_all(&list.join(","), "*").into_owned();
+    let is_other =
+        |name: &&str| regex!(r"^[\w.-]+$").is_match(name) && !name.split('-').any(is_version);
+    list.split(',').map(str::trim).filter(is_other).map(str::to_owned).collect()
 }
