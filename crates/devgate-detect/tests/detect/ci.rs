@@ -97,6 +97,14 @@ fn a_check_is_found_behind_a_variable_a_pattern_rule_or_a_chosen_session() {
 }
 
 #[test]
+fn what_pipx_installs_or_injects_goes_into_the_trees_environment() {
+    let steps = "{steps: [run: pipx install --pip-args=--pre pytest, run: pipx inject pytest six, run: pytest]}";
+    let expected = "setup: python3 -m venv .venv && . .venv/bin/activate && pip install --pre pytest && pip install six
+        test: pytest";
+    assert_jobs(&[], &[("", steps, expected)]);
+}
+
+#[test]
 fn a_bare_tox_runs_its_whole_list() {
     let tox = "[tox]\nenvlist = docs,flake8,py{311,312}\n[testenv]\ndeps = pytest\ncommands = pytest\n\
         [testenv:docs]\ndeps = sphinx\ncommands = sphinx-build docs out\n\

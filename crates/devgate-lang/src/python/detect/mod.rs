@@ -161,6 +161,8 @@ fn adapt(at: &Adapting) -> Option<String> {
             "$1$2",
         ),
         (regex!(r"^(pipx|uv tool) install (-U |--upgrade )?([\w.=<>\[\]'-]+)$"), "pip install $3"),
+        (regex!(r"^pipx install --pip-args=(\S+) ([\w.=-]+)$"), "pip install $1 $2"),
+        (regex!(r"^pipx inject (?:--pip-args=(\S+ ))?[\w-]+ ([\w.= -]+)$"), "pip install $1$2"),
         (
             regex!(r"^(uv (?:run|sync)\b.*?) (?:--python|-p)[ =](?:python)?[0-9][0-9.]*( |$)"),
             "$1$2",
