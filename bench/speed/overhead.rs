@@ -8,12 +8,15 @@ const LARGE: usize = 50_000;
 /// The default, which the tests' harness turns off.
 pub const STRENGTH_ON: &str = "[strength]\nbudget = '20s'\n";
 
+/// They take no time, and still tell the new code from the old.
+const QA: &str = "grep -q findall slug.py";
+const CHECKS: &str = "[checks]\nlint = 'true'\ntest = '''head -1 slug.py | grep -Eq '^(def|import)' && \
+    { grep -q findall slug.py || ! grep -q punctuation test_slug.py; }'''\n";
+
 pub fn instant() -> World {
     let world = World::python();
-    world
-        .write("devgate.toml", format!("{STRENGTH_ON}[checks]\nlint = 'true'\ntest = 'true'\n"))
-        .publish("settings");
-    world.agent("test", script::qa("true"));
+    world.write("devgate.toml", format!("{STRENGTH_ON}{CHECKS}")).publish("settings");
+    world.agent("test", script::qa(QA));
     world
 }
 
@@ -65,9 +68,7 @@ pub fn batch() {
     for (name, script) in script::defaults() {
         world.agent(name, slow(&script));
     }
-    world
-        .agent("test", slow(&script::qa("true")))
-        .agent("plan", slow(&report(script::plan_report())));
+    world.agent("test", slow(&script::qa(QA))).agent("plan", slow(&report(script::plan_report())));
     let single = implement(&world);
     let tasks: Vec<String> = (0..50).map(|number| format!("task number {number}")).collect();
     let all = measure(world.devgate_command(&["batch", "--jobs", "8"]).args(tasks));
