@@ -50,7 +50,7 @@ fn tests_that_no_check_runs_are_run_if_they_may_be_and_else_named() {
 fn a_survey_mends_a_red_base_and_is_kept() {
     let world = World::python();
     world.write("test_mode.py", NEEDS_MODE).publish("test: need a variable");
-    let checks = json!([{"name": "unit", "run": "python3 -m unittest"}]);
+    let checks = json!([{"name": "unit", "run": "python3 -m unittest"}, {"name": "docs", "run": "mkdocs build"}]);
     world.agent(
         "survey",
         report(json!({"checks": checks, "env": [{"name": "MODE", "value": "test"}]})),

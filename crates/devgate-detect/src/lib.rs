@@ -156,3 +156,8 @@ pub fn refusal(command: &str, project: &Project, is_check: bool) -> Option<&'sta
     let migrates = is_check && judged.has(Effect::Migrates) && !judged.has(Effect::Test);
     judged.refused().and_then(Effect::refusal).or(migrates.then_some(ci::MIGRATES))
 }
+
+/// Whether all that speaks against a command is that it checks no code.
+pub fn is_aside(command: &str, project: &Project) -> bool {
+    judge(command, &project.root()).refused() == Some(Effect::Aside)
+}

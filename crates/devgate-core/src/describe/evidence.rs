@@ -31,7 +31,7 @@ pub fn words(run: &Run, material: &Material, room: Room) -> String {
     paragraphs([
         opening,
         doubts::all(run, room),
-        room.table(["Check", "Command", "Result"], checks(run)),
+        titled("What devgate ran", room.table(["Check", "Command", "Result"], checks(run))),
         room.table(["New or edited test", "Without the change"], tests(run)),
         strength::measured(run)
             .filter(|it| it.lines + it.mutants > 0)

@@ -130,7 +130,7 @@ pub fn review(run: &Run, room: Room) -> Option<String> {
             (_, None) if finding.severity == Severity::Note => &mut unsaid,
             _ => &mut left,
         };
-        list.push(line(&finding.message));
+        list.push(line(&without_codes(&finding.message)));
     }
     Some(paragraphs([
         titled("An agent's code review found this, and it is not fixed", room.bullets(left)),

@@ -73,7 +73,10 @@ pub fn verdict(run: &Run) -> Flow<Verdict> {
         (finding.file, finding.line) = (Some(place.file.clone()), Some(place.line));
     }
     if !strength.complete {
-        let message = format!("{}; a longer `[strength] budget` may help", strength.totals());
+        let message = format!(
+            "{}; a longer `[strength] budget` in devgate.toml gives them time",
+            strength.totals()
+        );
         add(&mut verdict, is_required, Rule::StrengthIncomplete, message);
     }
     if !verdict.failed() {

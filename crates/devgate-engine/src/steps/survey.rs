@@ -119,8 +119,10 @@ pub async fn try_settings(engine: &Engine, run: &Run, attempt: &Attempt) -> Resu
 
 /// A report's checks, or why it is of a kind that is never run.
 fn checks_of(report: &SurveyReport, project: &Project) -> std::result::Result<Vec<Check>, String> {
+    // A build of the docs is left out as it is from CI, and is no reason to refuse the rest.
+    let proposed = report.checks.iter().filter(|it| !devgate_detect::is_aside(&it.run, project));
     let others = report.setup.iter().chain(&report.prepare).map(|command| (command, false));
-    for (command, is_check) in report.checks.iter().map(|it| (&it.run, true)).chain(others) {
+    for (command, is_check) in proposed.clone().map(|it| (&it.run, true)).chain(others) {
         if let Some(reason) = devgate_detect::refusal(command, project, is_check) {
             return Err(format!("`{command}` is never run, since {reason}"));
         }
@@ -133,10 +135,7 @@ fn checks_of(report: &SurveyReport, project: &Project) -> std::result::Result<Ve
     {
         return Err(format!("`{}` cannot be set as a variable", odd.name));
     }
-    let checks = report
-        .checks
-        .iter()
-        .map(|it| devgate_detect::describe_proposed(&it.name, &it.run, project));
+    let checks = proposed.map(|it| devgate_detect::describe_proposed(&it.name, &it.run, project));
     Ok(checks.collect())
 }
 
