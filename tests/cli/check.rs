@@ -171,3 +171,22 @@ fn after_a_clean_head_the_base_runs_only_the_tests_in_doubt() {
     world.json(&["check", "--accept", "test-not-run", "--accept-changes"]).ends("pass");
     assert_eq!(world.read("../tmp/tally"), "..", "once for each check, on the head");
 }
+
+#[test]
+fn a_function_goes_with_its_test_only_if_nothing_calls_it() {
+    let world = World::python();
+    world.write("old.py", "def shout(text):\n    return text.upper()\n\n\ndef rest():\n    pass\n");
+    world.write("tool.py", "import old\n\n\ndef main():\n    print(old.shout('a'))\n");
+    let test = "import unittest\nfrom old import shout\n\n\nclass T(unittest.TestCase):\n    \
+        def test_shout(self):\n        self.assertEqual(shout('a'), 'A')\n";
+    world.write("test_old.py", test).publish("Add a tool");
+    world
+        .on_work_branch(&["rm test_old.py", "printf 'def rest():\\n    pass\\n' > old.py"], "Tidy");
+    for arguments in [&["check"][..], &["check", "--static"]] {
+        let run = world.json(arguments).ends("failed");
+        assert_eq!(run.rules("block"), ["removed-but-used"]);
+    }
+    world.sh("git rm -q tool.py");
+    world.commit("Remove the tool");
+    assert!(world.json(&["check"]).ends("pass").rules("note").contains(&"api-removed"));
+}

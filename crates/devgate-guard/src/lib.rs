@@ -5,6 +5,7 @@ mod behaviour;
 mod index;
 mod names;
 mod pairing;
+mod removals;
 mod review;
 mod rules;
 mod settings;
@@ -16,6 +17,7 @@ use devgate_lang::paths::{Role, role};
 use devgate_model::change::{FileChange, Side};
 
 pub use analysis::{Analysis, BaseTest, ChangedTest, Fate};
+pub use removals::Removals;
 use review::Review;
 use source::Edit;
 use suite::Suite;

@@ -109,8 +109,8 @@ fn skips_a_passing_test(run: &Run, found: &GuardFinding) -> bool {
         return false;
     }
     let baseline = baseline::runs(run).unwrap_or_default();
-    let suites = baseline.iter().flat_map(|(_, checked)| &checked.run.tests);
-    let mut own = suites.flat_map(|suite| &suite.results).filter(|t| declared::names(&t.id, found));
+    let results = baseline.iter().flat_map(|(_, checked)| checked.run.results());
+    let mut own = results.filter(|test| declared::names(&test.id, found));
     let passed = |test: &TestResult| test.outcome == TestOutcome::Passed;
     inspection(run).is_ok_and(|change| change.findings.contains(found))
         && own.next().is_some_and(passed)

@@ -9,10 +9,12 @@ use devgate_core::step::TryOnOldCode;
 use devgate_lab::{Lab, Suite, experiments};
 use devgate_lang::Language;
 use devgate_lang::paths::{self, Role, role};
+use devgate_model::change::FileChange;
 use devgate_model::check::Check;
 use devgate_model::ids::Commit;
 use devgate_model::proof::{Experiment, Proof};
 
+use super::removals;
 use crate::Result;
 use crate::engine::Engine;
 use crate::pool::Use;
@@ -36,13 +38,17 @@ pub async fn prove(engine: &Engine, run: &Run, at: &Commit) -> Result<Experiment
         Suite { check, base, head: &head.run }
     });
     let suites: Vec<_> = suites.collect();
-    let helpers = edited_helpers(engine, run, at).await?;
-    in_lab(engine, run, at, async |lab| experiments::prove(lab, &suites, &helpers).await).await
+    let changes = engine.changes(run, at).await?;
+    let helpers = edited_helpers(engine, run, &changes).await?;
+    let mut experiment =
+        in_lab(engine, run, at, async |lab| experiments::prove(lab, &suites, &helpers).await)
+            .await?;
+    removals::add_uses(engine, at, &changes, &mut experiment.findings).await?;
+    Ok(experiment)
 }
 
 /// The edited files outside the test side that, on the base, only tests or test checks name.
-async fn edited_helpers(engine: &Engine, run: &Run, at: &Commit) -> Result<Vec<String>> {
-    let changes = engine.changes(run, at).await?;
+async fn edited_helpers(engine: &Engine, run: &Run, changes: &[FileChange]) -> Result<Vec<String>> {
     let edited = changes.iter().filter(|change| experiments::may_bend_tests(change));
     let named: Vec<_> =
         edited.map(|change| (change.path(), paths::name_in_code(change.path()))).collect();

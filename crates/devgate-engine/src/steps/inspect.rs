@@ -10,6 +10,7 @@ use devgate_model::change::FileChange;
 use devgate_model::ids::Commit;
 
 use super::leaks::leaks;
+use super::removals;
 use crate::Result;
 use crate::engine::Engine;
 
@@ -20,7 +21,8 @@ pub async fn inspect(engine: &Engine, run: &Run, at: &Commit) -> Result<Inspecti
         async { Ok(engine.repo.tree_of(at).await?) },
         async { Ok(engine.repo.log(at, &base).await?) },
     )?;
-    let analysis = devgate_guard::analyse(&changes);
+    let mut analysis = devgate_guard::analyse(&changes);
+    removals::add_uses(engine, at, &changes, &mut analysis.findings).await?;
     let (leaks, wants_proof) = match run.is_check() {
         true => (Vec::new(), false),
         false => {

@@ -22,6 +22,7 @@ mod present;
 mod publish;
 mod publish_ci;
 mod publish_hook;
+mod removals;
 mod report;
 mod report_claims;
 mod reruns;

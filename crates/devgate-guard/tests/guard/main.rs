@@ -1,7 +1,7 @@
 mod bad_input;
 mod cases;
-
 mod pairing;
+mod removals;
 
 use devgate_model::change::{FileChange, FileKind, Version};
 

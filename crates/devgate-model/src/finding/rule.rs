@@ -48,7 +48,12 @@ rules! {
         ApiRemoved {
             means: "A test or assertion went away together with the function, option or module that it used.",
             example: "`legacy_export()` is deleted, and `test_legacy_export` with it.",
-            remedy: "Nothing blocks. Check that no caller still needs what was removed.",
+            remedy: "Nothing blocks. Check that no caller outside the repository still needs what was removed.",
+        }
+        RemovedButUsed {
+            means: "A function or class was removed with its tests, and other code still imports or calls it.",
+            example: "`legacy_export()` and its test are deleted, and `cli.py` still calls it.",
+            remedy: "Mend the caller. If the name now comes from elsewhere, add the commit trailer `Test-Change: <file>: <why>`.",
         }
         TestDeleted {
             means: "A test, or a row of a table of cases, is gone while the code that it tested remains.",
