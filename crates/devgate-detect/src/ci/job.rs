@@ -221,7 +221,7 @@ impl<'a> Reading<'a> {
         } else if line.kind().is_some_and(|kind| kind != Effect::Test)
             && (self.aim == Aim::Other || self.aim == Aim::Product && judged.has(Effect::Build))
         {
-            fixed(Effect::Aside.refusal()?, false)
+            fixed("its job has another aim, such as a release or another toolchain", false)
         } else if line.kind().is_none()
             && judged.effects.iter().all(|effect| *effect <= Effect::Unknown)
         {
@@ -263,12 +263,13 @@ impl<'a> Reading<'a> {
         );
         let names = self.job.names.iter().chain([&line.step.name, &line.statement.text]);
         let is_end_to_end = names.into_iter().any(|name| end_to_end.is_match(name));
+        let lacks_a_package = self.refused.iter().any(|it| it.line.judged.has(Effect::Aside));
         match self.lacks {
             _ if line.judged.has(Effect::Browser) => Rank::EndToEnd,
             Some(_) if is_end_to_end => Rank::EndToEnd,
             Some(Effect::Watches) => Rank::EndToEnd,
             Some(Effect::Container | Effect::Network) => Rank::Doubtful,
-            _ if self.aim != Aim::Checks => Rank::Doubtful,
+            _ if self.aim != Aim::Checks || is_end_to_end && lacks_a_package => Rank::Doubtful,
             _ => Rank::Plain,
         }
     }

@@ -106,6 +106,20 @@ impl Line<'_> {
         script
     }
 
+    /// Its text without the flags that change only what is printed or recorded.
+    pub fn without_reporting(&self) -> String {
+        let flags = regex!(
+            r"^(-v+|-q+|--verbose|--quiet|--(no-)?colou?r(=\w+)?|--durations=\d+|--cov(erage)?(=\S+)?)$"
+        );
+        let valued = regex!(r" --(cov-report|junit-?xml)[= ]\S+");
+        let text = valued.replace_all(&self.statement.text, "");
+        Vec::from_iter(text.split(' ').filter(|word| !flags.is_match(word))).join(" ")
+    }
+
+    pub fn measures_coverage(&self) -> bool {
+        self.statement.text.contains(" --cov")
+    }
+
     pub fn kind(&self) -> Option<Effect> {
         self.judged.kind()
     }

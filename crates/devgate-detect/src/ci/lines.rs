@@ -34,8 +34,10 @@ pub fn lines<'a>(job: &'a Job, root: &Folder<'_>) -> Vec<Line<'a>> {
     let mut executables = Vec::new();
     for step in &job.steps {
         let mut exported = of_job.clone();
-        exported.extend(step.variables.clone());
-        let folder = enter(root, &step.dir);
+        let own = step.variables.iter().map(|(name, it)| (name.clone(), filled(it, &of_job)));
+        exported.extend(own);
+        let (script, folder) =
+            (filled(&step.script, &exported), enter(root, &filled(&step.dir, &exported)));
         let start = folder.as_ref().map(|it| it.dir.clone()).unwrap_or_default();
         let mut shell = Shell {
             folder,
@@ -52,7 +54,7 @@ pub fn lines<'a>(job: &'a Job, root: &Folder<'_>) -> Vec<Line<'a>> {
             continue;
         }
         let mut pending: VecDeque<_> =
-            shell::statements(&step.script).into_iter().map(|it| (it, 0)).collect();
+            shell::statements(&script).into_iter().map(|it| (it, 0)).collect();
         while let Some((mut statement, adaptations)) = pending.pop_front() {
             if let Some((name, value)) = variable_for_later_steps(&statement, &shell.known()) {
                 of_job.extend((!step.is_for_another_entry).then_some((name, value)));
@@ -82,6 +84,12 @@ pub fn lines<'a>(job: &'a Job, root: &Folder<'_>) -> Vec<Line<'a>> {
         executables = shell.executables;
     }
     lines
+}
+
+/// With the values that earlier steps gave to `${{ env.NAME }}`.
+fn filled(text: &str, known: &Variables) -> String {
+    let value = |found: &Captures| known.get(&found[1]).map_or(&found[0], |it| it).to_owned();
+    regex!(r"\$\{\{\s*env\.(\w+)\s*\}\}").replace_all(text, value).into_owned()
 }
 
 fn enter<'a>(from: &Folder<'a>, dir: &str) -> Result<Folder<'a>, String> {

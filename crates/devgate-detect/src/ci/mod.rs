@@ -200,7 +200,7 @@ impl<'a> Chosen<'a> {
             variables.retain(|_, value| !regex::regex!(r"[0-9]\.[0-9]").is_match(value));
             variables
         };
-        (&own.dir, &own.statement.text) == (&others.dir, &others.statement.text)
+        (&own.dir, own.without_reporting()) == (&others.dir, others.without_reporting())
             && (self.candidate.kind != Effect::Test && !own.statement.text.contains('$')
                 || is_other_platform
                 || without_versions(own) == without_versions(others))
@@ -226,7 +226,15 @@ fn choose<'a>(
     tests.sort_by_key(|it| (it.missing.is_some(), it.candidate.rank));
     let (mut chosen, mut dropped): (Vec<Chosen>, Vec<Chosen>) = Default::default();
     for test in tests {
-        if chosen.iter().any(|earlier| test.repeats(earlier)) {
+        if let Some(earlier) = chosen.iter_mut().find(|earlier| test.repeats(earlier)) {
+            // The project's settings may fail a run with coverage that passes without.
+            let strictness = |it: &Chosen| it.candidate.line.measures_coverage();
+            if test.candidate.rank == earlier.candidate.rank
+                && test.missing.is_none()
+                && strictness(&test) & !strictness(earlier)
+            {
+                *earlier = test;
+            }
             continue;
         }
         let mut better = chosen.iter().filter(|it| it.candidate.rank < test.candidate.rank);
@@ -319,6 +327,8 @@ fn account_for_the_rest(readings: &[Reading], chosen: &[Chosen], findings: &mut 
             // Of a job that gives no check, only what would be one, or must never run, is of interest.
             if is_used
                 || line.kind().is_some()
+                || Effect::named(&line.step.name)
+                    .is_some_and(|it| it > Effect::Build && it <= Effect::Test)
                 || line.judged.has(Effect::Publishes)
                 || line.statement.commands.is_empty()
             {

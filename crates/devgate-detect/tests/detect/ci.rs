@@ -353,3 +353,63 @@ fn a_step_runs_here_as_it_does_on_cis_machine() {
         ],
     );
 }
+
+#[test]
+fn expressions_see_what_earlier_steps_set() {
+    let set = "run: echo READY=yes >> $GITHUB_ENV, run: echo TAGS=db >> $GITHUB_ENV";
+    let job = |step: &str| format!("{{env: {{TAGS: none}}, steps: [{set}, {step}]}}");
+    let expected = "test: READY=yes TAGS=db go test -tags db";
+    assert_jobs(
+        &[],
+        &[
+            ("", &job("{run: 'go test -tags db', if: \"env.READY == 'yes'\"}"), expected),
+            ("", &job("run: 'go test -tags ${{ env.TAGS }}'"), expected),
+        ],
+    );
+}
+
+#[test]
+fn one_suite_runs_once_however_its_jobs_report() {
+    assert_jobs(
+        &[],
+        &[
+            (
+                "pytest",
+                "{steps: [run: pytest -v, run: pytest --cov=app --cov-report xml]}",
+                "test: pytest --cov=app --cov-report xml",
+            ),
+            (
+                "pytest",
+                "{steps: [run: pytest -v a, run: pytest -q b]}",
+                "test: pytest -v a\ntest-2: pytest -q b",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn what_only_sounds_like_a_test_is_named_and_left_out() {
+    let pyproject = "[tool.poe.tasks]\ndocs.default_item_type = 'script'\n\
+        docs.sequence = [\"tasks:clean('a')\", 'tasks:check']";
+    let files = [
+        ("pyproject.toml", pyproject),
+        (".github/pick_tests.py", "import os\nopen(os.environ['GITHUB_OUTPUT'])"),
+    ];
+    let aside = "it is no build, lint or test of the code on this machine";
+    for command in ["poe docs", "python3 .github/pick_tests.py"] {
+        let job = format!("{{steps: [{{name: Test, run: {command}}}, run: pytest]}}");
+        assert_jobs(
+            &files,
+            &[("poe pytest", &job, &format!("test: pytest\nout: `{command}`: {aside}"))],
+        );
+    }
+    let jobs = "{steps: [run: pytest]}
+  smoke: {steps: [run: python3 -m build, run: pytest smoke]}
+  other: {steps: [{name: Lint, run: twine check}]}";
+    let expected = format!(
+        "test: pytest
+         out: `pytest smoke`: its job has another aim, or needs what devgate does not start
+         out: `twine check`: {aside}"
+    );
+    assert_jobs(&[], &[("pytest", jobs, &expected)]);
+}

@@ -297,6 +297,10 @@ impl Judge<'_> {
         if !is_test && text_publishes(&text) {
             self.found.effects.insert(Effect::Publishes);
         }
+        // Whatever its name says, such a script only decides what CI does next.
+        if file.starts_with(".github/") && regex!("GITHUB_(OUTPUT|EVENT_PATH)").is_match(&text) {
+            return self.record(call, Effect::Aside.into(), folder, context);
+        }
         let named = if is_test { Some(Effect::Test) } else { Effect::named(paths::stem(name)) };
         context.hint = stronger(named, context.hint);
         context.language = Language::of(&file).or(context.language);

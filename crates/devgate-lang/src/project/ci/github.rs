@@ -107,6 +107,14 @@ fn with_variables(context: &Value, more: &Variables) -> Value {
     context
 }
 
+/// What a step hands to later ones is known only once its script is read.
+fn forget_variables_set_by(script: &str, context: &mut Value) {
+    if let Some(known) = context["env"].as_object_mut().filter(|_| script.contains("GITHUB_ENV")) {
+        known.retain(|name, _| !script.contains(&format!("{name}=")));
+        known.insert("*".to_owned(), 0.into());
+    }
+}
+
 /// The inputs of a workflow or action: what the caller gives, over the defaults.
 fn inputs(declared: &Value, given: &Value, context: &Value) -> Value {
     let defaults = entries(declared).map(|(name, input)| (name, &input["default"]));
@@ -253,10 +261,10 @@ impl Reader<'_> {
         context: &Value,
         job: &mut Job,
     ) -> Vec<Placed> {
-        let mut steps = Vec::new();
+        let (mut steps, mut of_job) = (Vec::new(), context.clone());
         for (at, written) in items(list).iter().enumerate() {
-            let own = variables(&written["env"], context);
-            let context = &with_variables(context, &own);
+            let own = variables(&written["env"], &of_job);
+            let context = &with_variables(&of_job, &own);
             if holds(&written["if"], context) == Some(false) {
                 continue;
             }
@@ -281,6 +289,7 @@ impl Reader<'_> {
                     .obstacle
                     .or(has_secret.then_some(Obstacle::Secret))
                     .or(may_fail.then_some(Obstacle::MayFail));
+                forget_variables_set_by(&step.script, &mut of_job);
                 steps.push(([vec![at], place].concat(), step));
             }
         }

@@ -86,12 +86,15 @@ pub fn read(call: &Call, folder: &Folder) -> Option<Reading> {
     } else {
         tools["poe"]["tasks"].get(name)?
     };
-    let commands = commands_of(&call.program, script);
-    Some(Vec::from_iter(commands.into_iter().map(|it| Script::new(name, it, folder))).into())
+    let scripts = commands_of(&call.program, script).into_iter().map(|command| match command {
+        Some(command) => Script::new(name, command, folder),
+        None => Script::opaque(name, folder),
+    });
+    Some(Vec::from_iter(scripts).into())
 }
 
-/// What a task of PDM or Poe runs. The plain items of a sequence name other tasks.
-fn commands_of(program: &str, task: &Value) -> Vec<String> {
+/// What a task of PDM or Poe runs. `None` stands for Python code, which no shell can run.
+fn commands_of(program: &str, task: &Value) -> Vec<Option<String>> {
     let call = |name: &str| match program {
         "pdm" => format!("pdm run {name}"),
         _ => format!("poe {name}"),
@@ -100,12 +103,18 @@ fn commands_of(program: &str, task: &Value) -> Vec<String> {
     let is_sequence = program == "poe" && task.is_array();
     let parts = sequences.into_iter().chain(is_sequence.then_some(task)).flat_map(items);
     let parts = parts.flat_map(|part| match part.as_str() {
-        Some(name) => vec![call(name)],
+        Some(text) => vec![match task["default_item_type"].as_str().unwrap_or("ref") {
+            "ref" => Some(call(text)),
+            "cmd" | "shell" => Some(text.to_owned()),
+            _ => None,
+        }],
         None => commands_of(program, part),
     });
     let own = strings(task).filter(|_| !is_sequence).chain(strings(&task["shell"]));
     let words = Some(Vec::from_iter(strings(&task["cmd"])).join(" ")).filter(|it| !it.is_empty());
-    own.chain(parts).chain(words).chain(task["ref"].as_str().map(call)).collect()
+    let own = own.chain(words).chain(task["ref"].as_str().map(call)).map(Some);
+    let code = ["script", "expr", "call"].into_iter().filter_map(|key| task.get(key));
+    own.chain(parts).chain(code.map(|_| None)).collect()
 }
 
 /// A sequence of Poe's that cannot be taken whole as its steps, so that the others still are.
@@ -113,7 +122,8 @@ pub fn poe_steps(at: &Adapting) -> Option<String> {
     let found = regex!(r"^((?:uv|poetry) run )?poe ([\w:-]+)$").captures(&at.statement.text)?;
     let task = &at.folder.toml("pyproject.toml")["tool"]["poe"]["tasks"][&found[2]];
     let launcher = found.get(1).map_or("", |it| it.as_str());
-    let steps = Vec::from_iter(commands_of("poe", task).iter().map(|it| format!("{launcher}{it}")));
+    let steps = commands_of("poe", task).into_iter().map(|it| Some(format!("{launcher}{}", it?)));
+    let steps: Vec<_> = steps.collect::<Option<_>>()?;
     let is_refused = crate::project::judge::judge(&found[0], at.folder).refused().is_some();
     (is_refused && steps.len() > 1).then(|| steps.join("\n"))
 }
