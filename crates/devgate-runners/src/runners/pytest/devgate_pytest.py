@@ -87,9 +87,11 @@ class Narrower:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         if self.request.narrows:
             items[:] = [i for i in items if self.request.has_test(*self.places.of(i.nodeid))]
-        if self.request.lists_only:
-            for item in items:
-                item.add_marker(pytest.mark.skip("only listed"))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self) -> bool | None:
+        """A listed test is not even skipped, which costs pytest as much as a quick test does."""
+        return self.request.lists_only or None
 
 
 class Explainer:
@@ -115,20 +117,20 @@ class Recorder:
         self.places = places
         self.records = records.Records()
         self.records.write("start")
-        self.keep_going = records.Request().keep_going
-        self.collected: set[str] | None = None
+        self.request = records.Request()
+        self.collected: Sequence[str] | None = None
         self.finished: set[str] = set()
         self.running: dict[str, tuple[str, list[records.Cause]]] = {}
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self.collected = {item.nodeid for item in session.items}
+        self.collected = [item.nodeid for item in session.items]
         self.records.expect(len(self.collected))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
         if not self.collected:
             self.records.expect(len(ids))
-        self.collected = set(ids)
+        self.collected = ids
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed and report.nodeid not in self.finished:
@@ -159,9 +161,14 @@ class Recorder:
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         # The others are an interrupt, an internal error and bad usage.
         ran_to_end = exitstatus in (0, 1, 5)
-        complete = ran_to_end and self.collected is not None and self.collected <= self.finished
+        unfinished = [node_id for node_id in self.collected or () if node_id not in self.finished]
+        if self.request.lists_only:
+            for node_id in unfinished:
+                self.record(node_id, "skipped", [])
+            unfinished = []
+        complete = ran_to_end and self.collected is not None and not unfinished
         self.records.close(complete=complete)
-        if complete and self.records.has_failure and self.keep_going:
+        if complete and self.records.has_failure and self.request.keep_going:
             session.exitstatus = 0
 
 
