@@ -140,7 +140,9 @@ impl Git {
     }
 
     async fn finish(&mut self) -> Result<Output> {
-        log::debug!("git {:?}", Vec::from_iter(self.command.as_std().get_args()));
+        // The settings before the verb are the same each time, and would bury the rest.
+        let words = self.command.as_std().get_args().skip_while(|word| **word != *self.verb);
+        log::debug!("git {:?}", Vec::from_iter(words));
         match &self.attendance {
             Attendance::Local => self.command.process_group(0),
             Attendance::Terminal => self.command.kill_on_drop(true),
