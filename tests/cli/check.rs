@@ -190,3 +190,29 @@ fn a_function_goes_with_its_test_only_if_nothing_calls_it() {
     world.commit("Remove the tool");
     assert!(world.json(&["check"]).ends("pass").rules("note").contains(&"api-removed"));
 }
+
+#[test]
+fn a_large_file_that_only_gains_a_test_runs_whole_on_the_base_only_if_it_was_red() {
+    // The red file runs on the head, on the base, and for proof, where few sound tests are left.
+    for (old_test, runs) in
+        [("self.assertTrue(half(2))", "."), ("self.assertEqual(half(-3), -1)", "...")]
+    {
+        let world = World::python();
+        let tally = world.path("tmp/tally");
+        let test = |name: &str, body: &str| format!("    def test_{name}(self):\n        {body}\n");
+        let mut tests =
+            "import unittest\nfrom calc import half\nclass T(unittest.TestCase):\n".to_owned();
+        tests.extend((10..50).map(|number| test(&format!("a{number}"), old_test)));
+        tests += &test("last", &format!("with open({tally:?}, 'a') as it: it.write('.')"));
+        world.write("calc.py", "def half(n):\n    return n // 2\n");
+        world.write("test_calc.py", &tests).publish("a large file");
+        world.git("switch -qc work");
+        world.write("calc.py", "def half(n):\n    return int(n / 2)\n");
+        world.write("test_calc.py", tests + &test("new", "self.assertEqual(half(-5), -2)"));
+        world.write("devgate.toml", "[strength]\nbudget = '0s'\n");
+        world.sh("echo devgate.toml >> .git/info/exclude");
+        world.commit("Round towards zero");
+        world.devgate(&["check", "--require-proof"]).exits(0).says("proven   test_calc.T.test_new");
+        assert_eq!(world.read("../tmp/tally"), runs);
+    }
+}

@@ -181,6 +181,9 @@ pub struct Inspection {
     pub findings: Vec<GuardFinding>,
     /// The file and name of each new or edited test.
     pub touched_tests: Vec<(String, Vec<String>)>,
+    /// Nothing of the base's test side was edited or removed.
+    #[serde(default)]
+    pub only_adds_tests: bool,
     /// Source changes in a language that the base has tests in.
     pub wants_proof: bool,
     /// The first line of each commit's message.

@@ -1,5 +1,6 @@
 //! A project's check commands, and what running one showed.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -285,6 +286,17 @@ impl TestOutcome {
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Failed | Self::NotLoaded)
     }
+}
+
+/// The first few tests of each file. A fault that fails a whole file shows in these.
+pub fn witnesses<'a>(
+    tests: impl IntoIterator<Item = &'a TestResult>,
+) -> impl Iterator<Item = &'a TestResult> {
+    const FEW: usize = 3;
+    let mut counts = HashMap::new();
+    tests.into_iter().filter(move |test| {
+        *counts.entry(&test.file).and_modify(|count| *count += 1).or_insert(1) <= FEW
+    })
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use devgate_lang::Language;
 use devgate_lang::paths::{self, Role};
+use devgate_lang::syntax::has_grammar;
 use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult, TestRun};
 
 use super::{failures, inspection, looks};
@@ -44,10 +45,17 @@ fn leaves_checks_alone(file: &str) -> bool {
     }
 }
 
-/// The listed tests of the base that must really be run there: those that did not pass on the
-/// head, and those whose code may have changed.
-pub fn in_doubt(run: &Run, listed: &TestRun, head: &CheckRun) -> Vec<TestResult> {
-    let changed = inspection(run).map_or(&[][..], |change| &change.files);
+/// The listed tests of the base that the head cannot vouch for.
+pub struct Doubted {
+    /// They did not pass on the head, or their code may have changed.
+    pub must_run: Vec<TestResult>,
+    /// Their file only gained tests. So a few can stand for all.
+    pub beside_new: Vec<TestResult>,
+}
+
+pub fn in_doubt(run: &Run, listed: &TestRun, head: &CheckRun) -> Doubted {
+    let change = inspection(run).ok();
+    let changed = change.map_or(&[][..], |change| &change.files);
     let on_head = head.results().iter();
     let passed: HashSet<&String> =
         on_head.filter(|test| test.outcome == TestOutcome::Passed).map(|test| &test.id).collect();
@@ -62,5 +70,12 @@ pub fn in_doubt(run: &Run, listed: &TestRun, head: &CheckRun) -> Vec<TestResult>
     };
     let doubted =
         listed.results.iter().filter(|it| !passed.contains(&it.id) || may_have_changed(it));
-    doubted.cloned().collect()
+    let is_intact = |test: &TestResult| {
+        let is_read = |file: &str| paths::role(file) == Role::Test && has_grammar(file);
+        change.is_some_and(|change| change.only_adds_tests)
+            && passed.contains(&test.id)
+            && test.file.as_deref().is_some_and(is_read)
+    };
+    let (beside_new, must_run) = doubted.cloned().partition(is_intact);
+    Doubted { must_run, beside_new }
 }

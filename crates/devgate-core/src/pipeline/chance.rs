@@ -276,6 +276,7 @@ impl Chance {
             files: if at == run.base() { Vec::new() } else { vec!["src/a".into()] },
             findings: self.findings(),
             touched_tests: Vec::new(),
+            only_adds_tests: false,
             subjects: Vec::new(),
             wants_proof: !self.slips(),
             trailers: self.trailers.clone(),

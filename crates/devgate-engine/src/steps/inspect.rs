@@ -34,6 +34,7 @@ pub async fn inspect(engine: &Engine, run: &Run, at: &Commit) -> Result<Inspecti
         files: changes.iter().map(|change| change.path().to_owned()).collect(),
         findings: analysis.findings,
         touched_tests: analysis.tests.into_iter().map(|test| (test.file, test.path)).collect(),
+        only_adds_tests: analysis.only_adds_tests,
         wants_proof,
         subjects: log
             .iter()

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use devgate_core::gates::partial_base;
+use devgate_core::gates::partial_base::{self, Doubted};
 use devgate_core::output::Checked;
 use devgate_core::run::Run;
-use devgate_model::check::{Check, CheckRun, TestOutcome, TestRun};
+use devgate_model::check::{Check, CheckRun, TestOutcome, TestResult, TestRun, witnesses};
 use devgate_runners::Selection;
 
 use super::checks::{How, run_in};
@@ -39,18 +39,27 @@ pub async fn run_partly(
     if listed.ran_any() {
         return Ok(Some(listing));
     }
-    let doubted = partial_base::in_doubt(run, listed, head);
-    let mut seen = Vec::new();
-    if !doubted.is_empty() {
-        match only(Selection::Tests(doubted.clone())).await?.run.tests {
-            Some(TestRun { complete: true, results }) => seen = results,
-            _ => return Ok(None),
+    let Doubted { must_run, beside_new } = partial_base::in_doubt(run, listed, head);
+    let sample = Vec::from_iter(witnesses(&beside_new).cloned());
+    let mut results_of = async |tests: Vec<TestResult>| -> Result<_> {
+        if tests.is_empty() {
+            return Ok(Some(tests));
         }
+        let seen = only(Selection::Tests(tests.clone())).await?.run.tests;
+        let has_all = |seen: &TestRun| {
+            let ids: HashSet<&String> = seen.results.iter().map(|test| &test.id).collect();
+            seen.complete && tests.iter().all(|test| ids.contains(&test.id))
+        };
+        Ok(seen.filter(has_all).map(|seen| seen.results))
+    };
+    let mut seen = results_of([&must_run[..], &sample].concat()).await?;
+    let is_sampled = |test: &TestResult| sample.iter().any(|it| it.id == test.id);
+    let mut not_passed = seen.iter().flatten().filter(|test| test.outcome != TestOutcome::Passed);
+    if sample.len() < beside_new.len() && not_passed.any(is_sampled) {
+        seen = results_of([must_run, beside_new].concat()).await?;
     }
+    let Some(seen) = seen else { return Ok(None) };
     let seen_ids: HashSet<&String> = seen.iter().map(|test| &test.id).collect();
-    if doubted.iter().any(|test| !seen_ids.contains(&test.id)) {
-        return Ok(None);
-    }
     let mut results = listed.results.clone();
     results.retain(|test| !seen_ids.contains(&test.id));
     results.iter_mut().for_each(|test| test.outcome = TestOutcome::Passed);

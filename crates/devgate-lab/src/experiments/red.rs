@@ -2,6 +2,7 @@
 
 use devgate_model::change::Side;
 use devgate_model::proof::TestProof;
+use devgate_runners::Selection;
 
 use crate::gap::Gap;
 use crate::judge::candidates::Candidates;
@@ -29,7 +30,12 @@ pub async fn run(
     for suite in change.suites_with_ids() {
         let candidates = Candidates::of(change, suite);
         let mut observation = None;
-        if let Some(plan) = candidates.plan().filter(|_| !overlay.is_empty()) {
+        if let Some(mut plan) = candidates.plan().filter(|_| !overlay.is_empty()) {
+            if let Some(few) = candidates.few_of(&plan)
+                && trial.pass_alone_on_head(&plan, &few).await?
+            {
+                plan.selection = Selection::Tests(few);
+            }
             let mut seen = trial.observe(&plan).await?;
             if let Some(variant) = fallback.take_if(|_| seen.is_empty(&plan)) {
                 trial.start_again(variant);

@@ -7,11 +7,14 @@ use devgate_lang::mixing::titles::has_name;
 use devgate_lang::syntax::has_grammar;
 use devgate_lang::{LANGUAGES, Language};
 use devgate_model::change::Side;
-use devgate_model::check::TestResult;
+use devgate_model::check::{TestResult, witnesses};
 use devgate_runners::Selection;
 
 use super::{Change, Plan, Suite, has_passed, ids};
 use crate::identity::{ByName, is_result_of, may_hold};
+
+/// With fewer old tests in the files, leaving them out saves less than one more start of the runner.
+const MANY_TESTS: usize = 30;
 
 /// One check's tests that the change wrote or edited.
 pub struct Candidates<'a> {
@@ -72,14 +75,40 @@ impl<'a> Candidates<'a> {
         LANGUAGES.iter().any(|it| it.mixing.is_in_new_module(test, self.change.sources))
     }
 
+    /// Otherwise a test may have been edited through what it reads, unseen by the guard.
+    fn is_all_known(&self) -> bool {
+        self.change.analysis.only_adds_tests && self.all().next().is_some()
+    }
+
+    /// The tests that can stand for the plan's files, if those hold many more: the new ones, and a
+    /// few old ones that show whether the mixed tree works.
+    pub fn few_of(&self, plan: &Plan<'_>) -> Option<Vec<TestResult>> {
+        let Selection::Files(files) = &plan.selection else { return None };
+        // Trying the few on head first would cost a build.
+        let is_cheap = !plan.may_build && plan.builds.is_empty() && plan.check.junit.is_none();
+        if !is_cheap || !self.is_all_known() {
+            return None;
+        }
+        let sound = self.suite.on_base().iter().filter(|test| has_passed(test));
+        let sound: HashSet<_> = sound.map(|test| &test.id).collect();
+        let old = plan.reference.iter().filter(|test| {
+            test.file.as_ref().is_some_and(|file| files.binary_search(file).is_ok())
+                && has_passed(test)
+                && sound.contains(&test.id)
+                && !self.contains(test)
+        });
+        let old = Vec::from_iter(old);
+        let few = plan.wanted.iter().copied().chain(witnesses(old.iter().copied()));
+        let few = Vec::from_iter(few.cloned());
+        (plan.wanted.len() + old.len() >= few.len() + MANY_TESTS).then_some(few)
+    }
+
     /// `None` when no run could add to what is known.
     pub fn plan(&self) -> Option<Plan<'a>> {
         let (change, reference) = (self.change, self.suite.on_head());
         let is_wanted = |test: &&TestResult| has_passed(test) && !self.is_in_new_module(test);
         let wanted: Vec<_> = self.all().filter(is_wanted).collect();
-        // Otherwise a test may have been edited through what it reads, unseen by the guard.
-        let is_all_known = change.analysis.only_adds_tests && self.all().next().is_some();
-        let edited: Vec<_> = change.test_files(Side::Head).filter(|_| !is_all_known).collect();
+        let edited = Vec::from_iter(change.test_files(Side::Head).filter(|_| !self.is_all_known()));
         let holds_tests = |file: &&str| reference.iter().any(|test| may_hold(file, test));
         let homes = wanted.iter().map(|test| change.sources.place(Side::Head, test).0);
         let files: BTreeSet<_> =

@@ -3,7 +3,7 @@
 
 mod rescue;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use devgate_model::check::{CheckRun, Exit, TestResult};
@@ -11,7 +11,7 @@ use devgate_runners::Selection;
 
 use crate::gap::{Gap, summary};
 use crate::judge::observation::{FAILURES, HANGS, Observation, Seen, crash, needs};
-use crate::judge::{Change, Plan, fails_to_build, has_run, whole_output};
+use crate::judge::{Change, Plan, fails_to_build, has_passed, has_run, whole_output};
 use crate::lab::limited;
 use crate::salvage::Losses;
 use crate::{Error, Lab, Suite, Variant};
@@ -201,6 +201,20 @@ impl<'t, 'a> Trial<'t, 'a> {
             }
         }
         Ok(Seen::Failed(summary(&run.output)))
+    }
+
+    /// A test that needs the ones before it would fail alone on any code, and so seem to be proof.
+    pub async fn pass_alone_on_head(
+        &mut self,
+        plan: &Plan<'_>,
+        tests: &[TestResult],
+    ) -> Result<bool, Error> {
+        let own = self.start_again(Variant::HEAD);
+        let run = self.run(plan, &Selection::Tests(tests.to_vec()), plan.limits.tests).await?;
+        self.start_again(own);
+        let passed = run.results().iter().filter(|test| has_passed(test));
+        let passed: HashSet<_> = passed.map(|test| &test.id).collect();
+        Ok(tests.iter().all(|test| passed.contains(&test.id)))
     }
 
     async fn passes_on_base(&mut self, suite: &Suite<'_>, plan: &Plan<'_>) -> Result<bool, Error> {

@@ -16,6 +16,8 @@ pub fn all() -> Vec<libtest_mimic::Trial> {
         the_bases_files_pass_through_gits_filters,
         a_fix_with_a_new_test_costs_a_red_run_and_its_repeats,
         a_change_without_tests_or_without_code_costs_nothing,
+        a_large_files_old_tests_are_left_out_of_the_red_run,
+        a_test_that_needs_its_neighbours_runs_among_them,
         a_missing_name_is_new_api_and_hides_no_neighbour,
         an_attribute_error_can_be_the_bug_itself,
         a_split_result_is_never_proven,
@@ -74,6 +76,34 @@ fn a_fix_with_a_new_test_costs_a_red_run_and_its_repeats() {
         story.run().labels(&[("negative", "proven"), ("zero", "not-red")]).blocks(&[]).costs(7);
     assert!(ending.proof("negative").counts && !ending.proof("zero").counts);
     assert!(ending.proof("negative").detail.contains("-2 != -1"));
+}
+
+/// A fix to a project with 40 more old tests, of which the last runs `last`.
+fn fixed_in_large_file(last: &str) -> Story {
+    let first = "self.assertEqual(half(2), 1)";
+    let old = (10..49).map(|number| test(&format!("a{number}"), first)).collect::<String>();
+    let base = project(RUN);
+    let tests = format!("{}{old}{}", base.text(TESTS), test("a49", last));
+    base.file(TESTS, &tests).replace("calc.py", "n // 2", "int(n / 2)")
+}
+
+fn a_large_files_old_tests_are_left_out_of_the_red_run() {
+    let tally = tempfile::NamedTempFile::new().unwrap();
+    let count = format!("with open({:?}, 'a') as it: it.write('.')", tally.path());
+    fixed_in_large_file(&count)
+        .append(TESTS, &test("negative", "self.assertEqual(half(-3), -1)"))
+        .append(TESTS, &test("zero", "self.assertEqual(half(0), 0)"))
+        .run()
+        .labels(&[("negative", "proven"), ("zero", "not-red")])
+        .costs(8);
+    assert_eq!(std::fs::read(tally.path()).unwrap(), b"..", "once on each commit");
+}
+
+fn a_test_that_needs_its_neighbours_runs_among_them() {
+    fixed_in_large_file("Calc.shared = 2")
+        .append(TESTS, &test("later", "self.assertEqual(half(4), getattr(Calc, 'shared', 0))"))
+        .run()
+        .labels(&[("later", "not-red")]);
 }
 
 fn a_change_without_tests_or_without_code_costs_nothing() {
