@@ -9,6 +9,7 @@ use devgate_lang::{LANGUAGES, Language};
 use devgate_model::change::Side;
 use devgate_model::check::{TestResult, witnesses};
 use devgate_runners::Selection;
+use regex::regex;
 
 use super::{Change, Plan, Suite, has_passed, ids};
 use crate::identity::{ByName, is_result_of, may_hold};
@@ -80,13 +81,13 @@ impl<'a> Candidates<'a> {
         self.change.analysis.only_adds_tests && self.all().next().is_some()
     }
 
-    /// The tests that can stand for the plan's files, if those hold many more: the new ones, and a
-    /// few old ones that show whether the mixed tree works.
+    /// The tests that can stand for the plan's files, if those hold many more: those that may be new
+    /// or edited, and a few others that show whether the mixed tree works.
     pub fn few_of(&self, plan: &Plan<'_>) -> Option<Vec<TestResult>> {
         let Selection::Files(files) = &plan.selection else { return None };
         // Trying the few on head first would cost a build.
         let is_cheap = !plan.may_build && plan.builds.is_empty() && plan.check.junit.is_none();
-        if !is_cheap || !self.is_all_known() {
+        if !is_cheap {
             return None;
         }
         let sound = self.suite.on_base().iter().filter(|test| has_passed(test));
@@ -97,10 +98,13 @@ impl<'a> Candidates<'a> {
                 && sound.contains(&test.id)
                 && !self.contains(test)
         });
-        let old = Vec::from_iter(old);
-        let few = plan.wanted.iter().copied().chain(witnesses(old.iter().copied()));
-        let few = Vec::from_iter(few.cloned());
-        (plan.wanted.len() + old.len() >= few.len() + MANY_TESTS).then_some(few)
+        let is_all_known = self.is_all_known();
+        let (edited, unchanged): (Vec<_>, Vec<_>) =
+            old.partition(|test| !is_all_known && may_be_edited(self.change, test));
+        let sample = Vec::from_iter(witnesses(unchanged.iter().copied()));
+        let is_worth_it = unchanged.len() >= sample.len() + MANY_TESTS;
+        is_worth_it
+            .then(|| plan.wanted.iter().copied().chain(edited).chain(sample).cloned().collect())
     }
 
     /// `None` when no run could add to what is known.
@@ -172,4 +176,15 @@ fn arrivals<'a>(change: Change<'_>, suite: &Suite<'a>) -> Vec<&'a TestResult> {
                 || (!has_moved && change.sources.locate(Side::Head, test).is_none())
         })
         .collect()
+}
+
+/// Whether data changed that the guard cannot tie to a test, or the test's own file with no other
+/// test to account for it.
+pub fn may_be_edited(change: Change<'_>, test: &TestResult) -> bool {
+    let is_setting = regex!(r"(^|/)\.[^/]*$|\.ini$|\.config\.");
+    let is_accounted_for = |file| change.analysis.tests.iter().any(|other| other.file == file);
+    change.test_files(Side::Head).any(|file| {
+        (change.is_opaque(file) && !is_setting.is_match(file))
+            || (may_hold(file, test) && !is_accounted_for(file))
+    })
 }

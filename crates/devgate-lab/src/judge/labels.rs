@@ -8,9 +8,8 @@ use devgate_lang::paths::{is_prose, is_runner_settings, stem};
 use devgate_model::change::Side;
 use devgate_model::check::{TestOutcome, TestResult};
 use devgate_model::proof::{Proof, TestProof};
-use regex::regex;
 
-use super::candidates::Candidates;
+use super::candidates::{Candidates, may_be_edited};
 use super::observation::{Observation, Seen};
 use super::{Change, Function, Suite, has_passed};
 use crate::gap::Gap;
@@ -209,15 +208,4 @@ fn other_failures<'a>(
         .filter(|test| observation.has_failed(test))
         .filter(|test| matches!(observation.see(test, gap), Seen::Failed(_)))
         .collect()
-}
-
-/// Whether data changed that the guard cannot tie to a test, or the test's own file with no other
-/// test to account for it.
-fn may_be_edited(change: Change<'_>, test: &TestResult) -> bool {
-    let is_setting = regex!(r"(^|/)\.[^/]*$|\.ini$|\.config\.");
-    let is_accounted_for = |file| change.analysis.tests.iter().any(|other| other.file == file);
-    change.test_files(Side::Head).any(|file| {
-        (change.is_opaque(file) && !is_setting.is_match(file))
-            || (may_hold(file, test) && !is_accounted_for(file))
-    })
 }

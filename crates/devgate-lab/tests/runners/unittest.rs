@@ -18,6 +18,7 @@ pub fn all() -> Vec<libtest_mimic::Trial> {
         a_change_without_tests_or_without_code_costs_nothing,
         a_large_files_old_tests_are_left_out_of_the_red_run,
         a_test_that_needs_its_neighbours_runs_among_them,
+        an_edit_in_a_large_file_is_proven_alone_unless_it_is_to_a_helper,
         a_missing_name_is_new_api_and_hides_no_neighbour,
         an_attribute_error_can_be_the_bug_itself,
         a_split_result_is_never_proven,
@@ -97,6 +98,24 @@ fn a_large_files_old_tests_are_left_out_of_the_red_run() {
         .labels(&[("negative", "proven"), ("zero", "not-red")])
         .costs(8);
     assert_eq!(std::fs::read(tally.path()).unwrap(), b"..", "once on each commit");
+}
+
+fn an_edit_in_a_large_file_is_proven_alone_unless_it_is_to_a_helper() {
+    let tally = tempfile::NamedTempFile::new().unwrap();
+    let count = format!("with open({:?}, 'a') as it: it.write('.')", tally.path());
+    fixed_in_large_file(&count)
+        .replace(TESTS, "half(3), 1", "half(-3), -1")
+        .run()
+        .labels(&[("odd", "proven")]);
+    assert_eq!(std::fs::read(tally.path()).unwrap(), b"...", "on each commit, and in replay");
+
+    let story = fixed_in_large_file("self.assertEqual(half(CASE[0]), CASE[1])");
+    let tests = format!("CASE = (3, 1)\n{}", story.text(TESTS));
+    story
+        .file(TESTS, &tests)
+        .replace(TESTS, "(3, 1)", "(-3, -1)")
+        .run()
+        .labels(&[("a49", "proven")]);
 }
 
 fn a_test_that_needs_its_neighbours_runs_among_them() {
