@@ -2,6 +2,7 @@
 
 mod chance;
 mod samples;
+mod subtests;
 
 use self::samples::Sample;
 

@@ -59,13 +59,6 @@ pub async fn run_partly(
         seen = results_of([must_run, beside_new].concat()).await?;
     }
     let Some(seen) = seen else { return Ok(None) };
-    let seen_ids: HashSet<&String> = seen.iter().map(|test| &test.id).collect();
-    let mut results = listed.results.clone();
-    results.retain(|test| !seen_ids.contains(&test.id));
-    results.iter_mut().for_each(|test| test.outcome = TestOutcome::Passed);
-    results.extend(seen);
-    Ok(Some(Checked::new(CheckRun {
-        tests: Some(TestRun { complete: true, results }),
-        ..head.clone()
-    })))
+    let tests = Some(partial_base::completed(listed, head, seen));
+    Ok(Some(Checked::new(CheckRun { tests, ..head.clone() })))
 }
