@@ -77,6 +77,8 @@ pub struct Style {
     pub other_hooks: String,
     /// A compiler holds callers to names and types.
     pub is_compiled: bool,
+    /// The compiler keeps what it built by content, so going back to a version costs nothing.
+    pub keeps_builds: bool,
     /// No compiler or type checker stands between an edit and its tests.
     pub has_no_build: bool,
     /// A file sees another's helpers only if it imports them.

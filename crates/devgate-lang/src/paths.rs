@@ -1,5 +1,7 @@
 //! What a file is for, judged by its path from the repository's root.
 
+use regex::regex;
+
 use crate::facts::Output;
 use crate::{LANGUAGES, Language};
 
@@ -103,6 +105,17 @@ pub fn is_prose(path: &str) -> bool {
         ["authors", "changelog", "changes", "copying", "license", "news", "notice", "readme"];
     [".md", ".markdown", ".rst", ".adoc"].iter().any(|ending| name.ends_with(ending))
         || documents.contains(&name.trim_end_matches(".txt"))
+        || is_news_fragment(path)
+}
+
+/// An entry for the changelog, named as towncrier asks: an issue or `+name`, then its kind.
+fn is_news_fragment(path: &str) -> bool {
+    let name = regex!(
+        r"(?x)^(\d+|\+[\w-]+)
+        \.(feature|bugfix|doc|removal|misc|breaking|deprecation|internal|other|trivial)
+        (\.\d+)?(\.txt)?$"
+    );
+    name.is_match(file_name(path)) && regex!("(?i)news|change|fragments").is_match(folder(path))
 }
 
 pub fn is_ci(path: &str) -> bool {

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use devgate_guard::ChangedTest;
 use devgate_lang::mixing::titles::has_name;
+use devgate_lang::paths::{folder, join};
 use devgate_lang::syntax::has_grammar;
 use devgate_lang::{LANGUAGES, Language};
 use devgate_model::change::Side;
@@ -86,21 +87,27 @@ impl<'a> Candidates<'a> {
     pub fn few_of(&self, plan: &Plan<'_>) -> Option<Vec<TestResult>> {
         let Selection::Files(files) = &plan.selection else { return None };
         // Trying the few on head first would cost a build.
-        let is_cheap = !plan.may_build && plan.builds.is_empty() && plan.check.junit.is_none();
-        if !is_cheap {
+        let mut languages =
+            self.change.sources.changes.iter().filter_map(|it| Language::of(it.path()));
+        if languages.any(|it| it.facts.style.is_compiled && !it.facts.style.keeps_builds)
+            || !plan.builds.is_empty()
+            || plan.check.junit.is_some()
+        {
             return None;
         }
+        // Some runners place a test only in its package.
+        let places: HashSet<_> = files.iter().flat_map(|file| [file, folder(file)]).collect();
         let sound = self.suite.on_base().iter().filter(|test| has_passed(test));
         let sound: HashSet<_> = sound.map(|test| &test.id).collect();
         let old = plan.reference.iter().filter(|test| {
-            test.file.as_ref().is_some_and(|file| files.binary_search(file).is_ok())
+            test.file.as_ref().is_some_and(|file| places.contains(&*join("", file)))
                 && has_passed(test)
                 && sound.contains(&test.id)
                 && !self.contains(test)
         });
-        let is_all_known = self.is_all_known();
+        let (is_all_known, may_be_edited) = (self.is_all_known(), may_be_edited(self.change));
         let (edited, unchanged): (Vec<_>, Vec<_>) =
-            old.partition(|test| !is_all_known && may_be_edited(self.change, test));
+            old.partition(|test| !is_all_known && may_be_edited(test));
         let sample = Vec::from_iter(witnesses(unchanged.iter().copied()));
         let is_worth_it = unchanged.len() >= sample.len() + MANY_TESTS;
         is_worth_it
@@ -180,11 +187,11 @@ fn arrivals<'a>(change: Change<'_>, suite: &Suite<'a>) -> Vec<&'a TestResult> {
 
 /// Whether data changed that the guard cannot tie to a test, or the test's own file with no other
 /// test to account for it.
-pub fn may_be_edited(change: Change<'_>, test: &TestResult) -> bool {
+pub fn may_be_edited(change: Change<'_>) -> impl Fn(&TestResult) -> bool {
     let is_setting = regex!(r"(^|/)\.[^/]*$|\.ini$|\.config\.");
-    let is_accounted_for = |file| change.analysis.tests.iter().any(|other| other.file == file);
-    change.test_files(Side::Head).any(|file| {
-        (change.is_opaque(file) && !is_setting.is_match(file))
-            || (may_hold(file, test) && !is_accounted_for(file))
-    })
+    let files = || change.test_files(Side::Head);
+    let has_data = files().any(|file| change.is_opaque(file) && !is_setting.is_match(file));
+    let accounted: HashSet<_> = change.analysis.tests.iter().map(|test| &*test.file).collect();
+    let others = Vec::from_iter(files().filter(|file| !accounted.contains(file)));
+    move |test| has_data || others.iter().any(|file| may_hold(file, test))
 }

@@ -30,8 +30,9 @@ pub fn of(
         None => Seen::Passed,
     };
     let others = observation.map(|seen| other_failures(candidates, seen, gap)).unwrap_or_default();
+    let may_be_edited = may_be_edited(change);
     let (edited, unchanged): (Vec<_>, Vec<_>) =
-        others.into_iter().partition(|test| may_be_edited(change, test));
+        others.into_iter().partition(|test| may_be_edited(test));
     let is_broken = !unchanged.is_empty() && observation.is_some_and(|seen| !seen.passed_any());
     let verdict = |test: &TestResult| {
         let doubt = match test.outcome {

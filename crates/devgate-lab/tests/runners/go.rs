@@ -4,7 +4,7 @@ use crate::story::Story;
 use crate::trials;
 
 pub fn all() -> Vec<libtest_mimic::Trial> {
-    trials![needs "go": a_package_is_salvaged_and_a_panic_is_proof, a_bent_row_is_caught, cases_behind_a_panic_cost_no_runs, a_new_golden_file_stays_in_the_replay, a_new_package_is_new_api_and_a_new_name_is_a_note]
+    trials![needs "go": a_package_is_salvaged_and_a_panic_is_proof, a_bent_row_is_caught, a_large_package_is_narrowed_to_its_new_row, cases_behind_a_panic_cost_no_runs, a_new_golden_file_stays_in_the_replay, a_new_package_is_new_api_and_a_new_name_is_a_note]
 }
 
 const TESTS: &str = r#"package calc
@@ -101,4 +101,17 @@ fn a_new_golden_file_stays_in_the_replay() {
         .replace("calc_test.go", "{3, 1}", "{5, 2}")
         .run()
         .blocks(&[]);
+}
+
+fn a_large_package_is_narrowed_to_its_new_row() {
+    let old = (0..40).map(|number| test(&format!("Old{number}"), "Half(2) != 1"));
+    let tests = TESTS.to_owned() + &old.collect::<String>();
+    // One run shows that the few pass alone, and one is the replay.
+    project()
+        .file("calc_test.go", &tests)
+        .replace("calc.go", "n >> 1", "n / 2")
+        .replace("calc_test.go", "{3, 1}", "{3, 1}, {-3, -1}")
+        .run()
+        .labels(&[("Half", "proven")])
+        .costs(9);
 }

@@ -14,6 +14,8 @@ fn each_path_has_its_role() {
         (Role::Test, "t/a.t t/unit/a.t t/lib/Help.pm t/a.json xt/pod.t tests/cram.t .proverc"),
         (Role::Manifest, "Makefile.PL Build.PL cpanfile dist.ini"),
         (Role::Prose, "README docs/requirements.md guide.adoc CHANGES.txt"),
+        (Role::Prose, "newsfragments/12.feature doc/whatsnew/fragments/7.bugfix changes/+a.misc.1"),
+        (Role::Code, "db/changelog/1.sql news/12.json steps/1.bugfix"),
         (Role::Ci, ".github/workflows/a.yml .gitlab-ci.yml .buildkite/a.yaml Jenkinsfile"),
     ];
     for (expected, paths) in table {
