@@ -27,6 +27,7 @@ pub struct Process {
     deadline: Duration,
     log: Option<PathBuf>,
     is_seen_out: bool,
+    is_one_stream: bool,
 }
 
 impl Process {
@@ -41,6 +42,7 @@ impl Process {
             deadline,
             log: None,
             is_seen_out: false,
+            is_one_stream: false,
         }
     }
 
@@ -93,6 +95,12 @@ impl Process {
         self
     }
 
+    /// Sends stdout down stderr's pipe, since two pipes lose the order in which lines were written.
+    pub fn in_one_stream(mut self) -> Self {
+        self.is_one_stream = true;
+        self
+    }
+
     /// Replaces this file with both streams, whole.
     pub fn log(mut self, log: impl Into<PathBuf>) -> Self {
         self.log = Some(log.into());
@@ -115,7 +123,7 @@ impl Process {
     }
 
     fn start(self, child_stdin: OwnedFd, stdin: Option<Sender>) -> Result<Child, Error> {
-        let Self { mut launcher, program, args, dir, input, deadline, log, is_seen_out } = self;
+        let Self { mut launcher, program, args, dir, input, deadline, log, is_seen_out, .. } = self;
         log::debug!("run {program:?} {args:?} in {dir:?}, logged to {log:?}");
         let mut command = Command::new(launcher.exe());
         if let Some(dir) = dir {
@@ -129,8 +137,11 @@ impl Process {
         let capture = Capture::new(log)?;
 
         let (ours, theirs) = UnixStream::pair()?;
-        let (stdout, child_stdout) = io::pipe()?;
+        let (stdout, mut child_stdout) = io::pipe()?;
         let (stderr, child_stderr) = io::pipe()?;
+        if self.is_one_stream {
+            child_stdout = child_stderr.try_clone()?;
+        }
         command.arg(SUPERVISE).env_clear().envs(&launcher.environment.variables);
         command.stdin(OwnedFd::from(theirs)).stdout(child_stdout).stderr(child_stderr);
         let spawned = command.spawn();

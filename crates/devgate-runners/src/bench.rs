@@ -119,7 +119,7 @@ impl Bench {
         }
         let deadline = check.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let started = Instant::now();
-        let running = process.deadline(deadline).log(log.clone()).run();
+        let running = process.deadline(deadline).in_one_stream().log(log.clone()).run();
         let exit = Counter::start(&request)?.during(running).await?.exit;
         let took = started.elapsed();
 

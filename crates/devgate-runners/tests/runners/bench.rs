@@ -8,6 +8,7 @@ use crate::project::{Project, Run, block_on};
 
 crate::trials!(
     a_plain_command_has_an_exit_code_and_a_log_of_its_own,
+    a_checks_two_streams_keep_their_order,
     a_check_cannot_write_to_the_checkout,
     a_version_manager_finds_the_real_tool,
     a_failure_amid_noise_is_kept,
@@ -213,4 +214,9 @@ fn gradle_is_kept_from_the_users_daemon() {
     project.bench.launcher = project.bench.launcher.env("GRADLE_OPTS", "-Xmx1g");
     let options = project.run("echo \"$GRADLE_OPTS\"").0.output;
     assert!(options.starts_with("-Xmx1g -Dorg.gradle.daemon=false"), "{options}");
+}
+
+fn a_checks_two_streams_keep_their_order() {
+    let Run(run) = Project::new(&[]).run("for n in $(seq 200); do echo out; echo err >&2; done");
+    assert_eq!(fs_err::read_to_string(run.log).unwrap(), "out\nerr\n".repeat(200));
 }
