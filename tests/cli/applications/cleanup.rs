@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::SETTINGS;
 use crate::world::World;
@@ -56,7 +56,11 @@ fn exec_leaves_nothing_either() {
     for (signal, code) in
         [(Signal::TERM, Some(143)), (Signal::INT, Some(130)), (Signal::KILL, None)]
     {
-        let child = world.spawn(&["exec", "--", "sh", "-c", HOLD]);
+        let script = format!(r#"trap 'touch "$TMPDIR/held"' HUP; {HOLD}"#);
+        let child = world.spawn(&["exec", "--", "sh", "-c", &script]);
+        world.until_held();
+        // devgate passes signals on only once the janitor knows the command.
+        kill_process(Pid::from_child(&child), Signal::HUP).unwrap();
         world.until_held();
         assert!(world.has_data_folder());
         assert_eq!(stop(child, signal).code, code);

@@ -217,6 +217,7 @@ fn gradle_is_kept_from_the_users_daemon() {
 }
 
 fn a_checks_two_streams_keep_their_order() {
-    let Run(run) = Project::new(&[]).run("for n in $(seq 200); do echo out; echo err >&2; done");
+    let project = Project::new(&[]);
+    let Run(run) = project.run("for n in $(seq 200); do echo out; echo err >&2; done");
     assert_eq!(fs_err::read_to_string(run.log).unwrap(), "out\nerr\n".repeat(200));
 }
